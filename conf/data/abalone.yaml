@@ -1,0 +1,3 @@
+# Nash and others (1994).
+name: abalone
+target: rings

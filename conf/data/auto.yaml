@@ -1,0 +1,3 @@
+# StatLib, as edited by James, Witten, Hastie and Tibshirani.
+name: auto_mpg
+target: mpg

@@ -1,0 +1,3 @@
+# Garcia and others (2005).
+name: bodyfat
+target: DEXfat

@@ -1,0 +1,3 @@
+# Wolberg, Street and Mangasarian.
+name: breast_cancer
+target: diagnosis

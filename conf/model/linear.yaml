@@ -1,0 +1,7 @@
+# @package _global_
+# Linear, logistic or softmax regression.
+model:
+  name: linear
+members: 1 # the loss is convex, so members would agree
+stages:
+  train: { validation: 0, label_smoothing: 0, weight_decay: 1.0 }

@@ -1,0 +1,3 @@
+# Multilayer perceptron, with the tuned default sizes.
+defaults:
+  - /default_model

@@ -1,0 +1,3 @@
+# @package stages.train
+# Adagrad.
+optimizer: { name: Adagrad, lr: 0.05 }

@@ -1,0 +1,3 @@
+# @package stages.train
+# Adam, the default.
+optimizer: {}

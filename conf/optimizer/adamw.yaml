@@ -1,0 +1,3 @@
+# @package stages.train
+# Adam with decoupled weight decay.
+optimizer: { name: AdamW, lr: 0.01, weight_decay: 0.01 }

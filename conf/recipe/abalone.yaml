@@ -1,0 +1,6 @@
+# @package _global_
+# Age of 4,177 abalone, from size and sex.
+#   zoo train recipe=abalone
+defaults:
+  - table
+  - override /data: abalone

@@ -1,0 +1,6 @@
+# @package _global_
+# Miles per gallon of 392 cars.
+#   zoo train recipe=auto
+defaults:
+  - table
+  - override /data: auto

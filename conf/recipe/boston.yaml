@@ -1,0 +1,6 @@
+# @package _global_
+# House prices in 506 Boston districts, from nine inputs.
+#   zoo train recipe=boston
+defaults:
+  - table
+  - override /data: boston

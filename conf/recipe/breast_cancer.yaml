@@ -1,0 +1,6 @@
+# @package _global_
+# Malignant or benign, for 569 tumours.
+#   zoo train recipe=breast_cancer
+defaults:
+  - table
+  - override /data: breast_cancer

@@ -1,0 +1,6 @@
+# @package _global_
+# Daily ozone in Los Angeles, from the weather.
+#   zoo train recipe=ozone
+defaults:
+  - table
+  - override /data: ozone

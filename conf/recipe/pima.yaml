@@ -1,0 +1,6 @@
+# @package _global_
+# Diabetes in 768 women, with missing values.
+#   zoo train recipe=pima
+defaults:
+  - table
+  - override /data: pima

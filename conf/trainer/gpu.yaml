@@ -1,0 +1,2 @@
+# Train on the first CUDA device.
+accelerator: cuda

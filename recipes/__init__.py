@@ -1,0 +1,1 @@
+"""The application: the command line, its configuration, console output and the report."""

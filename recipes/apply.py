@@ -1,0 +1,71 @@
+"""`zoo predict` and `zoo evaluate`: a saved model applied to a new table."""
+
+import shlex
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+import zoo
+from recipes.console import show, show_warnings
+from recipes.overrides import file_format
+from zoo.data.writing import check_format, write_frame
+from zoo.errors import ZooError, ZooWarning, counted
+
+EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
+
+
+def predict(model: Path, data: Path, out: Path, settings: list[str]) -> None:
+    check_format(out)
+    _refuse_to_overwrite(out, data)
+    predictor = zoo.load(model)
+    table = predictor.table(data, file_format(settings))
+    with _reported():
+        predictions = predictor.predict(table)
+    given = table.frame.reset_index(drop=True)
+    for name in given.columns.intersection(predictions.columns):  # as when predicting earlier predictions
+        free = f"{name}_input"
+        while free in given:
+            free += "_input"
+        given = given.rename(columns={name: free})
+    write_frame(pd.concat([given, predictions], axis=1), out)
+    show(f"Predicted {counted(len(predictions), 'row')}: {out}")
+
+
+def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
+    from recipes import results
+    from recipes.report.page import Report
+
+    if out.is_file():
+        raise ZooError(f"{out} is a file; -o takes a folder for the scores.")
+    for name in EVALUATION_FILES:
+        _refuse_to_overwrite(out / name, data)
+    predictor = zoo.load(model)
+    table = predictor.table(data, file_format(settings))
+    with _reported() as notes:
+        assessment = predictor.evaluate(table)
+    command = shlex.join(["zoo", "evaluate", str(model), str(data), *settings, "-o", str(out)])
+    results.write_results(out, Report(table.name, predictor, assessment, notes, command))
+    results.show_scores(assessment)
+    results.show_files(out)
+
+
+def _refuse_to_overwrite(out: Path, data: Path) -> None:
+    if out.exists() and data.exists() and out.samefile(data):
+        raise ZooError(f"The output would overwrite the input {data}. Choose another with -o.")
+    if out.exists() and out.name in EVALUATION_FILES and (out.parent / "model" / "model.json").exists():
+        raise ZooError(
+            f"{out} belongs to a run, and a run is never overwritten. Choose another place with -o."
+        )
+
+
+@contextmanager
+def _reported() -> Iterator[list[str]]:
+    """Print the library's warnings as plain lines. The list holds them once the block has ended."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True, action="always", category=ZooWarning) as caught:
+        yield notes
+    notes += [str(warning.message) for warning in caught if warning.category is ZooWarning]
+    show_warnings(notes)

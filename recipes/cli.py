@@ -1,0 +1,70 @@
+"""The `zoo` command. Each subcommand imports what it needs, so that help and `list` answer at once."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from recipes.console import plain_errors
+from zoo.errors import ZooError, suggestion
+
+EXAMPLES = """examples:
+  zoo train recipe=boston
+  zoo train data.path=homes.csv data.target=price out=runs/homes
+  zoo predict runs/homes new.csv -o predictions.csv
+  zoo evaluate runs/homes labelled.csv -o scores/
+"""
+COMMANDS = {
+    "train": "train a model, score it beside baselines, and write a report",
+    "predict": "predict each row of a table",
+    "evaluate": "score a saved model on a labelled table",
+    "list": "show the recipes, models and optimisers",
+}
+
+
+def parser() -> argparse.ArgumentParser:
+    top = argparse.ArgumentParser(
+        prog="zoo",
+        description="The classic neural networks, scored honestly beside baselines.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    subparsers = top.add_subparsers(dest="command", metavar="COMMAND", title="commands")
+    commands = {
+        name: subparsers.add_parser(name, help=text, description=text) for name, text in COMMANDS.items()
+    }
+    outputs = {
+        "predict": ("predictions.csv", "a CSV, TSV, Parquet or xlsx file"),
+        "evaluate": ("scores", "a folder"),
+    }
+    for name, (default, kind) in outputs.items():
+        command = commands[name]
+        command.add_argument("model", type=Path, metavar="MODEL", help="a run folder, or a model folder")
+        command.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Parquet or xlsx file")
+        command.add_argument("-o", "--out", type=Path, default=default, help=f"{kind} (default: {default})")
+        command.epilog = (
+            "To say how DATA is written, add settings such as data.sheet=2024 or data.decimal=comma."
+        )
+    return top
+
+
+def run(arguments: Sequence[str]) -> None:
+    command, *rest = arguments or ["--help"]
+    if command not in COMMANDS and not command.startswith("-"):
+        raise ZooError(f"Unknown command {command!r}. {suggestion(command, COMMANDS)}")
+    if command == "train":  # Hydra has its own grammar and flags
+        import_module("recipes.train").main(rest)
+        return
+    options, settings = parser().parse_known_args([command, *rest])
+    if options.command == "list" and not settings:
+        import_module("recipes.catalogue").main()
+    elif options.command in ("predict", "evaluate"):
+        getattr(import_module("recipes.apply"), command)(options.model, options.data, options.out, settings)
+    else:
+        parser().error(f"unrecognized arguments: {' '.join(settings)}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    with plain_errors():
+        run(sys.argv[1:] if arguments is None else arguments)

@@ -1,0 +1,73 @@
+"""Hydra's side of the settings: the schema that it checks against, and its errors in plain words."""
+
+import re
+from dataclasses import asdict
+from typing import Any, cast
+
+import hydra
+from hydra.core.config_store import ConfigStore
+from hydra.errors import MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
+
+from recipes import overrides
+from recipes.catalogue import options
+from zoo.errors import ZooError, suggestion
+from zoo.settings import DEFAULT_MODEL, Settings
+
+
+def register(literal: dict[str, Any]) -> None:
+    """Make the library's defaults, and the settings that were typed literally, known to Hydra."""
+    # Hydra merges mappings, so these start empty: another model or optimiser must not inherit arguments.
+    schema = OmegaConf.structured(Settings(model={}))
+    schema.stages.train.optimizer = schema.stages.train.schedule = {}
+    store = ConfigStore.instance()
+    store.store("settings", schema)
+    store.store("default_model", {"model": DEFAULT_MODEL}, package="_global_")
+    store.store("literal", _escaped(literal), package="_global_")
+
+
+def compose(arguments: list[str]) -> Settings:
+    """The settings that `zoo train` would run with, given these `key=value` arguments."""
+    parsed = overrides.parse(arguments)
+    register(parsed.literal)
+    with hydra.initialize_config_module("recipes.conf", version_base="1.3"):
+        return to_settings(hydra.compose("config", parsed.overrides))
+
+
+def to_settings(config: DictConfig) -> Settings:
+    return cast(Settings, OmegaConf.to_object(config))
+
+
+def to_yaml(settings: Settings) -> str:
+    return OmegaConf.to_yaml(_escaped(asdict(settings)))
+
+
+def explain(error: Exception) -> ZooError:
+    """What a failure to compose the configuration means to the user."""
+    if isinstance(error, MissingConfigException) and "/" in (error.missing_cfg_file or ""):
+        group, name = str(error.missing_cfg_file).split("/", 1)
+        return ZooError(
+            f"Unknown {group} {name!r}. {suggestion(name, {*options(group), *(error.options or [])})}"
+        )
+    cause = error
+    while not isinstance(cause, OmegaConfBaseException) and isinstance(cause.__cause__, Exception):
+        cause = cause.__cause__
+    if isinstance(cause, ConfigAttributeError) and re.fullmatch(r"stages\.\w+", cause.full_key or ""):
+        hint = suggestion(cause.key, cause.parent_node)
+        return ZooError(
+            f"Unknown stage {cause.key!r}. {hint} To add a stage, write +{cause.full_key}.KEY=VALUE."
+        )
+    if isinstance(cause, OmegaConfBaseException) and getattr(cause, "full_key", None):
+        return ZooError(f"Cannot set {cause.full_key}: {str(cause).splitlines()[0]}")
+    lines = [line for line in str(error).splitlines() if line.strip() and "hydra.cc" not in line]
+    return ZooError(f"Cannot read the settings: {' '.join(lines[:4])}")
+
+
+def _escaped(value: Any) -> Any:
+    """With `${` kept from being read as an interpolation."""
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_escaped(item) for item in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value

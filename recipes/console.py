@@ -1,0 +1,58 @@
+"""Terminal output. Nothing printed here is parsed as markup, so users' text stays text."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+from zoo.errors import ZooError
+
+out = Console(markup=False, highlight=False, emoji=False)
+err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+
+
+def show(text: str = "", style: str = "") -> None:
+    out.print(Text(text, style), soft_wrap=True)  # unwrapped, so that paths can be copied
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End on a user's mistake with one line and no traceback."""
+    try:
+        yield
+    except (ZooError, OSError) as error:
+        message = str(error).strip()
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.strerror}: {error.filename}"
+        err.print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
+        raise SystemExit(1) from error
+    except KeyboardInterrupt:
+        err.print("Interrupted.")
+        raise SystemExit(130) from None
+
+
+def show_warnings(messages: Iterable[str]) -> None:
+    for message in messages:
+        err.print(Text.assemble(("Warning: ", "bold yellow"), message), soft_wrap=True)
+
+
+def show_table(rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ()) -> None:
+    table = Table(box=None, show_header=bool(header), padding=(0, 1))
+    rows = list(rows)
+    for name in header or [""] * len(rows[0]):
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
+    out.print(table)
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[str, float], None]]:
+    """One bar for a whole run, on a terminal only. Yields a function of (step, share done)."""
+    columns = TextColumn("{task.description:10}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
+        task = bar.add_task("Starting", total=1)
+        yield lambda step, done: bar.update(task, description=step, completed=done)

@@ -1,0 +1,82 @@
+"""Data decisions and scores in words, for the terminal and the report alike."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from zoo.data.schema import Column, Schema
+from zoo.errors import counted, listed
+from zoo.evaluation.assessment import metric_name
+from zoo.evaluation.scores import Interval, Scores
+
+HEADLINE = ("rmse", "mae", "r2", "accuracy", "log_loss", "auc")
+
+
+def number(value: float, like: float | None = None) -> str:
+    """Three or four significant digits, with as many decimals as `like` would get."""
+    if not math.isfinite(value):
+        return "–"
+    size = abs(value if like is None else like)
+    if not (size == 0 or 1e-4 <= size < 1e12):
+        return f"{value:.3g}"
+    decimals = 3 if size == 0 or 0.01 <= size < 1 else max(0, 2 - math.floor(math.log10(size)))
+    return f"{value:z,.{decimals}f}"
+
+
+def interval(score: Interval, like: float | None = None) -> tuple[str, str]:
+    """The value, and its range in brackets."""
+    like = like or max((abs(x) for x in score if math.isfinite(x)), default=0)
+    value, low, high = (number(x, like) for x in score)
+    return value, f"[{low}, {high}]" if math.isfinite(score.low) else ""
+
+
+def score_cells(scores: Scores, metric: str) -> list[tuple[str, str]]:
+    """One metric for the model and each baseline, to the same decimals."""
+    is_share = not metric.startswith(("rmse", "mae", "log_loss"))
+    like = 0.5 if is_share else scores.table["model"][metric].value
+    return [interval(row[metric], like if math.isfinite(like) else None) for row in scores.table.values()]
+
+
+def metric_label(metric: str, schema: Schema) -> str:
+    for target in schema.targets if len(schema.targets) > 1 else []:
+        if (base := metric.removesuffix(f"_{target.name}")) in HEADLINE and base != metric:
+            return f"{metric_name(base)} of {target.name}"
+    name = metric_name(metric)
+    return name[0].upper() + name[1:]
+
+
+def task(schema: Schema) -> str:
+    names = ", ".join(target.name for target in schema.targets)
+    if not schema.labels:
+        return f"{names}: regression"
+    positive = f"; positive class {schema.labels[schema.positive]!r}" if len(schema.labels) == 2 else ""
+    return f"{names}: classification into {listed(schema.labels)}{positive}"
+
+
+def column(column: Column) -> str:
+    """What was seen in a column at training, and what is done with it."""
+    if column.kind == "number":
+        text = f"{column.low:,.6g} to {column.high:,.6g}" + ("; logs are taken" if column.log else "")
+    elif column.kind == "date":
+        first, last = (f"{pd.Timestamp(day, unit='D'):%Y-%m-%d}" for day in (column.low, column.high))
+        text = f"{first} to {last}; as a trend" + "".join(
+            f", place in the {cycle}" for cycle in column.cycles
+        )
+    elif column.kind == "ordered":
+        text = " < ".join(column.levels)
+    else:
+        text = f"{counted(len(column.levels), 'level')}: {listed(column.levels)}"
+    return text + ("; some missing" if column.has_missing else "")
+
+
+def names(columns: list[str], most: int = 12) -> str:
+    return ", ".join(columns[:most]) + (f" and {len(columns) - most} more" if len(columns) > most else "")
+
+
+def arguments(settings: Any) -> str:
+    """A mapping or a dataclass as `name(key=value, ...)`, without what is off."""
+    values = dict(settings if isinstance(settings, dict) else vars(settings))
+    name = values.pop("name", None)
+    text = ", ".join(f"{key}={arguments(x) if isinstance(x, dict) else x}" for key, x in values.items() if x)
+    return f"{name}({text})" if name and text else name or text

@@ -1,0 +1,78 @@
+"""Showing and writing what a run or an evaluation found."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from rich.text import Text
+
+from recipes import describe
+from recipes.console import show, show_table, show_warnings
+from recipes.report.page import Report
+from recipes.run_folder import write_metrics
+from zoo.data.dataset import Dataset
+from zoo.data.writing import write_frame
+from zoo.errors import counted
+from zoo.evaluation.assessment import Assessment
+from zoo.files import write_text
+
+KINDS = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
+
+
+def show_data(dataset: Dataset) -> None:
+    schema = dataset.schema
+    lines = [
+        ("Data", f"{dataset.name}, {counted(dataset.n_train, 'row')}"),
+        ("Target", describe.task(schema)),
+    ]
+    for kind, title in KINDS.items():
+        if columns := [column.name for column in schema.inputs if column.kind == kind]:
+            lines.append((title, describe.names(columns)))
+    if incomplete := [column.name for column in schema.inputs if column.has_missing]:
+        lines.append(("Missing in", describe.names(incomplete)))
+    by_reason = defaultdict(list)
+    for name, reason in dataset.left_out.items():
+        by_reason[reason].append(name)
+    lines += [("Left out", f"{describe.names(names)} ({reason})") for reason, names in by_reason.items()]
+    lines += [("Note", note) for note in dataset.notes]
+    show_table((Text(title, "bold"), text) for title, text in lines)
+    show_warnings(dataset.warnings)
+
+
+def show_scores(assessment: Assessment) -> None:
+    scores, schema = assessment.scores, assessment.held_out.schema
+    metrics = [name for name in describe.HEADLINE if name in scores.table["model"]]
+    metrics = metrics if scores.metric in metrics else [*metrics[:2], scores.metric]
+    columns = [describe.score_cells(scores, metric) for metric in metrics]
+    show(f"\nScored on {assessment.protocol}, with 95% intervals:")
+    show_table(
+        [
+            [
+                who,
+                *(
+                    Text.assemble((value, "bold" if who == "model" else ""), (f" {ends}", "dim"))
+                    for value, ends in row
+                ),
+            ]
+            for who, *row in zip(scores.table, *columns, strict=True)
+        ],
+        header=["", *(describe.metric_label(metric, schema) for metric in metrics)],
+    )
+    show(f"\n{assessment.verdict}", "bold")
+
+
+def write_results(folder: Path, report: Report) -> None:
+    """metrics.json, predictions.csv and report.html. An unscored run has no held-out predictions."""
+    assessment = report.assessment
+    write_metrics(
+        folder, (assessment.summary() if assessment else {"scores": {}}) | {"warnings": report.warnings}
+    )
+    if assessment:
+        write_frame(assessment.held_out.frame(), folder / "predictions.csv")
+    write_text(folder / "report.html", report.html())
+
+
+def show_files(folder: Path) -> None:
+    names = [
+        path.name + "/" * path.is_dir() for path in sorted(folder.iterdir()) if path.name != "report.html"
+    ]
+    show(f"\nReport: {folder / 'report.html'}\nBeside it: {', '.join(names)}")

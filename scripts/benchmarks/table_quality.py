@@ -1,0 +1,78 @@
+"""Our default loss ÷ the best peer's, table by table, on the same five folds.
+
+python scripts/benchmarks/table_quality.py              the seven shipped tables
+python scripts/benchmarks/table_quality.py a.csv b.csv  your own; the last column is the target
+"""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+from peers import REAL_MLP, SCIKIT_LEARN, peer_loss, protocol_folds
+from threadpoolctl import threadpool_limits
+
+from recipes.config import compose
+from zoo import pipeline
+from zoo.data.dataset import prepare
+from zoo.data.datasets import open_table
+from zoo.settings import Settings
+
+RECIPES = ("boston", "ozone", "auto", "abalone", "bodyfat", "pima", "breast_cancer")
+
+
+def tables(files: list[Path], overrides: list[str]) -> Iterator[tuple[str, Settings, pd.DataFrame]]:
+    overrides = [*overrides, "eval.fold_column=fold"]
+    for file in files:
+        frame = pd.read_csv(file)
+        yield file.stem, compose([f"data.target={frame.columns[-1]}", *overrides]), frame
+    for recipe in () if files else RECIPES:
+        settings = compose([f"recipe={recipe}", *overrides])
+        frame = open_table(settings.data).frame.replace("", np.nan)
+        numbers = frame.apply(pd.to_numeric, errors="coerce")
+        yield recipe, settings, frame.assign(**numbers.dropna(axis=1, how="all"))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--seeds", type=int, default=5, help="of our training; the mean is scored")
+    parser.add_argument("--fold-seed", type=int, default=0, help="choose defaults on any other than 0")
+    parser.add_argument("--peers", nargs="*", default=[*SCIKIT_LEARN, *REAL_MLP])
+    parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE", help="settings to try")
+    options = parser.parse_args()
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+
+    ratios: dict[str, list[float]] = {who: [] for who in ["ours", *options.peers]}
+    print("| Table | Rows | Loss | Ours, mean ± SD | Best peer | Its loss | Ratio |\n" + "|---" * 7 + "|")
+    for name, settings, frame in tables(options.files, options.set):
+        folds = protocol_folds(len(frame), options.fold_seed)
+        dataset = prepare(settings, frame.assign(fold=folds))
+        runs = [pipeline.run(replace(settings, seed=seed), dataset) for seed in range(options.seeds)]
+        metric, is_classes = runs[0].predictor.metric, bool(dataset.schema.labels)
+        ours = [run.assessment.scores.table["model"][metric].value for run in runs if run.assessment]
+
+        x, y = frame[[column.name for column in dataset.schema.inputs]], dataset.rows.targets[:, 0].numpy()
+        y = y.astype(int) if is_classes else y
+        losses = {peer: peer_loss(peer, x, y, is_classes, folds) for peer in options.peers}
+        best = min(losses, key=losses.__getitem__)
+        for who, loss in {"ours": float(np.mean(ours)), **losses}.items():
+            ratios[who].append(loss / losses[best])
+        cells = [name, len(frame), metric, f"{np.mean(ours):.4g} ± {np.std(ours, ddof=len(ours) > 1):.2g}"]
+        print(
+            "|",
+            " | ".join(map(str, [*cells, best, f"{losses[best]:.4g}", f"{ratios['ours'][-1]:.3f}"])),
+            "|",
+            flush=True,
+        )
+    print("\nGeometric mean of loss ÷ best peer's loss:")
+    for who, values in ratios.items():
+        print(f"  {who}: {np.exp(np.log(values).mean()):.3f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,64 @@
+"""What the speed benchmarks share: timing on one thread, and a stock Lightning fit to compare with."""
+
+import os
+import statistics
+import time
+from collections.abc import Callable
+
+import lightning as L
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+from torch import Tensor, nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from zoo.training.trainer import quiet
+
+
+def one_thread() -> None:
+    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    torch.set_num_threads(1)
+    threadpool_limits(1)
+
+
+def race(title: str, repeats: int, **contenders: Callable[[], object]) -> None:
+    """Time each in turn, `repeats` times over, and print the medians as multiples of the first one's."""
+    seconds: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(repeats):
+        for name, work in contenders.items():
+            start = time.perf_counter()
+            work()
+            seconds[name].append(time.perf_counter() - start)
+    medians = {name: statistics.median(values) for name, values in seconds.items()}
+    print(title)
+    for name, median in medians.items():
+        print(f"  {name:18} {median:7.2f} s  {median / next(iter(medians.values())):6.2f}×", flush=True)
+
+
+class StockModule(L.LightningModule):
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        return nn.functional.mse_loss(self.network(batch[0]), batch[1])
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters())
+
+
+def stock_lightning_fit(
+    network: nn.Module, x: np.ndarray, y: np.ndarray, epochs: int, batch_size: int
+) -> None:
+    """A DataLoader and a Trainer, with no logger, checkpoint or progress bar to slow it."""
+    rows = TensorDataset(torch.tensor(x).float(), torch.tensor(y).float().view(len(x), -1))
+    with quiet():
+        trainer = L.Trainer(
+            max_epochs=epochs,
+            accelerator="cpu",
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+        )
+        trainer.fit(StockModule(network), DataLoader(rows, batch_size, shuffle=True))

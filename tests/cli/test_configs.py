@@ -1,0 +1,74 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from recipes.catalogue import options
+from recipes.config import compose
+from zoo.data.dataset import prepare
+from zoo.models import MODELS
+from zoo.settings import Settings
+from zoo.training.stages import StageRunner
+
+ROWS_AND_INPUTS = {
+    "boston": (506, 9),
+    "pima": (768, 8),
+    "bodyfat": (71, 9),
+    "ozone": (345, 3),
+    "auto": (392, 7),
+    "abalone": (4177, 8),
+    "breast_cancer": (569, 30),
+}
+
+
+def test_the_terminal_and_python_share_their_defaults():
+    assert compose([]) == Settings()
+
+
+@pytest.mark.parametrize("recipe", ROWS_AND_INPUTS)
+def test_recipes_bring_their_data(recipe):
+    dataset = prepare(compose([f"recipe={recipe}"]))
+    assert (dataset.n_train, len(dataset.schema.inputs)) == ROWS_AND_INPUTS[recipe]
+    assert dataset.warnings == []
+
+
+def test_every_model_has_a_configuration():
+    assert {compose([f"model={name}"]).model["name"] for name in options("model")} == set(MODELS)
+
+
+@pytest.mark.parametrize("name", options("optimizer"))
+def test_every_optimiser_learns(train, homes, name):
+    stage = compose([f"optimizer={name}", "stages.train.epochs=40"]).stages["train"]
+    assert train(homes, "price", stages={"train": stage}, members=1).curves["train"][0].train[-1] < 0.25
+
+
+def test_naming_another_optimiser_drops_the_defaults_arguments():
+    stage = compose(["stages.train.optimizer.name=SGD", "stages.train.optimizer.momentum=0.5"]).stages[
+        "train"
+    ]
+    assert StageRunner(stage, {}).optimization.optimizer_arguments == {"momentum": 0.5}
+
+
+def test_lists_and_mappings_of_users_text():
+    settings = compose(
+        [
+            "data.target=[größe, 'a,b']",
+            "data.drop=2024",
+            "data.ordered.size (é)=[no,on,010]",
+            "stages.train.class_weight.>50K=3",
+            "+stages.polish.epochs=2",
+        ]
+    )
+    assert (settings.data.target, settings.data.drop) == (["größe", "a,b"], ["2024"])
+    assert settings.data.ordered == {"size (é)": ["no", "on", "010"]}
+    assert settings.stages["train"].class_weight == {">50K": 3}
+    assert list(settings.stages) == ["train", "polish"]
+
+
+def test_a_users_own_recipe(zoo):
+    Path("mine/recipe").mkdir(parents=True)
+    recipe = "# @package _global_\ndefaults: [bodyfat, override /model: linear]\neval: {folds: 0}\n"
+    Path("mine/recipe/lean.yaml").write_text(recipe)
+    assert "target: DEXfat" in zoo("train", "--config-dir", "mine", "recipe=lean", "--cfg", "job").out
+    assert zoo("train", "--config-dir", "mine", "recipe=lean", "trainer.max_epochs=2", "out=run").code == 0
+    assert json.loads(Path("run/model/model.json").read_text())["architecture"]["name"] == "linear"

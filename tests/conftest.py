@@ -1,0 +1,78 @@
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from recipes.cli import main
+from zoo import pipeline
+from zoo.data.dataset import prepare
+from zoo.settings import Data, Evaluation, Settings, Stage
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def float64():
+    torch.set_default_dtype(torch.float64)
+    yield
+    torch.set_default_dtype(torch.float32)
+
+
+@pytest.fixture
+def homes():
+    """120 made-up homes, with a column of each kind."""
+    rng = np.random.default_rng(0)
+    n = 120
+    frame = pd.DataFrame(
+        {
+            "id": [f"H{i:03}" for i in range(n)],
+            "area": rng.uniform(40, 200, n).round(1),
+            "age": rng.integers(0, 80, n).astype(float),
+            "colour": rng.choice(["red", "blue"], n),
+            "sold": (pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(0, 900, n), "D")).astype(str),
+        }
+    )
+    price = 2000 * frame["area"] - 1500 * frame["age"] + 60_000 * (frame["colour"] == "red")
+    frame["price"] = (price + rng.normal(0, 8000, n)).round()
+    frame.loc[[3, 50], "age"] = np.nan
+    return frame
+
+
+@pytest.fixture
+def train():
+    """Run the pipeline on a frame, with a small and quick network unless the test asks for another."""
+
+    def train(frame, target, *, data=None, eval=None, stage=None, **settings):
+        settings = {
+            "members": 2,
+            "model": {"name": "mlp", "hidden_sizes": [16], "skip": True},
+            "stages": {"train": Stage(**{"epochs": 40} | (stage or {}))},
+            "data": Data(target=target, **data or {}),
+            "eval": Evaluation(**{"folds": 0} if eval is None else eval),
+        } | settings
+        settings = Settings(**settings)
+        return pipeline.run(settings, prepare(settings, frame))
+
+    return train
+
+
+@pytest.fixture
+def zoo(tmp_path, monkeypatch, capsys):
+    """Run the command line in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def zoo(*arguments):
+        try:
+            main(list(map(str, arguments)))
+            code = 0
+        except SystemExit as stop:
+            code = stop.code
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=code, out=out, err=err)
+
+    return zoo

@@ -1,0 +1,134 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from zoo.data.dataset import prepare
+from zoo.errors import ZooError
+from zoo.settings import Data, Settings
+
+
+def prepared(frame, target="price", **data):
+    return prepare(Settings(data=Data(target=target, **data)), frame)
+
+
+def kinds(dataset):
+    return {column.name: column.kind for column in dataset.schema.inputs}
+
+
+def test_types_and_what_is_left_out(homes):
+    n = len(homes)
+    dataset = prepared(
+        homes.assign(
+            remark=[f"a nice home, number {i}" for i in range(n)],
+            ticket=np.random.default_rng(0).permutation(n) + 5000,
+            year=np.arange(n) + 1900,
+            always=[20.0] * (n - 1) + [np.nan],
+            zone=["01", "02", "X"] * 40,
+            store_id=[7, 8, 9] * 40,
+            pool=["x", ""] * 60,
+            heating=["None", "gas"] * 60,
+        )
+    )
+    numbers = dict.fromkeys(["area", "age", "year"], "number")
+    categories = dict.fromkeys(["colour", "zone", "store_id", "pool", "heating"], "category")
+    assert kinds(dataset) == numbers | categories | {"sold": "date"}
+    reasons = {name: reason.split(",")[0] for name, reason in dataset.left_out.items()}
+    assert reasons == {
+        "id": "an identifier",
+        "remark": "free text",
+        "ticket": "a row counter",
+        "always": "constant",
+    }
+    assert dataset.schema.inputs[-1].levels == ["gas", "None"]
+
+
+def test_the_user_overrides_the_inference(homes):
+    dataset = prepared(homes, features=["ID", "age", "area"], categorical=["age"], drop=["area"])
+    assert kinds(dataset) == {"id": "category", "age": "category"}
+
+
+@pytest.mark.parametrize("odd", ["12 kg", "m²", "unknown", "<5"])
+def test_an_odd_cell_among_numbers_is_named(homes, odd):
+    homes = homes.astype({"area": str})
+    homes.loc[7, "area"] = odd
+    with pytest.raises(ZooError, match=f"'area' has '{odd}' in row 7"):
+        prepared(homes)
+    assert prepared(homes, missing_values=[odd]).rows.numbers[7, 0].isnan()
+
+
+def test_a_totals_row_is_refused(homes):
+    homes.loc[120] = ["Total", homes["area"].sum(), None, None, None, homes["price"].sum()]
+    with pytest.raises(ZooError, match=r"Row 120 .* sums up"):
+        prepared(homes)
+
+
+def test_few_whole_values_are_classes_unless_overridden(homes):
+    homes["rooms"] = [1, 2, 3, 4, 5, 6] * 20
+    guessed = prepared(homes, "rooms")
+    assert guessed.schema.labels == [1, 2, 3, 4, 5, 6]
+    assert "data.task=regression" in guessed.notes[0]
+    assert prepared(homes, "rooms", task="regression").schema.labels == []
+
+
+def test_unlabelled_and_incomplete_rows_are_dropped_and_counted(homes):
+    homes.loc[[0, 1, 3], "price"] = [np.nan, np.inf, np.nan]
+    assert prepared(homes).notes == ["Dropped 3 rows with no target."]
+    complete = prepared(homes, missing="drop")
+    assert "Dropped 1 row with a missing input." in complete.notes
+    assert sorted(set(range(120)) - set(complete.positions)) == [0, 1, 3, 50]
+
+
+def test_ordered_categories_become_ranks(homes):
+    homes = homes[["price"]].assign(size=["Small", "large", "medium"] * 40)
+    dataset = prepared(homes, ordered={"size": ["small", "medium", "large"]})
+    assert dataset.rows.numbers[:3, 0].tolist() == [0, 2, 1]
+    with pytest.raises(ZooError, match="'medium' in row 2"):
+        prepared(homes, ordered={"size": ["small", "large"]})
+
+
+def test_dates_a_week_apart_share_their_place_in_the_week():
+    frame = pd.DataFrame({"day": pd.date_range("2030-01-01", periods=30), "price": np.sin(np.arange(30))})
+    dataset = prepared(frame)
+    assert dataset.schema.inputs[0].cycles == ["week"]
+    np.testing.assert_allclose(dataset.rows.numbers[7] - dataset.rows.numbers[0], [7, 0, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("target", "copy"),
+    [
+        ("price", lambda f: f["price"] * 1.19 + 3),
+        ("price", lambda f: np.exp(f["price"] / 3e4)),
+        ("colour", lambda f: f["colour"].map({"red": "R", "blue": "B"})),
+        ("colour", lambda f: (f["colour"] == "red") * 1000 + f["area"]),
+    ],
+)
+def test_a_copy_of_the_target_is_named(homes, target, copy):
+    assert prepared(homes, target).warnings == []
+    (warning,) = prepared(homes.assign(later=copy(homes)), target).warnings
+    assert warning.startswith("Likely leak: 'later'")
+
+
+def test_copied_rows_are_named_but_a_short_survey_is_not(homes):
+    assert "120 rows repeat" in prepared(pd.concat([homes, homes]), drop=["id"]).warnings[0]
+    survey = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 4)), columns=list("abcd"))
+    assert prepared(survey, "d").warnings == []
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"target": "prise"}, "Did you mean 'price'"),
+        ({"target": None}, r"data\.target"),
+        ({"target": "id"}, "120 different labels"),
+        ({"target": ["price", "colour"]}, "must all be numbers"),
+        ({"target": "colour", "task": "regression"}, "number is expected"),
+        ({"target": "colour", "positive": "green"}, "no class 'green'"),
+        ({"drop": ["colur"]}, "data.drop.*'colour'"),
+        ({"features": ["price"]}, "both"),
+        ({"log": ["age"]}, "positive numbers"),
+        ({"drop": ["area,age,colour,sold"]}, "no column to predict from"),
+    ],
+)
+def test_mistakes_name_the_way_out(homes, data, message):
+    with pytest.raises(ZooError, match=message):
+        prepared(homes, **data)

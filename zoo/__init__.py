@@ -1,0 +1,17 @@
+"""The classic neural networks as plain PyTorch modules, and a pipeline that scores them honestly."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from zoo.predictor.predictor import Predictor
+
+
+def load(path: str | Path) -> Predictor:
+    """Open a saved model, given its run folder or its model folder."""
+    from zoo.predictor.storage import load  # here, so that importing zoo does not import torch
+
+    return load(path)

@@ -1,0 +1,1 @@
+"""From a file to tensors: reading, column types, preprocessing and splits."""

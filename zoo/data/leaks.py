@@ -1,0 +1,45 @@
+"""Finding inputs that give the target away."""
+
+import pandas as pd
+from sklearn.tree import DecisionTreeClassifier
+
+from zoo.data.schema import Column, Rows, Schema
+
+COPY = 0.98  # the share of the target's variation that one input must explain to be named
+
+
+def likely_leaks(rows: Rows, schema: Schema) -> list[str]:
+    """A warning for each input that all but copies a target."""
+    warnings = []
+    for column in schema.inputs:
+        if column.kind == "category":
+            values = rows.codes[:, schema.categories.index(column)]
+        else:
+            values = rows.numbers[:, schema.numeric.index(column)]
+        for target, observed in zip(schema.targets, rows.targets.T, strict=True):
+            pairs = pd.DataFrame({"x": values.numpy(), "y": observed.numpy()}).dropna()
+            if len(pairs) >= max(10, len(rows) / 2) and _explained(pairs, column, target) >= COPY:
+                warnings.append(
+                    f"Likely leak: {column.name!r} all but copies the target {target.name!r}. If it is not "
+                    "known at the time of prediction, the scores mean nothing: leave it out with data.drop."
+                )
+    return warnings
+
+
+def _explained(pairs: pd.DataFrame, column: Column, target: Column) -> float:
+    """The share of the variation of y that x alone explains."""
+    x, y = pairs["x"], pairs["y"]
+    if min(x.nunique(), y.nunique()) < 2:
+        return 0.0
+    if column.kind != "category" and not target.levels:
+        return max(x.corr(y) ** 2, x.rank().corr(y.rank()) ** 2)
+    if column.kind == "category" and x.nunique() > len(x) / 4:
+        return 0.0  # so many levels would explain noise too
+    if not target.levels:
+        return 1 - (y - y.groupby(x).transform("mean")).var() / y.var()
+    if column.kind == "category":
+        right = pd.crosstab(x, y).max(axis=1).sum()
+    else:  # one range of x for each class
+        tree = DecisionTreeClassifier(max_leaf_nodes=y.nunique()).fit(x.rank().to_frame(), y)
+        right = (tree.predict(x.rank().to_frame()) == y).sum()
+    return 1 - (len(y) - right) / (len(y) - y.value_counts().max())

@@ -1,0 +1,67 @@
+"""Numbers as people write them: 1,234.5 and 1.234,5, $12 and 7%."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.cells import MISSING_NUMBER, as_text, cell
+from zoo.errors import ZooError
+
+
+def _pattern(mark: str, group: str) -> str:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{2,3}})*[{group} '’]\d{{3}}"
+    return rf"[-+]?(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?(?: ?%)?"
+
+
+# By decimal mark. The other mark may group thousands.
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def is_numeric(column: pd.Series) -> bool:
+    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+
+
+class NumberCells:
+    """A column of text, read as numbers."""
+
+    def __init__(self, column: pd.Series, missing: Iterable[str] = ()) -> None:
+        self.column = column
+        text = as_text(column, missing)
+        text = text[~text.str.lower().isin(MISSING_NUMBER)]
+        if text.str.contains("[−$€£¥₹(]").any():
+            text = text.str.replace("−", "-").str.replace(" ?[$€£¥₹] ?", "", regex=True)
+            text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
+        self.text = text
+        self.fits = {mark: text.str.fullmatch(pattern) for mark, pattern in PATTERNS.items()}
+
+    @cached_property
+    def odd(self) -> pd.Series:
+        """The cells that are no number under either decimal mark."""
+        return self.text[~(self.fits["."] | self.fits[","])]
+
+    @cached_property
+    def proven_marks(self) -> set[str]:
+        """The decimal marks that some cell requires: 1,5 does, but 1,500 does not."""
+        point, comma = self.fits["."], self.fits[","]
+        return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+
+    def containing(self, mark: str) -> pd.Series:
+        return self.text[self.text.str.contains(mark, regex=False)]
+
+    def values(self, mark: str) -> np.ndarray:
+        """One float for each row of the column, NaN where it is missing."""
+        if len(wrong := self.text.index[~self.fits[mark]]):
+            raise ZooError(
+                f"{cell(self.column, wrong[0])}, which is no number with the decimal mark {mark!r} "
+                "that the other cells use. Correct the cell, or set data.decimal."
+            )
+        digits = self.text.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(",", ".")
+        values = digits.astype(float) / np.where(self.text.str.endswith("%"), 100, 1)
+        return finite(values.reindex(self.column.index))
+
+
+def finite(column: pd.Series) -> np.ndarray:
+    values = column.to_numpy(dtype=float, na_value=np.nan)
+    return np.where(np.isfinite(values), values, np.nan)

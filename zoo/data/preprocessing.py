@@ -1,0 +1,149 @@
+"""The fitted steps around a network, as modules, so that they are saved and stacked with it."""
+
+from collections.abc import Callable
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo.data.schema import Rows, Schema
+from zoo.errors import choose
+
+MOST_LEVELS = 200  # one-hot inputs for one column; its rarest categories beyond these count as unseen
+
+
+def _robust(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    low, median, high = np.quantile(x, [0.25, 0.5, 0.75], axis=0)
+    return median, np.where(high > low, high - low, np.ptp(x, axis=0) / 2)
+
+
+# (rows, columns) -> the centre and the spread of each column
+SCALINGS: dict[str, Callable[[np.ndarray], tuple[np.ndarray | float, np.ndarray | float]]] = {
+    "standard": lambda x: (x.mean(0), x.std(0, ddof=len(x) > 1)),
+    "robust": _robust,
+    "min_max": lambda x: (x.min(0), np.ptp(x, axis=0)),
+    "root_sum_squares": lambda x: (0.0, np.linalg.norm(x, axis=0)),
+    "max_plus_one": lambda x: (0.0, np.abs(x).max(0) + 1),
+    "none": lambda x: (0.0, 1.0),
+}
+
+
+class Scaler(nn.Module):
+    """Logs where asked, the training median for what is missing, then (x - centre) / spread. All float64."""
+
+    is_log: Tensor
+    median: Tensor
+    centre: Tensor
+    spread: Tensor
+
+    def __init__(self, logs: list[bool]) -> None:
+        super().__init__()
+        self.has_logs = any(logs)
+        self.register_buffer("is_log", torch.tensor(logs, dtype=torch.bool), persistent=False)
+        for name in ("median", "centre", "spread"):
+            self.register_buffer(name, torch.ones(len(logs), dtype=torch.float64))
+
+    def fit(self, x: Tensor, scaling: str) -> Self:
+        if x.shape[1]:
+            x = self._logs(x)
+            known = x.masked_fill(x.isnan().all(0), 0).numpy()
+            median = np.nanmedian(known, axis=0) if np.isnan(known).any() else np.median(known, axis=0)
+            filled = np.where(np.isnan(known), median, known)
+            centre, spread = choose("scaling", scaling, SCALINGS)(filled)
+            # Rounding can leave a constant column a spread of 1e-17.
+            spread = np.where(spread > 1e-12 * np.abs(centre), spread, 0)
+            for buffer, values in ((self.median, median), (self.centre, centre), (self.spread, spread)):
+                buffer.copy_(torch.as_tensor(values))
+        return self
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self._logs(x)
+        # A column that was constant in training taught nothing, so it stays at zero.
+        gain = torch.where(self.spread > 0, 1 / self.spread, 0)
+        return (torch.where(x.isnan(), self.median, x) - self.centre) * gain
+
+    def inverse(self, z: Tensor) -> Tensor:
+        x = z * self.spread + self.centre
+        return torch.where(self.is_log, x.exp(), x) if self.has_logs else x
+
+    def _logs(self, x: Tensor) -> Tensor:
+        return torch.where(self.is_log, x.where(x > 0, torch.nan).log(), x) if self.has_logs else x
+
+
+class InputCoder(nn.Module):
+    """Raw numbers (..., n_numbers) and category codes (..., n_categories) -> inputs (..., width).
+
+    The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
+    """
+
+    flagged: Tensor
+    owner: Tensor
+    level: Tensor
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        self.scaler = Scaler([column.log for column in schema.numeric])
+        flagged = sorted({schema.numeric.index(column) for column in schema.numeric if column.has_missing})
+        self.slots = [
+            min(len(column.levels) + column.has_missing, MOST_LEVELS) for column in schema.categories
+        ]
+        owner = np.repeat(np.arange(len(self.slots)), self.slots)
+        self.register_buffer("flagged", torch.tensor(flagged, dtype=torch.long), persistent=False)
+        self.register_buffer("owner", torch.from_numpy(owner), persistent=False)
+        # The code that turns each one-hot input on; -2 matches none.
+        self.register_buffer("level", torch.full((len(owner),), -2))
+
+        self.width = len(schema.numeric) + len(flagged) + len(owner)
+
+    def fit(self, rows: Rows, scaling: str) -> Self:
+        self.scaler.fit(rows.numbers, scaling)
+        for codes, slots in zip(rows.codes.T, self.level.split(self.slots), strict=True):
+            seen, counts = codes.unique(return_counts=True)
+            commonest = seen[counts.argsort(descending=True, stable=True)[: len(slots)]]
+            slots[: len(commonest)] = commonest.sort().values
+        return self
+
+    def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+        # The bound keeps a wild value, and its square, finite in float32.
+        x = self.scaler(numbers).clamp(-1e15, 1e15).to(dtype or torch.get_default_dtype())
+        parts = [x]
+        if len(self.flagged):
+            parts.append(numbers.index_select(-1, self.flagged).isnan())
+        if self.slots:
+            parts.append(codes.index_select(-1, self.owner) == self.level)
+        return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
+
+
+class TargetCoder(nn.Module):
+    """Targets (..., n_targets) -> what the network should output (..., width), and outputs back again.
+
+    Numbers are scaled. Two classes share one logit; more classes have one each.
+    """
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        self.n_classes = len(schema.labels)
+        self.width = self.n_classes if self.n_classes > 2 else len(schema.targets)
+        self.scaler = Scaler([] if self.n_classes else [column.log for column in schema.targets])
+
+    def fit(self, rows: Rows, scaling: str) -> Self:
+        if not self.n_classes:
+            self.scaler.fit(rows.targets, scaling)
+        return self
+
+    def forward(self, targets: Tensor) -> Tensor:
+        if not self.n_classes:
+            return self.scaler(targets)
+        if self.n_classes == 2:
+            return targets
+        return (targets == torch.arange(self.n_classes, device=targets.device)).to(targets.dtype)
+
+    def decode(self, outputs: Tensor) -> Tensor:
+        """Numbers in the user's units (..., n_targets), or probabilities (..., n_classes)."""
+        outputs = outputs.double()
+        if not self.n_classes:
+            return self.scaler.inverse(outputs)
+        if self.n_classes == 2:
+            outputs = torch.cat([torch.zeros_like(outputs), outputs], -1)
+        return outputs.softmax(-1)

@@ -1,0 +1,185 @@
+"""A table file as a data frame. Cells stay as they were written; `Table` gives them their meaning."""
+
+import csv
+import zipfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from zoo.data.cells import tidy
+from zoo.errors import ZooError, choose, counted, listed, suggestion
+from zoo.settings import FileFormat
+
+Row = tuple[int, list[Any]]  # its number as a spreadsheet shows it, and its cells
+SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+SAMPLE_ROWS = 200
+CHUNK_ROWS = 20_000
+
+
+def read_frame(path: str | Path, form: FileFormat) -> pd.DataFrame:
+    """Read CSV, TSV, Parquet or xlsx. The index holds each row's number in the file, for messages."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        if path.is_dir():
+            raise ZooError(f"{path} is a folder; give a CSV, TSV, Parquet or xlsx file.")
+        neighbours = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
+        raise ZooError(f"There is no file {path}. {suggestion(path.name, neighbours) if neighbours else ''}")
+    match path.suffix.lower():
+        case ".parquet" | ".pq":
+            frame = _read_parquet(path)
+        case ".xlsx" | ".xlsm":
+            frame = _read_workbook(path, form)
+        case ".xls" | ".ods" | ".json" | ".zip" | ".gz" | ".numbers":
+            raise ZooError(f"{path} is not a kind of file that can be read; save it as CSV or xlsx.")
+        case _:
+            frame = _read_text(path, form)
+    if frame.empty:
+        raise ZooError(f"{path} has no rows of data.")
+    return frame
+
+
+def _read_parquet(path: Path) -> pd.DataFrame:
+    try:
+        frame = pd.read_parquet(path)
+    except ValueError as error:
+        raise ZooError(f"{path} is not a readable Parquet file: {error}") from error
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    return frame.set_axis(range(1, len(frame) + 1))
+
+
+def _read_workbook(path: Path, form: FileFormat) -> pd.DataFrame:
+    try:
+        sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
+    except (ValueError, KeyError, zipfile.BadZipFile) as error:
+        raise ZooError(f"{path} is not a readable xlsx workbook: {error}") from error
+    filled = [name for name, sheet in sheets.items() if not sheet.empty] or list(sheets)[:1]
+    if form.sheet is None and len(filled) > 1:
+        raise ZooError(f"{path} has the sheets {listed(filled)}. Choose one with data.sheet.")
+    sheet = choose("data.sheet", form.sheet or filled[0], sheets)
+    frame = _to_frame(path, enumerate(sheet.to_numpy().tolist(), start=1), form.header, object)
+    return frame.mask(frame == "").infer_objects()
+
+
+def _read_text(path: Path, form: FileFormat) -> pd.DataFrame:
+    try:
+        with path.open(encoding=form.encoding, newline="") as file:
+            head = [line.removeprefix("\ufeff") for line in islice(file, SAMPLE_ROWS)]
+            if any("\0" in line for line in head):
+                raise UnicodeError
+            given = form.separator
+            separator = SEPARATORS.get(given, given) if given else _separator(head)
+            rows = _split(chain(head, file), separator, strict=True)
+            return _to_frame(path, _numbered(path, rows), form.header, str)
+    except UnicodeError as error:
+        raise ZooError(
+            f"{path} is not {form.encoding} text. Save it as UTF-8, or name its encoding: "
+            "data.encoding=cp1252 and data.encoding=utf-16 are usual on Windows."
+        ) from error
+    except LookupError as error:
+        raise ZooError(f"Unknown data.encoding {form.encoding!r}; try utf-8, cp1252 or utf-16.") from error
+
+
+def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
+    if len(separator) != 1:
+        raise ZooError(f"data.separator is one character, or one of {listed(SEPARATORS)}.")
+    if separator == " ":
+        lines = (line.strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _numbered(path: Path, rows: Iterator[list[str]]) -> Iterator[Row]:
+    number = 0
+    try:
+        for number, cells in enumerate(rows, start=1):
+            yield number, cells
+    except csv.Error as error:
+        raise ZooError(f"Row {number + 1} of {path} has a stray quotation mark ({error}).") from error
+
+
+def _separator(lines: list[str]) -> str:
+    """The separator that cuts the most lines into equally many cells.
+
+    Ties go to the rarer character: in `1,5;2,5` the commas are decimal marks.
+    """
+
+    def even_lines(separator: str) -> int:
+        try:
+            widths = Counter(len(cells) for cells in _split(lines, separator) if len(cells) > 1)
+        except csv.Error:
+            return 0
+        return max(widths.values(), default=0)
+
+    filled = sum(bool(line.strip()) for line in lines)
+    best = max("\t;|,", key=even_lines)
+    if (
+        even_lines(best) < even_lines(" ")
+        and even_lines(" ") > 0.9 * filled
+        and 2 * even_lines(best) < filled
+    ):
+        return " "
+    return best if even_lines(best) else ","
+
+
+def _is_blank(value: object) -> bool:
+    return not str(value).strip()
+
+
+def _extent(cells: list[Any]) -> int:
+    """How many cells a row has, without the blank ones at its end."""
+    return next((i for i in range(len(cells), 0, -1) if not _is_blank(cells[i - 1])), 0)
+
+
+def _to_frame(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) -> pd.DataFrame:
+    sample = list(islice(rows, SAMPLE_ROWS))
+    extents = [_extent(cells) for _, cells in sample]
+    if not any(extents):
+        raise ZooError(f"{path} is empty.")
+    # A title, or a note on the source, is narrower than the table below it.
+    usual = Counter(filter(None, extents)).most_common(1)[0][0]
+    start = next(i for i, extent in enumerate(extents) if extent >= usual)
+    if has_header and start and extents[start - 1] == usual - 1 > 1 and _has_number(sample[start][1]):
+        raise ZooError(
+            f"The header of {path} has {usual - 1} names, but its rows have {usual} cells. Name every column."
+        )
+    names = sample[start][1][: extents[start]] if has_header else [""] * max(extents)
+    names = [tidy(str(name)) for name in names]
+
+    body = _fitted_rows(path, chain(sample[start + has_header :], rows), len(names))
+    # In chunks, because a million rows as Python strings take ten times the memory of the frame.
+    chunks = [
+        pd.DataFrame([cells for _, cells in chunk], index=[number for number, _ in chunk], dtype=dtype)
+        for chunk in iter(lambda: list(islice(body, CHUNK_ROWS)), [])
+    ]
+    if not chunks:
+        return pd.DataFrame()
+    frame = pd.concat(chunks)
+    frame = frame[[i for i, name in enumerate(names) if name or not frame[i].map(_is_blank).all()]]
+    return frame.rename(columns=lambda i: names[i] or f"column_{i + 1}")
+
+
+def _has_number(cells: list[Any]) -> bool:
+    return bool(pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().any())
+
+
+def _fitted_rows(path: Path, rows: Iterable[Row], width: int) -> Iterator[Row]:
+    """The rows that hold something, each with one cell for each column."""
+    blank: list[Row] = []
+    for number, cells in rows:
+        extent = _extent(cells)
+        if not extent:
+            blank.append((number, [""]))
+            continue
+        if len(cells) < width or extent > width:
+            raise ZooError(
+                f"Row {number} of {path} has {counted(max(extent, min(len(cells), width)), 'cell')}, "
+                f"but the table has {counted(width, 'column')}. Look there for a missing or extra "
+                "separator, or a note that is not part of the table."
+            )
+        if width == 1:  # with one column, an empty line between values is a missing value
+            yield from blank
+        blank.clear()
+        yield number, cells[:width]

@@ -1,0 +1,214 @@
+"""The columns of a model, with their types. They are fixed at training and applied to every later table."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from zoo.data.cells import cell, column_hint, find_column, spelling
+from zoo.data.dates import date_features
+from zoo.data.table import Table
+from zoo.errors import ZooError, counted, listed, suggestion
+
+UNSEEN = -1  # the code of a category that the training file did not have
+FAR = 0.5  # how far beyond the training range, as a share of it, a value is worth a warning
+
+
+@dataclass
+class Column:
+    name: str
+    kind: Literal["number", "date", "category", "ordered"]
+    has_missing: bool = False
+    levels: list[Any] = field(default_factory=list)  # categories; their position is their code
+    case_sensitive: bool = False
+    low: float = 0.0  # the training range of numbers, and of dates in days since 1970
+    high: float = 0.0
+    log: bool = False
+    format: str | None = None  # the training file's decimal mark or date format
+    cycles: list[str] = field(default_factory=list)  # of a date: year, week, day
+
+    @property
+    def n_numbers(self) -> int:
+        """How many numeric inputs it becomes."""
+        return 0 if self.kind == "category" else 1 + 2 * len(self.cycles)
+
+    def read(self, table: Table, name: str) -> np.ndarray:
+        """One float a row: the number, the day or the level's code. NaN where the cell is missing."""
+        if self.kind == "number":
+            return table.numbers(name, self.format)[0]
+        if self.kind == "date":
+            return table.dates(name, self.format)[0]
+        text = table.text(name)
+        codes = dict(zip(text.unique(), self.codes(list(text.unique())), strict=True))
+        return text.map(codes).reindex(table.frame.index).to_numpy(dtype=float)
+
+    def codes(self, values: list[str]) -> list[int]:
+        """The position of each value among the levels, or UNSEEN."""
+        key = str if self.case_sensitive else spelling
+        by_text = {key(str(level)): code for code, level in enumerate(self.levels)}
+        # Spreadsheets and pandas turn the category 01 into 1 or 1.0; match those where only one level can.
+        numbers = _as_numbers([str(level) for level in self.levels]).dropna().drop_duplicates(keep=False)
+        by_number: dict[float, int] = dict(zip(numbers, numbers.index, strict=True))
+        return [
+            by_text.get(key(value), by_number.get(number, UNSEEN))
+            for value, number in zip(values, _as_numbers(values), strict=True)
+        ]
+
+
+def _as_numbers(values: list[str]) -> pd.Series:
+    text = pd.Series(values, dtype=str)
+    return text.where(text.str.fullmatch(r"-?[0-9]{1,15}(?:\.[0-9]+)?")).astype(float)
+
+
+@dataclass
+class Rows:
+    """A table as tensors, before any fitted step."""
+
+    numbers: Tensor  # (rows, numeric inputs), float64, NaN where missing
+    codes: Tensor  # (rows, category inputs); a missing cell has the code after the last level
+    targets: Tensor  # (rows, targets), float64: numbers, or the class's code. No columns when predicting.
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, index: Any) -> "Rows":
+        return Rows(self.numbers[index], self.codes[index], self.targets[index])
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return Rows(*(torch.cat([getattr(self, name), getattr(other, name)]) for name in vars(self)))
+
+    def to(self, device: torch.device) -> "Rows":
+        return Rows(self.numbers.to(device), self.codes.to(device), self.targets.to(device))
+
+    def fingerprints(self) -> np.ndarray:
+        """A 64-bit hash of each row."""
+        values = pd.DataFrame(np.column_stack([self.numbers.float(), self.codes, self.targets.float()]))
+        return pd.util.hash_pandas_object(values.fillna(np.inf), index=False).to_numpy().astype(np.int64)
+
+
+@dataclass
+class Schema:
+    inputs: list[Column]
+    targets: list[Column]
+    positive: int = 1  # with two classes, the one that precision, recall and F1 are about
+
+    @property
+    def labels(self) -> list[Any]:
+        """The classes; none for regression."""
+        return self.targets[0].levels
+
+    @property
+    def numeric(self) -> list[Column]:
+        """The column behind each of `Rows.numbers`."""
+        return [column for column in self.inputs for _ in range(column.n_numbers)]
+
+    @property
+    def categories(self) -> list[Column]:
+        """The column behind each of `Rows.codes`."""
+        return [column for column in self.inputs if column.kind == "category"]
+
+    def output_names(self, prefix: str) -> list[str]:
+        return [f"{prefix}_{target.name}" for target in self.targets] if len(self.targets) > 1 else [prefix]
+
+    def prediction_frame(self, predicted: np.ndarray) -> pd.DataFrame:
+        """A model's numbers or probabilities as the columns that the user gets."""
+        if not self.labels:
+            return pd.DataFrame(predicted, columns=self.output_names("prediction"))
+        frame = pd.DataFrame(predicted, columns=[f"p_{label}" for label in self.labels])
+        frame.insert(0, "prediction", np.array(self.labels)[predicted.argmax(1)])
+        return frame
+
+    def encode(self, table: Table, labelled: bool = False) -> tuple[Rows, list[str]]:
+        """The table's rows, and a note on each thing in them that the training data did not have."""
+        names = match_columns([*self.inputs, *(self.targets if labelled else [])], table)
+        numbers, codes, notes = [], [], []
+        for column in self.inputs:
+            values = column.read(table, names[column.name])
+            notes += _surprises(column, values, table, names[column.name])
+            if column.kind == "category":
+                codes.append(np.nan_to_num(values, nan=len(column.levels)))
+            elif column.kind == "ordered":
+                numbers.append(np.where(values == UNSEEN, np.nan, values))
+            else:
+                numbers += date_features(values, column.cycles) if column.kind == "date" else [values]
+        targets = [_target(column, table, names[column.name]) for column in self.targets if labelled]
+
+        def matrix(columns: list[np.ndarray]) -> Tensor:
+            return torch.from_numpy(np.column_stack([np.empty((len(table), 0)), *columns]))
+
+        return Rows(matrix(numbers), matrix(codes).long(), matrix(targets)), notes
+
+    def labelled_rows(self, table: Table, complete: bool = False) -> tuple[Rows, np.ndarray, list[str]]:
+        """The rows that have a target (and, if `complete`, every input), their positions, and notes."""
+        rows, notes = self.encode(table, labelled=True)
+        unusable = {"no target": rows.targets.isnan().any(1)}
+        if complete:
+            blank = torch.tensor([len(column.levels) for column in self.categories])
+            incomplete = rows.numbers.isnan().any(1) | (rows.codes == blank).any(1)
+            unusable["a missing input"] = incomplete & ~unusable["no target"]
+        notes += [
+            f"Dropped {counted(int(mask.sum()), 'row')} with {reason}."
+            for reason, mask in unusable.items()
+            if mask.any()
+        ]
+        positions = np.flatnonzero(~np.any(list(unusable.values()), axis=0))
+        if not len(positions):
+            raise ZooError(f"{table.name} has no usable row. {' '.join(notes)}")
+        return rows[positions], positions, notes
+
+
+def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
+    """The table's name for each column."""
+    wanted = {column.name for column in columns}
+    names, absent = {}, []
+    for column in columns:
+        # A near spelling must not borrow a column that the model knows under its exact name.
+        free = [name for name in table.columns if name == column.name or name not in wanted]
+        if name := find_column(column.name, free):
+            names[column.name] = name
+        else:
+            absent.append(column.name)
+    if absent:
+        spare = [name for name in table.columns if name not in names.values()]
+        hint = f" For {absent[0]!r}: {column_hint(absent[0], spare)}" if spare else ""
+        raise ZooError(f"The model needs {listed(absent)}, which {table.name} does not have.{hint}")
+    return names
+
+
+def _target(column: Column, table: Table, name: str) -> np.ndarray:
+    values = column.read(table, name)
+    if column.levels and (values == UNSEEN).any():
+        row = table.frame.index[values == UNSEEN][0]
+        raise ZooError(
+            f"{cell(table.frame[name], row)} of {table.name}, a class that the training data did not have. "
+            + suggestion(table.frame[name].loc[row], map(str, column.levels))
+        )
+    return values
+
+
+def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> list[str]:
+    notes = []
+    if (missing := int(np.isnan(values).sum())) and not column.has_missing:
+        notes.append(f"Column {name!r} is missing in {counted(missing, 'row')}, but never was in training.")
+    if column.levels:
+        unseen = table.text(name).loc[table.frame.index[values == UNSEEN]].value_counts()
+        if len(unseen):
+            shown = ", ".join(f"{value!r} ({counted(n, 'row')})" for value, n in unseen.head(5).items())
+            rest = f" and {len(unseen) - 5} more" if len(unseen) > 5 else ""
+            notes.append(f"Column {name!r} has categories not seen in training: {shown}{rest}.")
+        return notes
+    margin = FAR * (column.high - column.low)
+    far = (values < column.low - margin) | (values > column.high + margin) | (column.log & (values <= 0))
+    if far.any():
+        ends = [column.low, column.high]
+        shown = " to ".join(
+            f"{pd.Timestamp(end, unit='D'):%Y-%m-%d}" if column.kind == "date" else f"{end:g}" for end in ends
+        )
+        notes.append(
+            f"{cell(table.frame[name], table.frame.index[far][0])}, far outside the training range of "
+            f"{shown} ({counted(int(far.sum()), 'such row')}). Those predictions are unreliable."
+        )
+    return notes

@@ -1,0 +1,95 @@
+"""Everything that is known about a model from held-out rows."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.schema import Rows, Schema
+from zoo.data.splits import Protocol
+from zoo.errors import ZooError
+from zoo.evaluation.held_out import HeldOut
+from zoo.evaluation.importance import permutation_importance
+from zoo.evaluation.scores import FEWEST_ROWS, Scores, score
+from zoo.predictor.fitted import FittedModel
+
+BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
+METRICS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
+
+
+def metric_name(metric: str) -> str:
+    return METRICS.get(metric, metric.replace("_", " "))
+
+
+@dataclass
+class Assessment:
+    protocol: str
+    held_out: HeldOut
+    scores: Scores
+    importance: dict[str, float]
+
+    @property
+    def verdict(self) -> str:
+        """One plain sentence."""
+        if self.held_out.index["row"].nunique() < FEWEST_ROWS:
+            return f"With fewer than {FEWEST_ROWS} rows scored, it is too close to call against any baseline."
+        clauses = []
+        for outcome, link in (("better", "than"), ("too close to call", "against"), ("worse", "than")):
+            names = [BASELINES[who] for who, c in self.scores.comparisons.items() if c.outcome == outcome]
+            if names:
+                clauses.append(f"{outcome} {link} {_joined(names, ' and ')}")
+        return f"By {metric_name(self.scores.metric)}, the model is {_joined(clauses, ', and ')}."
+
+    def summary(self) -> dict[str, Any]:
+        """The contents of metrics.json. What is undefined is null."""
+        scores = self.scores
+        summary = {
+            "scores": {
+                who: {name: x._asdict() for name, x in row.items()} for who, row in scores.table.items()
+            },
+            "protocol": self.protocol,
+            "rows_scored": self.held_out.index["row"].nunique(),
+            "metric": scores.metric,
+            "comparisons": {
+                who: {"difference": c.difference._asdict(), "outcome": c.outcome}
+                for who, c in scores.comparisons.items()
+            },
+            "verdict": self.verdict,
+            "importance": self.importance,
+        }
+        return json.loads(json.dumps(summary), parse_constant=lambda _: None)
+
+
+def assess(
+    schema: Schema,
+    rows: Rows,
+    positions: np.ndarray,
+    protocol: Protocol,
+    models: Sequence[Mapping[str, FittedModel]],
+    metric: str,
+) -> Assessment:
+    """Score each split's test rows with that split's models: "model" and the baselines, by name."""
+    pairs = list(zip(protocol.splits, models, strict=True))
+    scored = np.concatenate([split.test for split in protocol.splits])
+    labels = [(split.fold, split.repeat) for split in protocol.splits for _ in split.test]
+    index = pd.DataFrame(labels, columns=["fold", "repeat"])
+    index.insert(0, "row", positions[scored])
+    predicted = {
+        who: np.concatenate([own[who].predict(rows[s.test]) for s, own in pairs]) for who in models[0]
+    }
+    if not np.isfinite(predicted["model"]).all():
+        row = index["row"][~np.isfinite(predicted["model"]).all(1)].iloc[0]
+        raise ZooError(
+            f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
+        )
+    index = index if index["repeat"].any() else index.drop(columns="repeat")
+    held_out = HeldOut(schema, index, rows.targets[scored].numpy(), predicted)
+    importance = permutation_importance(schema, rows, [(own["model"], split.test) for split, own in pairs])
+    return Assessment(protocol.description, held_out, score(held_out, metric), importance)
+
+
+def _joined(parts: list[str], last: str) -> str:
+    return last.join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else parts[0]

@@ -1,0 +1,30 @@
+"""Predictions for rows that the predicting model never saw."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.schema import Schema
+
+
+@dataclass
+class HeldOut:
+    schema: Schema
+    index: pd.DataFrame  # for each prediction: `row` and `fold`, and `repeat` if the folds were repeated
+    observed: np.ndarray  # (predictions, targets): numbers, or class codes
+    predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
+
+    @property
+    def classes(self) -> np.ndarray:
+        return self.observed[:, 0].astype(int)
+
+    def frame(self) -> pd.DataFrame:
+        """The model's predictions beside the truth, in the order of the file."""
+        schema = self.schema
+        if schema.labels:
+            observed = pd.DataFrame({"observed": np.array(schema.labels)[self.classes]})
+        else:
+            observed = pd.DataFrame(self.observed, columns=schema.output_names("observed"))
+        frame = pd.concat([self.index, observed, schema.prediction_frame(self.predicted["model"])], axis=1)
+        return frame.sort_values([key for key in ("repeat", "row") if key in frame], ignore_index=True)

@@ -1,0 +1,21 @@
+from torch import Tensor, nn
+
+
+class Linear(nn.Module):
+    """y = Wx + b: linear regression, or the logits of logistic (one output) and softmax regression.
+
+    (..., n_inputs) -> (..., n_outputs). The weights start at zero, since the losses are convex.
+    """
+
+    stackable = True
+
+    def __init__(self, *, n_inputs: int, n_outputs: int) -> None:
+        super().__init__()
+        if min(n_inputs, n_outputs) < 1:
+            raise ValueError(f"Both layers need a unit; got {n_inputs=}, {n_outputs=}.")
+        self.head = nn.Linear(n_inputs, n_outputs)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(x)

@@ -1,0 +1,79 @@
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from zoo.models.activations import Activation
+
+
+class MLP(nn.Module):
+    """Multilayer perceptron (Rumelhart, Hinton and Williams, 1986): (..., n_inputs) -> (..., n_outputs).
+
+    Each hidden layer is f(slope * (Wx + b)); the output is linear, so it gives numbers or logits.
+    `dropout` follows every hidden layer and `input_dropout` precedes the first (Srivastava et al., 2014).
+    `input_clip` = c tames outliers as x / sqrt(1 + (x / c)^2), and `input_scale` learns a factor for each
+    input, a soft way to select them (both from Holzmüller et al., 2024).
+    `skip` adds a linear path from the inputs to the outputs, so that the layers need only learn what a
+    linear model misses; both paths then start at zero.
+    """
+
+    stackable = True
+
+    def __init__(
+        self,
+        *,
+        n_inputs: int,
+        n_outputs: int,
+        hidden_sizes: Sequence[int] = (64, 64),
+        activation: str = "relu",
+        slope: float = 1.0,
+        dropout: float = 0.0,
+        input_dropout: float = 0.0,
+        input_clip: float | None = None,
+        input_scale: bool = False,
+        skip: bool = False,
+    ) -> None:
+        super().__init__()
+        if not isinstance(hidden_sizes, Sequence) or isinstance(hidden_sizes, str):
+            raise ValueError(f"hidden_sizes is a list such as [64,64]; got {hidden_sizes!r}.")
+        sizes = [n_inputs, *hidden_sizes]
+        if not all(isinstance(size, int) and size > 0 for size in [*sizes, n_outputs]):
+            raise ValueError(f"Every layer needs a unit; got {n_inputs=}, {hidden_sizes=}, {n_outputs=}.")
+        if not (0 <= dropout < 1 and 0 <= input_dropout < 1):
+            raise ValueError(f"Dropout is at least 0 and under 1; got {dropout=}, {input_dropout=}.")
+
+        self.input_clip = input_clip
+        self.input_dropout = nn.Dropout(input_dropout)
+        self.scale = InputScale(n_inputs) if input_scale else nn.Identity()
+        layers = [nn.Linear(n_in, n_out) for n_in, n_out in pairwise(sizes)]
+        self.hidden = nn.ModuleList(layers)
+        self.activation = Activation(activation, slope)
+        self.dropout = nn.Dropout(dropout)
+        self.head = nn.Linear(sizes[-1], n_outputs)
+        self.skip = nn.Linear(n_inputs, n_outputs, bias=False) if skip else None
+        for layer in layers:  # He et al. (2015); torch's default is so small that deep nets start linear
+            nn.init.kaiming_uniform_(layer.weight)
+        if self.skip:
+            for parameter in (self.skip.weight, self.head.weight, self.head.bias):
+                nn.init.zeros_(parameter)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.input_clip:
+            x = x * (1 + (x / self.input_clip).square()).rsqrt()
+        x = self.input_dropout(x)
+        hidden = self.scale(x)
+        for layer in self.hidden:
+            hidden = self.dropout(self.activation(layer(hidden)))
+        return self.head(hidden) + self.skip(x) if self.skip else self.head(hidden)
+
+
+class InputScale(nn.Module):
+    """x * (1 + 6s), with a learnt s for each input. The 6 makes s learn faster than the other weights."""
+
+    def __init__(self, n_inputs: int) -> None:
+        super().__init__()
+        self.change = nn.Parameter(torch.zeros(n_inputs))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x * (1 + 6 * self.change)

@@ -1,0 +1,89 @@
+"""Predicting and scoring with a trained model."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+from torch import nn
+
+from zoo.data.checks import refuse_totals_row, shared_rows
+from zoo.data.schema import Schema
+from zoo.data.splits import Protocol, Split
+from zoo.data.table import Table
+from zoo.errors import ZooWarning, counted
+from zoo.predictor.fitted import FittedModel
+from zoo.settings import FileFormat
+
+if TYPE_CHECKING:
+    from zoo.evaluation.assessment import Assessment
+
+Source: TypeAlias = Table | pd.DataFrame | str | Path
+
+
+@dataclass(repr=False)
+class Predictor:
+    schema: Schema
+    architecture: dict[str, Any]  # the registered name and the arguments
+    model: FittedModel
+    baselines: dict[str, FittedModel]  # fitted on the same rows, so that later scores stand beside them too
+    metric: str
+    missing_values: list[str]
+    fingerprints: np.ndarray  # of training rows, to notice when they are scored
+
+    def __repr__(self) -> str:
+        targets = ", ".join(target.name for target in self.schema.targets)
+        return f"Predictor({self.architecture['name']} for {targets})"
+
+    @property
+    def module(self) -> nn.Module:
+        """The network, or an `Ensemble` of them. It takes what `model.inputs` gives."""
+        return self.model.network
+
+    def table(self, source: Source, form: FileFormat | None = None) -> Table:
+        """The rows, read with the words for "missing" that the model was trained with."""
+        if isinstance(source, Table):
+            return source
+        form = form or FileFormat()
+        return Table(source, replace(form, missing_values=[*self.missing_values, *form.missing_values]))
+
+    def predict(self, source: Source) -> pd.DataFrame:
+        """`prediction`, and `p_LABEL` for each class, for each row of a frame or file.
+
+        Columns are matched by name. Unseen categories and values far outside the training range are
+        predicted, and reported as a `ZooWarning`.
+        """
+        table = self.table(source)
+        rows, notes = self.schema.encode(table)
+        _warn(notes)
+        index = source.index if isinstance(source, pd.DataFrame) else range(len(table))
+        return self.schema.prediction_frame(self.model.predict(rows)).set_axis(index)
+
+    def evaluate(self, source: Source) -> Assessment:
+        """Score labelled rows, beside the baselines that were fitted on the model's training rows."""
+        from zoo.evaluation.assessment import assess  # here, since predicting need not wait for SciPy
+
+        table = self.table(source)
+        rows, positions, notes = self.schema.labelled_rows(table)
+        refuse_totals_row(table, self.schema)
+        _warn(notes + shared_rows(self.fingerprints, rows))
+        split = Split(train=np.arange(0), test=np.arange(len(rows)))
+        protocol = Protocol(f"{counted(len(rows), 'labelled row')} of {table.name}", [split])
+        return assess(
+            self.schema, rows, positions, protocol, [{"model": self.model, **self.baselines}], self.metric
+        )
+
+    def save(self, folder: str | Path) -> None:
+        """Write model.json and model.safetensors to a new folder."""
+        from zoo.predictor.storage import save
+
+        save(self, Path(folder))
+
+
+def _warn(notes: list[str]) -> None:
+    for note in notes:
+        warnings.warn(note, ZooWarning, stacklevel=3)

@@ -1,0 +1,1 @@
+"""Lightning modules, one objective each."""

@@ -1,0 +1,107 @@
+"""Learning targets from inputs."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import lightning as L
+import torch
+from torch import Tensor, nn
+from torchmetrics import Metric
+
+from zoo.losses import Loss
+from zoo.training.batches import Batch
+from zoo.training.stack import Stack
+
+
+class MemberLoss(Metric):
+    """Each member's loss over the rows seen so far. `compute` gives the mean over members, for loggers."""
+
+    full_state_update = False
+    total: Tensor
+    weight: Tensor
+
+    def __init__(self, n_members: int) -> None:
+        super().__init__()
+        self.add_state("total", torch.zeros(n_members), dist_reduce_fx="sum")
+        self.add_state("weight", torch.zeros(n_members), dist_reduce_fx="sum")
+
+    def update(self, losses: Tensor, n_rows: Tensor) -> None:
+        self.total += losses * n_rows
+        self.weight += n_rows
+
+    def by_member(self) -> Tensor:
+        return self.total / self.weight
+
+    def compute(self) -> Tensor:
+        return self.by_member().mean()
+
+
+class Supervised(L.LightningModule):
+    """Fit a stack of independent networks to their targets.
+
+    The members' losses are summed, so that each gets the gradient it would get alone; decay and clipping
+    are per member for the same reason.
+    """
+
+    def __init__(
+        self,
+        stack: Stack,
+        *,
+        loss: Loss,
+        optimizer: Callable[[Iterable[nn.Parameter]], Any],
+        weight_decay: Tensor | None = None,  # (members,): adds weight_decay / 2 * |W|^2 to a member's loss
+        label_smoothing: float = 0.0,
+        clip_value: float | None = None,
+        clip_norm: float | None = None,
+    ) -> None:
+        super().__init__()
+        self.stack, self.loss, self.make_optimizer = stack, loss, optimizer
+        self.label_smoothing, self.clip_value, self.clip_norm = label_smoothing, clip_value, clip_norm
+        self.weight_decay: Tensor | None
+        self.register_buffer("weight_decay", weight_decay, persistent=False)
+        self.train_loss, self.val_loss = MemberLoss(len(stack)), MemberLoss(len(stack))
+        self.decayed = [p for name, p in stack.named_parameters() if name.endswith("weight")]
+
+    def training_step(self, batch: Batch) -> Tensor:
+        targets = batch.targets
+        if self.label_smoothing:
+            targets = (1 - self.label_smoothing) * targets + self.label_smoothing / max(targets.shape[-1], 2)
+        losses = self.loss(self.stack(batch.inputs), targets, batch.weights)
+        self.train_loss.update(losses.detach(), batch.n_rows)
+        if self.weight_decay is not None:
+            norms = sum(self.stack.by_member(weight).square().sum(1) for weight in self.decayed)
+            losses = losses + self.weight_decay / 2 * norms
+        return losses.sum()
+
+    def validation_step(self, batch: Batch) -> None:
+        self.val_loss.update(self.loss(self.stack(batch.inputs), batch.targets, batch.weights), batch.n_rows)
+
+    def on_validation_epoch_end(self) -> None:
+        self.log("val/loss", self.val_loss.compute())
+
+    def on_train_epoch_end(self) -> None:
+        # Logging costs as much as a step, and a small table's epoch is one step.
+        if (self.current_epoch + 1) % (self.trainer.check_val_every_n_epoch or 1) == 0:
+            self.log("train/loss", self.train_loss.compute())
+
+    def on_train_epoch_start(self) -> None:
+        self.train_loss.reset()
+
+    def on_validation_epoch_start(self) -> None:
+        self.val_loss.reset()
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.clip_value:
+            for gradient in self.gradients():
+                gradient.clamp_(-self.clip_value, self.clip_value)
+        if self.clip_norm:
+            norms = torch.cat(self.gradients(), 1).norm(dim=1, keepdim=True)
+            for gradient in self.gradients():
+                gradient.mul_((self.clip_norm / norms).clamp(max=1))
+
+    def gradients(self) -> list[Tensor]:
+        """Views of the gradients, each (members, values)."""
+        return [self.stack.by_member(p.grad) for p in self.stack.parameters() if p.grad is not None]
+
+    def configure_optimizers(self) -> Any:
+        return self.make_optimizer(self.stack.parameters())

@@ -1,0 +1,1 @@
+"""Running a stage of training for many networks at once."""

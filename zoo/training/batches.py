@@ -1,0 +1,90 @@
+"""Batches for a stack: each member draws its own rows from one shared copy of the data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo.data.preprocessing import InputCoder, TargetCoder
+from zoo.data.schema import Rows
+from zoo.training.stack import Stack
+
+
+@dataclass
+class Member:
+    """One network, with its fold's preprocessing and its own rows."""
+
+    network: nn.Module
+    inputs: InputCoder
+    targets: TargetCoder
+    train: np.ndarray
+    validation: np.ndarray
+    class_weights: Tensor | None  # (classes,)
+    seed: int
+
+
+class Batch(NamedTuple):
+    inputs: Tensor  # (members, rows, inputs)
+    targets: Tensor  # (members, rows, outputs)
+    weights: Tensor  # (members, rows): a row's share of its member's batch; 0 for padding
+    n_rows: Tensor  # (members,), without the padding
+
+
+class Batches:
+    """One pass over each member's rows, in `steps` batches of nearly equal size.
+
+    Members with fewer rows are padded with rows of weight 0, so none is dropped to make them equal. The
+    order that a member sees depends on its own seed alone, not on the stack that it is in.
+    """
+
+    def __init__(
+        self, data: Rows, members: Sequence[Member], rows: Sequence[np.ndarray], steps: int, shuffle: bool
+    ) -> None:
+        self.data, self.rows, self.steps = data, rows, steps
+        self.device = data.numbers.device
+        self.dtype = next(members[0].network.parameters()).dtype
+        self.inputs = Stack([member.inputs for member in members]).to(self.device)
+        self.targets = Stack([member.targets for member in members]).to(self.device)
+        weights = [member.class_weights for member in members if member.class_weights is not None]
+        self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
+        self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else None
+        self.widths = [-((step - max(map(len, rows))) // steps) for step in range(steps)]
+        self.only_batch = self._batch(self._deal(rows)[0]) if steps == 1 else None
+
+    def __len__(self) -> int:
+        return self.steps
+
+    def __iter__(self) -> Iterator[Batch]:
+        if self.only_batch:
+            yield self.only_batch
+            return
+        rows = self.rows
+        if self.generators:
+            rows = [rng.permutation(own) for rng, own in zip(self.generators, rows, strict=True)]
+        for index, width in zip(self._deal(rows), self.widths, strict=True):
+            yield self._batch(index[:, :width])
+
+    def _deal(self, rows: Sequence[np.ndarray]) -> Tensor:
+        """Deal each member's rows to the steps in turn: (steps, members, width), -1 for padding."""
+        dealt = np.full((len(rows), self.widths[0] * self.steps), -1)
+        for line, own in zip(dealt, rows, strict=True):
+            line[: len(own)] = own
+        return torch.from_numpy(dealt).view(len(rows), -1, self.steps).permute(2, 0, 1).to(self.device)
+
+    def _batch(self, index: Tensor) -> Batch:
+        is_real = index >= 0
+        # Padding repeats one of the member's own rows: a stranger's outlier times 0 could still be NaN.
+        flat = index.where(is_real, index[:, :1].clamp(min=0)).flatten()
+        numbers, codes, targets = (
+            part.index_select(0, flat).unflatten(0, index.shape)
+            for part in (self.data.numbers, self.data.codes, self.data.targets)
+        )
+        n_rows = is_real.sum(1)
+        weights = is_real.to(self.dtype) / n_rows.clamp(min=1)[:, None]
+        if self.class_weights is not None:
+            weights = weights * self.class_weights.gather(1, targets[..., 0].long())
+        inputs = self.inputs(numbers, codes, dtype=self.dtype)
+        return Batch(inputs, self.targets(targets).to(self.dtype), weights, n_rows)

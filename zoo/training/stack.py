@@ -1,0 +1,79 @@
+"""Many networks of one shape, run as one.
+
+Small networks spend their time on per-step overhead, not arithmetic, so giving every weight a leading
+member axis trains fifty of them for the price of a few.
+"""
+
+from collections.abc import Sequence
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+
+class StackedLinear(nn.Module):
+    """(members, rows, inputs) -> (members, rows, outputs), each member with its own weights."""
+
+    def __init__(self, layers: Sequence[nn.Linear]) -> None:
+        super().__init__()
+        # Kept transposed, as (members, inputs, outputs): the gradient then needs no copy.
+        self.weight = _stacked([layer.weight.T for layer in layers], layers[0].weight)
+        bias = layers[0].bias
+        self.bias = None if bias is None else _stacked([layer.bias[None] for layer in layers], bias)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.bmm(x, self.weight) if self.bias is None else torch.baddbmm(self.bias, x, self.weight)
+
+
+class Stack(nn.Module):
+    """Members of one shape: (members, rows, ...) -> (members, rows, ...).
+
+    Several members must keep their state in `nn.Linear` layers or in vectors that act element-wise, as a
+    model promises with `stackable = True`. A single member can be any module, and runs as it is.
+    """
+
+    def __init__(self, members: Sequence[nn.Module]) -> None:
+        super().__init__()
+        self.members = tuple(members)  # a tuple, so that their weights are not registered twice
+        self.module = members[0] if len(members) == 1 else _merge(deepcopy(members[0]), members)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def forward(self, *inputs: Tensor, **options: object) -> Tensor:
+        if len(self) == 1:
+            return self.module(*(x[0] for x in inputs), **options)[None]
+        return self.module(*inputs, **options)
+
+    def by_member(self, tensor: Tensor) -> Tensor:
+        """A view of a parameter, buffer or gradient as (members, values)."""
+        return tensor.view(len(self), -1)
+
+    def unstack(self) -> None:
+        """Write the trained weights back into the members."""
+        if len(self) == 1:
+            return
+        state = self.module.state_dict()
+        for name, layer in self.module.named_modules():
+            if isinstance(layer, StackedLinear):
+                key = f"{name}.weight".lstrip(".")
+                state[key] = state[key].mT
+        for i, member in enumerate(self.members):
+            for key, tensor in member.state_dict().items():
+                tensor.copy_(state[key][i].reshape(tensor.shape))
+
+
+def _stacked(tensors: Sequence[Tensor], like: Tensor) -> nn.Parameter:
+    return nn.Parameter(torch.stack(list(tensors)).detach().contiguous(), like.requires_grad)
+
+
+def _merge(template: nn.Module, members: Sequence) -> nn.Module:
+    if isinstance(template, nn.Linear):
+        return StackedLinear(members)
+    for name, child in template.named_children():
+        setattr(template, name, _merge(child, [member.get_submodule(name) for member in members]))
+    for name, own in template.state_dict(keep_vars=True).items():
+        if "." not in name:  # (values,) -> (members, 1, values), which broadcasts over rows
+            stacked = _stacked([getattr(member, name)[None] for member in members], own)
+            setattr(template, name, stacked if isinstance(own, nn.Parameter) else stacked.data)
+    return template
