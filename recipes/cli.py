@@ -1,6 +1,7 @@
 """The `zoo` command. Each subcommand imports what it needs, so that help and `list` answer at once."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -65,6 +66,12 @@ def run(arguments: Sequence[str]) -> None:
         parser().error(f"unrecognized arguments: {' '.join(settings)}")
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
-    with plain_errors():
-        run(sys.argv[1:] if arguments is None else arguments)
+def main() -> None:
+    # The imports make a million objects that live to the end. Searching them for cycles, again and again
+    # and once more on exit, would cost seconds.
+    gc.set_threshold(100_000)
+    try:
+        with plain_errors():
+            run(sys.argv[1:])
+    finally:
+        gc.freeze()

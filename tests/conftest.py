@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 import torch
 
-from recipes.cli import main
+from recipes.cli import run
+from recipes.console import plain_errors
 from zoo import pipeline
 from zoo.data.dataset import prepare
 from zoo.settings import Data, Evaluation, Settings, Stage
@@ -68,7 +69,8 @@ def zoo(tmp_path, monkeypatch, capsys):
 
     def zoo(*arguments):
         try:
-            main(list(map(str, arguments)))
+            with plain_errors():
+                run(list(map(str, arguments)))
             code = 0
         except SystemExit as stop:
             code = stop.code

@@ -11,13 +11,11 @@ import pandas as pd
 from peers import peer_loss, protocol_folds
 from sklearn.neural_network import MLPRegressor
 from sklearn.preprocessing import scale
-from timing import one_thread, race, stock_lightning_fit
+from timing import cross_validation, one_thread, race, stock_lightning_fit
 from torch import nn
 
 from recipes.config import compose
-from zoo.data.dataset import prepare
 from zoo.data.datasets import BUNDLED
-from zoo.training.fitting import fit_models
 
 EPOCHS, BATCH_SIZE = 64, 64  # 512 steps a network
 PLAIN_64_64 = [
@@ -41,15 +39,6 @@ for test in (np.array({folds}) == fold for fold in range(5)):
 """
 
 
-def cross_validate(*overrides: str) -> None:
-    settings = compose(["recipe=boston", *overrides])
-    dataset = prepare(settings)
-    splits = dataset.protocol.splits
-    fits = fit_models(settings, dataset.schema, dataset.rows, [split.train for split in splits])
-    for fit, split in zip(fits, splits, strict=True):
-        fit.model.predict(dataset.rows[split.test])
-
-
 def process(*arguments: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
@@ -68,7 +57,7 @@ def main() -> None:
     race(
         "Default 5-fold cross-validation: fitting and predicting",
         repeats,
-        ours=cross_validate,
+        ours=cross_validation("recipe=boston"),
         RealMLP_TD_S=lambda: peer_loss("RealMLP_TD_S", x, y, False, folds),
     )
     peer = PEER_PROCESS.format(path=str(BUNDLED / "boston.csv"), inputs=inputs, folds=folds.tolist())
@@ -98,7 +87,7 @@ def main() -> None:
     race(
         "Fifty fits of a 64-64 network, 512 Adam steps of up to 64 rows each",
         repeats,
-        ours=lambda: cross_validate(*PLAIN_64_64),
+        ours=cross_validation("recipe=boston", *PLAIN_64_64),
         Lightning=lightning,
         scikit_learn=scikit_learn,
     )

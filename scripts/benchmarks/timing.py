@@ -1,8 +1,10 @@
 """What the speed benchmarks share: timing on one thread, and a stock Lightning fit to compare with."""
 
+import logging
 import os
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 
 import lightning as L
@@ -12,7 +14,9 @@ from threadpoolctl import threadpool_limits
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
-from zoo.training.trainer import quiet
+from recipes.config import compose
+from zoo.data.dataset import prepare
+from zoo.training.fitting import fit_models
 
 
 def one_thread() -> None:
@@ -35,6 +39,20 @@ def race(title: str, repeats: int, **contenders: Callable[[], object]) -> None:
         print(f"  {name:18} {median:7.2f} s  {median / next(iter(medians.values())):6.2f}×", flush=True)
 
 
+def cross_validation(*overrides: str) -> Callable[[], None]:
+    """Our work to time: preprocessing, fitting and predicting for each fold. The table is read beforehand."""
+    settings = compose(list(overrides))
+    dataset = prepare(settings)
+    splits = dataset.protocol.splits
+
+    def work() -> None:
+        fits = fit_models(settings, dataset.schema, dataset.rows, [split.train for split in splits])
+        for fit, split in zip(fits, splits, strict=True):
+            fit.model.predict(dataset.rows[split.test])
+
+    return work
+
+
 class StockModule(L.LightningModule):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
@@ -52,7 +70,8 @@ def stock_lightning_fit(
 ) -> None:
     """A DataLoader and a Trainer, with no logger, checkpoint or progress bar to slow it."""
     rows = TensorDataset(torch.tensor(x).float(), torch.tensor(y).float().view(len(x), -1))
-    with quiet():
+    logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
         trainer = L.Trainer(
             max_epochs=epochs,
             accelerator="cpu",

@@ -58,10 +58,10 @@ class Scaler(nn.Module):
         return self
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self._logs(x)
         # A column that was constant in training taught nothing, so it stays at zero.
         gain = torch.where(self.spread > 0, 1 / self.spread, 0)
-        return (torch.where(x.isnan(), self.median, x) - self.centre) * gain
+        from_median = (self._logs(x) - self.median).nan_to_num(0)
+        return torch.addcmul((self.median - self.centre) * gain, from_median, gain)
 
     def inverse(self, z: Tensor) -> Tensor:
         x = z * self.spread + self.centre

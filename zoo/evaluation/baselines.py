@@ -103,7 +103,12 @@ def _trees(forests: list[Forest]) -> Trees:
             threshold.append(nodes["num_threshold"])
             value.append(nodes["value"])
             roots[output, k], offset = offset, offset + len(nodes)
-    arrays = {"feature": feature, "threshold": threshold, "branches": branches, "value": value}
+    arrays: dict[str, list] = {
+        "feature": feature,
+        "threshold": threshold,
+        "branches": branches,
+        "value": value,
+    }
     return Trees(
         start=torch.tensor([start for start, _ in forests], dtype=torch.float64),
         roots=torch.from_numpy(roots),

@@ -68,9 +68,8 @@ class Supervised(L.LightningModule):
             targets = (1 - self.label_smoothing) * targets + self.label_smoothing / max(targets.shape[-1], 2)
         losses = self.loss(self.stack(batch.inputs), targets, batch.weights)
         self.train_loss.update(losses.detach(), batch.n_rows)
-        if self.weight_decay is not None:
-            norms = sum(self.stack.by_member(weight).square().sum(1) for weight in self.decayed)
-            losses = losses + self.weight_decay / 2 * norms
+        if self.weight_decay is not None and len(self.stack) == 1:  # a line search needs the value too
+            losses = losses + self.weight_decay / 2 * sum(w.detach().square().sum() for w in self.decayed)
         return losses.sum()
 
     def validation_step(self, batch: Batch) -> None:
@@ -91,6 +90,11 @@ class Supervised(L.LightningModule):
         self.val_loss.reset()
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.weight_decay is not None:  # by hand: through autograd it costs a fifth of the step
+            for weight in self.decayed:
+                if weight.grad is not None:
+                    decay = self.weight_decay.view(-1, *[1] * (weight.dim() - 1))
+                    weight.grad.addcmul_(weight.detach(), decay)
         if self.clip_value:
             for gradient in self.gradients():
                 gradient.clamp_(-self.clip_value, self.clip_value)

@@ -12,6 +12,8 @@ from zoo.data.preprocessing import InputCoder, TargetCoder
 from zoo.data.schema import Rows
 from zoo.training.stack import Stack
 
+VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
+
 
 @dataclass
 class Member:
@@ -52,39 +54,47 @@ class Batches:
         self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
         self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else None
         self.widths = [-((step - max(map(len, rows))) // steps) for step in range(steps)]
-        self.only_batch = self._batch(self._deal(rows)[0]) if steps == 1 else None
+        values_per_step = len(rows) * self.widths[0] * members[0].inputs.width
+        self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
+        self.only_batch = next(self._batches(rows)) if steps == 1 else None
 
     def __len__(self) -> int:
         return self.steps
 
     def __iter__(self) -> Iterator[Batch]:
         if self.only_batch:
-            yield self.only_batch
-            return
-        rows = self.rows
-        if self.generators:
-            rows = [rng.permutation(own) for rng, own in zip(self.generators, rows, strict=True)]
-        for index, width in zip(self._deal(rows), self.widths, strict=True):
-            yield self._batch(index[:, :width])
+            return iter([self.only_batch])
+        if not self.generators:
+            return self._batches(self.rows)
+        return self._batches(
+            [rng.permutation(own) for rng, own in zip(self.generators, self.rows, strict=True)]
+        )
 
-    def _deal(self, rows: Sequence[np.ndarray]) -> Tensor:
-        """Deal each member's rows to the steps in turn: (steps, members, width), -1 for padding."""
+    def _batches(self, rows: Sequence[np.ndarray]) -> Iterator[Batch]:
+        """Deal each member's rows to the steps in turn, and prepare several steps in one go."""
         dealt = np.full((len(rows), self.widths[0] * self.steps), -1)
         for line, own in zip(dealt, rows, strict=True):
             line[: len(own)] = own
-        return torch.from_numpy(dealt).view(len(rows), -1, self.steps).permute(2, 0, 1).to(self.device)
-
-    def _batch(self, index: Tensor) -> Batch:
-        is_real = index >= 0
+        index = torch.from_numpy(dealt).view(len(rows), -1, self.steps).mT.to(self.device)
         # Padding repeats one of the member's own rows: a stranger's outlier times 0 could still be NaN.
-        flat = index.where(is_real, index[:, :1].clamp(min=0)).flatten()
+        is_real, index = index >= 0, index.where(index >= 0, index[:, :1, :1])
+        for start in range(0, self.steps, self.steps_at_once):
+            steps = slice(start, start + self.steps_at_once)
+            inputs, targets, weights, n_rows = self._prepare(index[:, steps], is_real[:, steps])
+            for i, width in enumerate(self.widths[steps]):
+                yield Batch(inputs[:, i, :width], targets[:, i, :width], weights[:, i, :width], n_rows[:, i])
+
+    def _prepare(self, index: Tensor, is_real: Tensor) -> Batch:
+        """Both are (members, steps, rows); each part of the result has that extra axis of steps."""
         numbers, codes, targets = (
-            part.index_select(0, flat).unflatten(0, index.shape)
+            part.index_select(0, index.flatten()).unflatten(0, (len(index), index[0].numel()))
             for part in (self.data.numbers, self.data.codes, self.data.targets)
         )
-        n_rows = is_real.sum(1)
-        weights = is_real.to(self.dtype) / n_rows.clamp(min=1)[:, None]
+        n_rows = is_real.sum(-1)
+        weights = is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
         if self.class_weights is not None:
-            weights = weights * self.class_weights.gather(1, targets[..., 0].long())
-        inputs = self.inputs(numbers, codes, dtype=self.dtype)
-        return Batch(inputs, self.targets(targets).to(self.dtype), weights, n_rows)
+            weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
+        inputs = self.inputs(numbers, codes, dtype=self.dtype).unflatten(1, index.shape[1:])
+        return Batch(
+            inputs, self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights, n_rows
+        )

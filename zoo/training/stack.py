@@ -22,7 +22,11 @@ class StackedLinear(nn.Module):
         self.bias = None if bias is None else _stacked([layer.bias[None] for layer in layers], bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.bmm(x, self.weight) if self.bias is None else torch.baddbmm(self.bias, x, self.weight)
+        if self.weight.shape[-1] == 1:  # a batched matrix product is slow for a single output
+            y = (x * self.weight.mT).sum(-1, keepdim=True)
+        else:
+            y = torch.bmm(x, self.weight)
+        return y if self.bias is None else y.add_(self.bias)
 
 
 class Stack(nn.Module):

@@ -20,7 +20,7 @@ from zoo.training.stack import Stack
 from zoo.training.stopping import Curve, Stopping
 from zoo.training.trainer import StepProgress, make_trainer, quiet, with_trainer_keys
 
-STACK_VALUES = 4_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
+STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
 VALIDATION_BATCH = 512
 MOST_CHECKS = 40  # of the validation loss in one fit, unless something waits on every epoch's
 
@@ -38,7 +38,7 @@ def default_steps(n_rows: int) -> int:
 
 
 def default_batch_size(n_rows: int) -> int:
-    return 64 * 2 ** bisect([600, 20_000, 200_000], n_rows)
+    return 80 * 2 ** bisect([750, 20_000, 200_000], n_rows)
 
 
 class StageRunner:
@@ -69,15 +69,19 @@ class StageRunner:
         is_full = self.stage.batch_size == "full" or self.optimization.needs_full_batch
         batch_size = n_rows if is_full else self.stage.batch_size or default_batch_size(n_rows)
         steps_per_epoch = math.ceil(n_rows / batch_size)
-        # From the rows that the steps could hold, so that folds of nearly one size get one plan.
+        # From the rows that the steps could hold, so that members of nearly one size get one plan.
         budget = default_steps(1 if is_full else steps_per_epoch * batch_size)
         return Plan(self.stage.epochs or math.ceil(budget / steps_per_epoch), steps_per_epoch)
 
     def stacks(self, members: Sequence[Member]) -> Iterator[tuple[Plan, list[int]]]:
         """The members that train together, by position."""
         groups = defaultdict(list)
+        most = max(len(member.train) for member in members)
+        is_ours_to_choose = self.stage.batch_size is None
         for i, member in enumerate(members):
-            groups[self.plan(len(member.train))].append(i)
+            # Folds take the final model's plan, with smaller batches, so that all train in one fit.
+            shares_plan = is_ours_to_choose and len(member.train) >= most / 2
+            groups[self.plan(most if shares_plan else len(member.train))].append(i)
         for plan, group in groups.items():
             n_stacks = math.ceil(len(group) / self._capacity(members[group[0]], plan))
             for start in range(n_stacks):

@@ -1,11 +1,13 @@
 """Lightning's Trainer, set up for quiet fits on data that is already in memory."""
 
 import logging
+import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
+from unittest.mock import patch
 
 import lightning as L
 from lightning.fabric.utilities.exceptions import MisconfigurationException
@@ -59,7 +61,8 @@ def quiet() -> Iterator[None]:
     for logger in loggers:
         logger.setLevel(logging.ERROR)
     try:
-        with warnings.catch_warnings():
+        # Lightning turns that check on for its forked workers. It reloads a library at each optimiser step.
+        with warnings.catch_warnings(), patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="0"):
             warnings.filterwarnings("ignore", module="lightning")
             yield
     finally:
