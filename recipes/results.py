@@ -6,7 +6,7 @@ from pathlib import Path
 from rich.text import Text
 
 from recipes import describe
-from recipes.console import show, show_table, show_warnings
+from recipes.console import out, show, show_table, show_warnings
 from recipes.report.page import Report
 from recipes.run_folder import write_metrics
 from zoo.data.dataset import Dataset
@@ -42,7 +42,10 @@ def show_scores(assessment: Assessment) -> None:
     scores, schema = assessment.scores, assessment.held_out.schema
     metrics = [name for name in describe.HEADLINE if name in scores.table["model"]]
     metrics = metrics if scores.metric in metrics else [*metrics[:2], scores.metric]
-    columns = [describe.score_cells(scores, metric) for metric in metrics]
+    cells = {metric: describe.score_cells(scores, metric) for metric in metrics}
+    if 10 + sum(max(len(" ".join(cell)) for cell in column) + 2 for column in cells.values()) > out.width:
+        metrics = [name for name in metrics if name != "mae" or name == scores.metric]  # large numbers
+    columns = [cells[metric] for metric in metrics]
     show(f"\nScored on {assessment.protocol}, with 95% intervals:")
     show_table(
         [

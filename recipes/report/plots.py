@@ -28,6 +28,7 @@ def scores(axes: Axes, scores: Scores) -> None:
         axes.plot([low, high], [place, place], color=colour, linewidth=2.5, solid_capstyle="round")
         axes.plot(value, place, "o", color=colour, markersize=8)
     axes.set_yticks(range(len(scores.table)), list(scores.table))
+    axes.locator_params(axis="x", nbins=5)
     direction = "higher" if scores.metric in HIGHER_IS_BETTER else "lower"
     axes.set(
         xlabel=f"{metric_name(scores.metric)} ({direction} is better)", ylim=(len(scores.table) - 0.5, -0.5)

@@ -46,8 +46,10 @@ class Stopping(L.Callback):
         self.active = torch.ones_like(self.best_loss, dtype=torch.bool)
 
     def on_train_epoch_start(self, trainer: L.Trainer, task: Supervised) -> None:
-        is_last = trainer.current_epoch + 1 == trainer.max_epochs
-        trainer.check_val_every_n_epoch = 1 if is_last else self.every
+        # Small tables peak in their first epochs, so those are checked more often.
+        epoch = trainer.current_epoch + 1
+        is_last = epoch == trainer.max_epochs
+        trainer.check_val_every_n_epoch = 1 if is_last else min(self.every, 1 + epoch // 8)
 
     def on_before_backward(self, trainer: L.Trainer, task: Supervised, loss: Tensor) -> None:
         if self.first_loss is None:
