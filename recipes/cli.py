@@ -15,11 +15,14 @@ EXAMPLES = """examples:
   zoo train data.path=homes.csv data.target=price out=runs/homes
   zoo predict runs/homes new.csv -o predictions.csv
   zoo evaluate runs/homes labelled.csv -o scores/
+  zoo train -m recipe=auto model=knn model.k=1,5,15
+  zoo reproduce boston_rprop
 """
 COMMANDS = {
     "train": "train a model, score it beside baselines, and write a report",
     "predict": "predict each row of a table",
     "evaluate": "score a saved model on a labelled table",
+    "reproduce": "rerun published experiments, beside their published figures",
     "list": "show the recipes, models and optimisers",
 }
 
@@ -47,6 +50,10 @@ def parser() -> argparse.ArgumentParser:
         command.epilog = (
             "To say how DATA is written, add settings such as data.sheet=2024 or data.decimal=comma."
         )
+    reproduce = commands["reproduce"]
+    reproduce.add_argument("names", nargs="*", metavar="NAME", help="of recipe=published/NAME (default: all)")
+    reproduce.add_argument("--seeds", type=int, default=5, help="how many (default: 5)")
+    reproduce.add_argument("-o", "--out", type=Path, help="also write the table to this Markdown file")
     return top
 
 
@@ -60,6 +67,8 @@ def run(arguments: Sequence[str]) -> None:
     options, settings = parser().parse_known_args([command, *rest])
     if options.command == "list" and not settings:
         import_module("recipes.catalogue").main()
+    elif options.command == "reproduce" and not settings:
+        import_module("recipes.reproduce").main(options.names, options.seeds, options.out)
     elif options.command in ("predict", "evaluate"):
         getattr(import_module("recipes.apply"), command)(options.model, options.data, options.out, settings)
     else:

@@ -1,13 +1,13 @@
 """Hydra's side of the settings: the schema that it checks against, and its errors in plain words."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, cast
 
 import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.errors import MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 
 from recipes import overrides
@@ -16,10 +16,27 @@ from zoo.errors import ZooError, suggestion
 from zoo.settings import DEFAULT_MODEL, Settings
 
 
+@dataclass
+class Figure:
+    """One line of `zoo reproduce`."""
+
+    measure: str = MISSING
+    target: str | None = None  # of several
+    set: list[str] = field(default_factory=list)  # changes to the recipe, as on the command line
+    figure: str = ""  # as published
+    honest: str = ""  # what the original package gives on our protocol
+    baseline: str = "linear"
+
+
+@dataclass
+class Recipe(Settings):
+    published: list[Figure] = field(default_factory=list)
+
+
 def register(literal: dict[str, Any]) -> None:
     """Make the library's defaults, and the settings that were typed literally, known to Hydra."""
     # Hydra merges mappings, so these start empty: another model or optimiser must not inherit arguments.
-    schema = OmegaConf.structured(Settings(model={}))
+    schema = OmegaConf.structured(Recipe(model={}))
     schema.stages.train.optimizer = schema.stages.train.schedule = {}
     store = ConfigStore.instance()
     store.store("settings", schema)
@@ -29,14 +46,23 @@ def register(literal: dict[str, Any]) -> None:
 
 def compose(arguments: list[str]) -> Settings:
     """The settings that `zoo train` would run with, given these `key=value` arguments."""
+    return to_settings(_composed(arguments))
+
+
+def published_figures(recipe: str) -> list[Figure]:
+    return cast(list[Figure], OmegaConf.to_object(_composed([f"recipe={recipe}"]).published))
+
+
+def _composed(arguments: list[str]) -> DictConfig:
     parsed = overrides.parse(arguments)
     register(parsed.literal)
     with hydra.initialize_config_module("recipes.conf", version_base="1.3"):
-        return to_settings(hydra.compose("config", parsed.overrides))
+        return hydra.compose("config", parsed.overrides)
 
 
 def to_settings(config: DictConfig) -> Settings:
-    return cast(Settings, OmegaConf.to_object(config))
+    recipe = OmegaConf.to_object(config)
+    return Settings(**{setting.name: getattr(recipe, setting.name) for setting in fields(Settings)})
 
 
 def to_yaml(settings: Settings) -> str:

@@ -1,5 +1,6 @@
 """Terminal output. Nothing printed here is parsed as markup, so users' text stays text."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from rich.text import Text
 
 from zoo.errors import ZooError
 
-out = Console(markup=False, highlight=False, emoji=False)
+out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
@@ -40,19 +41,20 @@ def show_warnings(messages: Iterable[str]) -> None:
 
 
 def show_table(rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ()) -> None:
+    """Under a header, only the first column wraps."""
     table = Table(box=None, show_header=bool(header), padding=(0, 1))
     rows = list(rows)
-    for name in header or [""] * len(rows[0]):
-        table.add_column(Text(name), overflow="fold")
+    for i, name in enumerate(header or [""] * len(rows[0])):
+        table.add_column(Text(name), overflow="fold", no_wrap=bool(header and i))
     for row in rows:
         table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
     out.print(table)
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None]]:
+def progress_bar(prefix: str = "") -> Iterator[Callable[[str, float], None]]:
     """One bar for a whole run, on a terminal only. Yields a function of (step, share done)."""
     columns = TextColumn("{task.description:10}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
-        task = bar.add_task("Starting", total=1)
-        yield lambda step, done: bar.update(task, description=step, completed=done)
+        task = bar.add_task(f"{prefix}Starting", total=1)
+        yield lambda step, done: bar.update(task, description=prefix + step, completed=done)

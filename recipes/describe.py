@@ -1,14 +1,17 @@
 """Data decisions and scores in words, for the terminal and the report alike."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
+from torch import nn
 
 from zoo.data.schema import Column, Schema
 from zoo.errors import counted, listed
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.scores import Interval, Scores
+from zoo.models import KNN, CascadeCorrelation
 
 HEADLINE = ("rmse", "mae", "r2", "accuracy", "log_loss", "auc")
 
@@ -42,8 +45,20 @@ def metric_label(metric: str, schema: Schema) -> str:
     for target in schema.targets if len(schema.targets) > 1 else []:
         if (base := metric.removesuffix(f"_{target.name}")) in HEADLINE and base != metric:
             return f"{metric_name(base)} of {target.name}"
-    name = metric_name(metric)
-    return name[0].upper() + name[1:]
+    return capitalised(metric_name(metric))
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def share(value: float) -> str:
+    """To four decimals, as caret prints them."""
+    return "–" if math.isnan(value) else f"{value:z.4f}"
+
+
+def p_value(p: float) -> str:
+    return "< 0.0001" if p < 1e-4 else share(p)
 
 
 def task(schema: Schema) -> str:
@@ -68,6 +83,16 @@ def column(column: Column) -> str:
     else:
         text = f"{counted(len(column.levels), 'level')}: {listed(column.levels)}"
     return text + ("; some missing" if column.has_missing else "")
+
+
+def size(networks: Sequence[nn.Module]) -> str:
+    first = networks[0]
+    if isinstance(first, KNN):
+        return f"{counted(len(first.points), 'stored row')}"
+    members = counted(len(networks), "member")
+    if isinstance(first, CascadeCorrelation):
+        return f"{members} with {', '.join(str(int(network.get_buffer('n_hidden'))) for network in networks)} hidden units"
+    return f"{members} of {counted(sum(parameter.numel() for parameter in first.parameters()), 'weight')}"
 
 
 def names(columns: list[str], most: int = 12) -> str:

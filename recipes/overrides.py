@@ -18,6 +18,7 @@ LISTS = {"data.features", "data.drop", "data.categorical", "data.log", "data.mis
 BY_NAME = re.compile(r"(data\.ordered|stages\.\w+\.class_weight)\.(.+)", re.DOTALL)
 GROUPS = ("recipe", "data", "model", "optimizer", "trainer")
 OPEN = ("model.", "trainer.", "stages.")  # their keys are checked against what they configure
+SWEEP_FLAGS = {"-m", "--multirun"}
 FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-path", "-cp", "--config-name", "-cn"}
 FLAGS_WITH_VALUE |= {"--config-dir", "-cd", "--info", "-i"}
 
@@ -27,6 +28,17 @@ class Arguments:
     flags: list[str] = field(default_factory=list)
     overrides: list[str] = field(default_factory=list)  # in Hydra's grammar
     literal: dict[str, Any] = field(default_factory=dict)  # nested, as the configuration is
+    literal_words: list[str] = field(default_factory=list)  # the same, as they were typed
+
+    @property
+    def is_sweep(self) -> bool:
+        only_prints = {"-c", "--cfg", "-h", "--help", "-i", "--info", "--hydra-help"} & set(self.flags)
+        return bool(SWEEP_FLAGS & set(self.flags)) and not only_prints
+
+    @property
+    def without_sweep(self) -> list[str]:
+        """What every job of a sweep has in its own command, besides the overrides that Hydra gives it."""
+        return [*(flag for flag in self.flags if flag not in SWEEP_FLAGS), *self.literal_words]
 
 
 def parse(arguments: list[str]) -> Arguments:
@@ -44,6 +56,11 @@ def parse(arguments: list[str]) -> Arguments:
         else:
             _add(parsed, argument)
     return parsed
+
+
+def as_typed(overrides: list[str]) -> list[str]:
+    """A job's overrides, without what `parse` added to them."""
+    return [word.removeprefix("++") for word in overrides if not re.fullmatch(r"stages\.\w+=\{\}", word)]
 
 
 def file_format(arguments: list[str]) -> FileFormat:
@@ -68,6 +85,7 @@ def _add(parsed: Arguments, argument: str) -> None:
         stages = parsed.literal.setdefault("stages", {})
         if key != written_key:
             stages.setdefault(path[1], {})
+            parsed.literal_words.append(f"+stages.{path[1]}={{}}")
         elif (must_exist := f"stages.{path[1]}={{}}") not in parsed.overrides:
             parsed.overrides.append(must_exist)
     literal: Any
@@ -83,6 +101,7 @@ def _add(parsed: Arguments, argument: str) -> None:
             _check_key(key)
         parsed.overrides.append(f"++{key}={value}" if key.startswith(OPEN) else argument)
         return
+    parsed.literal_words.append(argument)
     node = parsed.literal
     for part in path[:-1]:
         node = node.setdefault(part, {})

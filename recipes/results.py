@@ -46,7 +46,7 @@ def show_scores(assessment: Assessment) -> None:
     if 10 + sum(max(len(" ".join(cell)) for cell in column) + 2 for column in cells.values()) > out.width:
         metrics = [name for name in metrics if name != "mae" or name == scores.metric]  # large numbers
     columns = [cells[metric] for metric in metrics]
-    show(f"\nScored on {assessment.protocol}, with 95% intervals:")
+    show(f"\nScored on {assessment.protocol.description}, with 95% intervals:")
     show_table(
         [
             [

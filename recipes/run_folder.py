@@ -51,6 +51,15 @@ def claimed(folder: Path, config: str) -> Iterator[None]:
                 folder.rmdir()
 
 
+def release_sweep(folder: Path) -> None:
+    """Leave the name of a sweep that made no model free again. Only what a sweep writes is removed."""
+    for file in [*folder.glob("[0-9]*/job.json"), *folder.glob("multirun.yaml")]:
+        file.unlink()
+    for empty in [*folder.glob("[0-9]*"), folder]:
+        if empty.resolve() != Path.cwd() and empty.is_dir() and not any(empty.iterdir()):
+            empty.rmdir()
+
+
 def write_metrics(folder: Path, metrics: dict[str, Any]) -> None:
     write_text(folder / "metrics.json", json.dumps(metrics, indent=2, ensure_ascii=False) + "\n")
 

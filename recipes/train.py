@@ -3,35 +3,79 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
 import hydra
+from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
-from hydra.types import RunMode
 from omegaconf import DictConfig
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from recipes import config, overrides
-from recipes.console import plain_errors, progress_bar, show
-from recipes.run_folder import claimed, new_folder
+from recipes.console import plain_errors, progress_bar, show, show_warnings
+from recipes.run_folder import claimed, new_folder, release_sweep
+from zoo.errors import ZooError
 from zoo.settings import Settings
 
 
 def main(arguments: list[str]) -> None:
     parsed = overrides.parse(arguments)
+    if parsed.is_sweep:
+        _sweep(parsed, arguments)
+        return
+
+    def job(settings: Settings, launch: HydraConf) -> float | None:
+        name = Path(settings.data.path or launch.runtime.choices["recipe"]).stem
+        return train(settings, new_folder(settings.out, name), repeat_command(arguments))
+
+    _launch(parsed, job)
+
+
+def _sweep(parsed: overrides.Arguments, arguments: list[str]) -> None:
+    folder = new_folder(parsed.literal.get("out"), "sweep")
+    parsed.literal["hydra"] = {"sweep": {"dir": str(folder.resolve())}}
+
+    def job(settings: Settings, launch: HydraConf) -> float | None:
+        """One run's failure does not stop the others."""
+        from recipes import sweep
+
+        own, chosen = folder / str(launch.job.num), overrides.as_typed(launch.overrides.task)
+        score = failure = None
+        try:
+            if settings.eval.folds == 0 and not settings.data.test_path:
+                raise ZooError("A sweep ranks its runs by their scores, so eval.folds cannot be 0.")
+            command = repeat_command([*parsed.without_sweep, *chosen])
+            score = train(replace(settings, out=str(own)), own, command, job_number=launch.job.num)
+        except ZooError as error:
+            failure = error
+        sweep.record(own, chosen, failure)
+        return score
+
+    try:
+        _launch(parsed, job)
+        from recipes import sweep
+
+        jobs = sweep.read_jobs(folder)
+        if all(job.error for job in jobs):
+            raise ZooError(jobs[0].error)
+        sweep.summarise(folder, jobs, repeat_command(arguments))
+    finally:
+        if not any(folder.glob("*/model")):
+            release_sweep(folder)
+
+
+def _launch(parsed: overrides.Arguments, job: Callable[[Settings, HydraConf], float | None]) -> None:
     config.register(parsed.literal)
 
     @hydra.main("pkg://recipes.conf", "config", version_base="1.3")
     @plain_errors()  # here too, or Hydra would add a line of its own
-    def job(composed: DictConfig) -> float | None:
-        settings, launch = config.to_settings(composed), HydraConfig.get()
-        name = Path(settings.data.path or launch.runtime.choices["recipe"]).stem
-        if launch.mode == RunMode.MULTIRUN and settings.out:
-            settings.out = str(Path(settings.out) / str(launch.job.num))
-        return train(settings, name, repeat_command(arguments))
+    def task(composed: DictConfig) -> float | None:
+        return job(config.to_settings(composed), HydraConfig.get())
 
     # Hydra reads sys.argv, and prints its own traceback unless it is asked for the full error.
     with (
@@ -39,7 +83,7 @@ def main(arguments: list[str]) -> None:
         patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
     ):
         try:
-            job()
+            task()
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
             raise config.explain(error) from error
 
@@ -49,31 +93,35 @@ def repeat_command(arguments: list[str]) -> str:
     return shlex.join(["zoo", "train", *(word for word in arguments if not word.startswith("out="))])
 
 
-def train(settings: Settings, name: str, command: str) -> float | None:
-    """Run the pipeline into a run folder, and return the score that the verdict rests on."""
-    folder = new_folder(settings.out, name)
+def train(settings: Settings, folder: Path, command: str, job_number: int | None = None) -> float | None:
+    """Run the pipeline into a run folder, and return the score that the verdict rests on.
+
+    The jobs of a sweep have numbers, and say little: the sweep sums them up.
+    """
     with claimed(folder, config.to_yaml(settings)):
         # Imported only now, so that a mistake is answered before torch, and then Lightning, have loaded.
         from recipes import results
         from zoo.data.dataset import prepare
 
         dataset = prepare(settings)
-        results.show_data(dataset)
-        with progress_bar() as progress:
+        if not job_number:
+            results.show_data(dataset)
+        with progress_bar("" if job_number is None else f"Run {job_number}: ") as progress:
             from recipes.report.page import Report
             from zoo import pipeline
 
             run = pipeline.run(settings, dataset, progress, folder / "checkpoints")
             run.predictor.save(folder / "model")
             progress("Report", 0.99)
-            report = Report(
-                dataset.name, run.predictor, run.assessment, dataset.warnings, command, run, settings
-            )
+            warnings = dataset.warnings + run.warnings
+            report = Report(dataset.name, run.predictor, run.assessment, warnings, command, run, settings)
             results.write_results(folder, report)
 
-    if run.assessment:
-        results.show_scores(run.assessment)
-    else:
-        show("\nTrained on all rows, and not scored (eval.folds=0).")
-    results.show_files(folder)
+    if job_number is None:
+        show_warnings(run.warnings)
+        if run.assessment:
+            results.show_scores(run.assessment)
+        else:
+            show("\nTrained on all rows, and not scored (eval.folds=0).")
+        results.show_files(folder)
     return run.assessment.scores.table["model"][run.predictor.metric].value if run.assessment else None

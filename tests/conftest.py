@@ -1,3 +1,6 @@
+import json
+import os
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +13,30 @@ from recipes.console import plain_errors
 from zoo import pipeline
 from zoo.data.dataset import prepare
 from zoo.settings import Data, Evaluation, Settings, Stage
+
+
+def pytest_generate_tests(metafunc):
+    """`@pytest.mark.reference("name")` gives a test that file as `oracle`, and each case as `case`."""
+    if marker := metafunc.definition.get_closest_marker("reference"):
+        oracle = json.loads((Path(__file__).parent / "reference" / f"{marker.args[0]}.json").read_text())
+        metafunc.parametrize("oracle", [oracle], ids=marker.args)
+        if "case" in metafunc.fixturenames:
+            cases = list(filter(marker.kwargs.get("where"), oracle[marker.kwargs.get("key", "cases")]))
+            metafunc.parametrize(
+                "case", cases, ids=[case.get("name", str(i)) for i, case in enumerate(cases)]
+            )
+
+
+@pytest.fixture
+def large_data():
+    """Skip unless ZOO_DATA has these files: tests never download."""
+
+    def require(*paths):
+        for path in paths:
+            if not (os.environ.get("ZOO_DATA") and Path(os.environ["ZOO_DATA"], path).is_file()):
+                pytest.skip(f"needs {path} in the folder ZOO_DATA")
+
+    return require
 
 
 @pytest.fixture(autouse=True)

@@ -128,7 +128,10 @@ def test_the_seed_decides_the_result_and_the_callers_stream_is_left_alone(homes,
 
 
 def test_a_stage_starts_where_the_last_one_ended(homes, train):
-    stages = {"first": Stage(epochs=60, validation=0), "second": Stage(epochs=2, validation=0)}
+    stages = {
+        "first": Stage(epochs=60, validation=0),
+        "second": Stage(epochs=2, batch_size="full", validation=0),
+    }
     curves = train(homes, "price", stages=stages).curves
     assert curves["second"][0].train[0] == pytest.approx(curves["first"][0].train[-1], rel=0.1)
     assert curves["second"][0].train[0] < curves["first"][0].train[0] / 5

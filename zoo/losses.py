@@ -1,22 +1,41 @@
 """Training losses. Each takes outputs and targets of one shape, (..., rows, outputs), and gives (...)."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 
 class Loss(nn.Module):
-    """The mean over rows of `per_row`, or its weighted sum if the rows have weights (..., rows)."""
+    """The mean of `per_row` over the rows or, if `summed`, its sum.
+
+    `weights` (..., rows) are the rows' shares of the mean. A row of weight 0 does not count.
+    """
+
+    takes_logits = False  # for classes: otherwise the targets are -1 and +1
+    is_fixed = True  # whether it is one smooth function throughout, as a line search needs
+
+    def __init__(self, *, summed: bool = False) -> None:
+        super().__init__()
+        self.summed = summed
 
     def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """(..., rows, outputs) -> (..., rows)."""
         raise NotImplementedError
 
+    def mean(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        return (self.per_row(outputs, targets) * weights).sum(-1)
+
     def forward(self, outputs: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
-        if outputs.shape != targets.shape:  # broadcasting would give a wrong loss in silence
-            raise ValueError(f"Outputs {tuple(outputs.shape)} and targets {tuple(targets.shape)} differ.")
-        losses = self.per_row(outputs, targets)
-        return losses.mean(-1) if weights is None else (losses * weights).sum(-1)
+        if outputs.shape != targets.shape or outputs.dim() < 2:  # broadcasting would give a wrong loss
+            shapes = f"{tuple(outputs.shape)} and {tuple(targets.shape)}"
+            raise ValueError(f"Outputs and targets must both be (..., rows, outputs); got {shapes}.")
+        if weights is None:
+            weights = outputs.new_full(outputs.shape[:-1], 1 / outputs.shape[-2])
+        mean = self.mean(outputs, targets, weights)
+        return mean * weights.count_nonzero(-1) if self.summed else mean
 
 
 class SquaredError(Loss):
@@ -26,10 +45,84 @@ class SquaredError(Loss):
         return (outputs - targets).square().sum(-1) / 2
 
 
-class CrossEntropy(Loss):
-    """On logits: logistic with one output, softmax with more. The targets are probabilities."""
+class LMLS(Loss):
+    """Least mean log squares (Liano, 1996): log(1 + r^2 / 2). A gross outlier's pull falls off as 1 / r."""
 
     def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        if outputs.shape[-1] == 1:
-            return F.binary_cross_entropy_with_logits(outputs, targets, reduction="none").squeeze(-1)
-        return -(targets * torch.log_softmax(outputs, -1)).sum(-1)
+        return ((outputs - targets).square() / 2).log1p().sum(-1)
+
+
+class TAO(Loss):
+    """The squared tau-scale of the residuals (Pernía-Espinoza et al., 2005). A gross outlier has no pull.
+
+    With u = r / scale, the next scale is scale * sqrt(mean rho(u, c1) / (c1^2 / 12)), and the loss is its
+    square times mean rho(u, c2). Each call in training mode keeps the new scale, one for each leading index.
+    """
+
+    is_fixed = False
+
+    def __init__(self, *, scale: float = 1.0, c1: float = 1.56, c2: float = 6.08) -> None:
+        super().__init__()
+        self.c1, self.c2 = c1, c2
+        self.scale: Tensor
+        self.register_buffer("scale", torch.tensor(scale, dtype=torch.float64))
+
+    @staticmethod
+    def rho(u: Tensor, c: float) -> Tensor:
+        """Tukey's bisquare: u^2 / 2 near zero, and constant beyond c."""
+        return c**2 / 6 * (1 - (1 - (u / c).square().clamp(max=1)) ** 3)
+
+    def mean(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        scale = self.scale.to(outputs)
+        u = (outputs - targets) / scale[..., None, None]
+        narrow, wide = ((self.rho(u, c).mean(-1) * weights).sum(-1) for c in (self.c1, self.c2))
+        variance = scale**2 * narrow / (self.c1**2 / 12)
+        if self.training:
+            self.scale = variance.detach().sqrt().clamp(min=1e-8)
+        return variance * wide
+
+
+class CrossEntropy(Loss):
+    """On logits: logistic with one output, softmax with more. The targets are probabilities.
+
+    The logits are divided by `temperature`: above 1 it softens the probabilities, below 1 it sharpens them.
+    """
+
+    takes_logits = True
+
+    def __init__(self, *, summed: bool = False, temperature: float = 1.0) -> None:
+        super().__init__(summed=summed)
+        if not temperature > 0:
+            raise ValueError(f"The temperature must be positive; got {temperature}.")
+        self.temperature = temperature
+
+    def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        logits = outputs if self.temperature == 1 else outputs / self.temperature
+        if logits.shape[-1] == 1:
+            return F.binary_cross_entropy_with_logits(logits, targets, reduction="none").squeeze(-1)
+        return -(targets * torch.log_softmax(logits, -1)).sum(-1)
+
+
+class PerceptronRule(Loss):
+    """Its value counts the mistakes; a gradient step on it is Rosenblatt's rule, w += rate * y * x.
+
+    The targets are 0 or 1, and y is -1 or +1. A score of exactly zero is a mistake, so zero weights move.
+    """
+
+    takes_logits = True
+    is_fixed = False
+
+    def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        margin = (2 * targets - 1) * outputs
+        return ((margin <= 0) * (1 - (margin - margin.detach()))).sum(-1)
+
+
+LOSSES: dict[str, Callable[..., Loss]] = {
+    "squared_error": SquaredError,
+    "summed_squared_error": partial(SquaredError, summed=True),
+    "lmls": LMLS,
+    "tao": TAO,
+    "cross_entropy": CrossEntropy,
+    "summed_cross_entropy": partial(CrossEntropy, summed=True),
+    "perceptron": PerceptronRule,
+}

@@ -1,5 +1,6 @@
 """Every setting of a run, with the default that Python and the terminal share. See docs/settings.md."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -70,6 +71,7 @@ class Evaluation:
     holdout: float | None = None
     seed: int = 0  # apart from the run's seed, so that runs are compared on the same folds
     metric: str | None = None  # the one that the verdict rests on
+    false_positive_rate: float = 0.05  # at which the detection rate is given
 
     def __post_init__(self) -> None:
         is_valid = self.folds in ("loo", 0) or _is_count(self.folds, 2)
@@ -78,6 +80,8 @@ class Evaluation:
         _require(
             self.holdout is None or 0 < self.holdout < 1, "eval.holdout", self.holdout, "between 0 and 1"
         )
+        rate = self.false_positive_rate
+        _require(0 <= rate < 1, "eval.false_positive_rate", rate, "at least 0 and under 1")
         _require(_is_count(self.seed, 0), "eval.seed", self.seed, "a whole number, 0 or more")
 
 
@@ -89,6 +93,9 @@ class Stage:
     batch_size: Any = None  # a number, or "full"; None: by the number of rows
     optimizer: dict[str, Any] = field(default_factory=dict)  # without a name, changes to DEFAULT_OPTIMIZER
     schedule: dict[str, Any] = field(default_factory=dict)  # likewise
+    momentum_schedule: dict[int, float] = field(default_factory=dict)  # the momentum from each epoch on
+    loss: str | None = None  # None: squared error for numbers, cross-entropy for classes
+    temperature: float = 1.0
     weight_decay: float = 0.2
     label_smoothing: float = 0.02
     class_weight: Any = None  # "balanced", or a weight for each label
@@ -96,6 +103,7 @@ class Stage:
     clip_norm: float | None = None
     validation: float = 0.2  # the share of its training rows that picks a member's best epoch
     patience: int | None = None
+    gradient_threshold: float | None = None  # stop once no gradient is larger
 
     def __post_init__(self) -> None:
         if "name" not in self.optimizer:
@@ -105,7 +113,7 @@ class Stage:
         for key in ("epochs", "patience"):
             value = getattr(self, key)
             _require(value is None or _is_count(value), f"A stage's {key}", value, "1 or more")
-        for key in ("clip_value", "clip_norm"):
+        for key in ("clip_value", "clip_norm", "temperature", "gradient_threshold"):
             value = getattr(self, key)
             _require(value is None or value > 0, f"A stage's {key}", value, "positive")
         for key in ("validation", "label_smoothing"):
@@ -116,6 +124,15 @@ class Stage:
         _require(self.weight_decay >= 0, "A stage's weight_decay", self.weight_decay, "0 or more")
         if self.patience and not self.validation:
             raise ZooError("A stage's patience needs validation rows to watch; set its validation to 0.2.")
+        for epoch, momentum in self.momentum_schedule.items():
+            is_valid = _is_count(epoch) and 0 <= momentum < 1
+            _require(is_valid, "A momentum_schedule", self.momentum_schedule, "like {1:0.5,10:0.9}")
+
+    def refuse_changes(self, keys: Iterable[str], reason: str) -> None:
+        """Refuse settings that would be ignored: those that are neither at their default nor off."""
+        default = Stage()
+        if changed := [key for key in keys if getattr(self, key) not in (getattr(default, key), 0)]:
+            raise ZooError(f"{reason}, so it cannot use the stage's {' or '.join(changed)}.")
 
 
 @dataclass

@@ -8,10 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from recipes.report.figures import BLUE, GREY, ORANGE, short
+from recipes.report.figures import BLUE, GREY, ORANGE, name_ticks, short
 from zoo.evaluation.assessment import metric_name
+from zoo.evaluation.confusion import confusion_table
 from zoo.evaluation.held_out import HeldOut
-from zoo.evaluation.metrics import HIGHER_IS_BETTER, ClassMetrics
+from zoo.evaluation.metrics import LOWER_IS_BETTER, ClassMetrics
 from zoo.evaluation.scores import Scores
 
 if TYPE_CHECKING:
@@ -19,6 +20,10 @@ if TYPE_CHECKING:
 
 COLOURS = {"model": BLUE, "linear": GREY, "boosting": ORANGE}
 MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
+
+
+def score_label(metric: str) -> str:
+    return f"{metric_name(metric)} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
 
 
 def scores(axes: Axes, scores: Scores) -> None:
@@ -29,13 +34,10 @@ def scores(axes: Axes, scores: Scores) -> None:
         axes.plot(value, place, "o", color=colour, markersize=8)
     axes.set_yticks(range(len(scores.table)), list(scores.table))
     axes.locator_params(axis="x", nbins=5)
-    direction = "higher" if scores.metric in HIGHER_IS_BETTER else "lower"
-    axes.set(
-        xlabel=f"{metric_name(scores.metric)} ({direction} is better)", ylim=(len(scores.table) - 0.5, -0.5)
-    )
+    axes.set(xlabel=score_label(scores.metric), ylim=(len(scores.table) - 0.5, -0.5))
 
 
-def learning_curves(axes: Axes, curves: list[Curve]) -> None:
+def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
     for i, curve in enumerate(curves[:10]):
         axes.plot(
             curve.epochs, curve.train, color=BLUE, alpha=0.6, linewidth=1, label=None if i else "training"
@@ -44,7 +46,7 @@ def learning_curves(axes: Axes, curves: list[Curve]) -> None:
             kept = curve.epochs == curve.kept_epoch
             label = None if i else "validation"
             axes.plot(curve.epochs, curve.validation, color=ORANGE, alpha=0.6, linewidth=1, label=label)
-            label = None if i else "epoch kept"
+            label = None if i else "kept"
             axes.plot(
                 curve.epochs[kept], curve.validation[kept], "o", color=ORANGE, markersize=5, label=label
             )
@@ -54,7 +56,7 @@ def learning_curves(axes: Axes, curves: list[Curve]) -> None:
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.yaxis.set_minor_formatter("")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.set(xlabel="epoch", ylabel="loss")
+    axes.set(xlabel=unit, ylabel="loss")
     axes.legend()
 
 
@@ -74,15 +76,11 @@ def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> No
 
 def confusion(axes: Axes, held_out: HeldOut) -> None:
     labels = [short(label, 16) for label in held_out.schema.labels]
-    counts = np.zeros((len(labels), len(labels)), dtype=int)
-    np.add.at(counts, (held_out.classes, held_out.predicted["model"].argmax(1)), 1)
+    counts = confusion_table(held_out).T.astype(int)
     shares = counts / counts.sum(1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     if len(labels) <= MOST_CLASSES:
-        is_crowded = sum(map(len, labels)) > 36
-        axes.set_xticks(
-            range(len(labels)), labels, rotation=45 * is_crowded, ha="right" if is_crowded else "center"
-        )
+        name_ticks(axes, range(len(labels)), labels)
         axes.set_yticks(range(len(labels)), labels)
         for row, column in np.argwhere((counts > 0) | (len(labels) <= 5)):
             colour = "white" if shares[row, column] > 0.55 else "black"

@@ -31,9 +31,7 @@ def tables(files: list[Path], overrides: list[str]) -> Iterator[tuple[str, Setti
         yield file.stem, compose([f"data.target={frame.columns[-1]}", *overrides]), frame
     for recipe in () if files else RECIPES:
         settings = compose([f"recipe={recipe}", *overrides])
-        frame = open_table(settings.data).frame.replace("", np.nan)
-        numbers = frame.apply(pd.to_numeric, errors="coerce")
-        yield recipe, settings, frame.assign(**numbers.dropna(axis=1, how="all"))
+        yield recipe, settings, open_table(settings.data).frame
 
 
 def main() -> None:

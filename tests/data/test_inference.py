@@ -62,6 +62,12 @@ def test_a_totals_row_is_refused(homes):
         prepared(homes)
 
 
+def test_a_last_row_with_the_grade_average_is_no_totals_row(homes):
+    homes["grade"] = ["Good", "Average"] * 60
+    homes.loc[119, "area"] = homes["area"][:119].mean()
+    assert prepared(homes).n_train == 120
+
+
 def test_few_whole_values_are_classes_unless_overridden(homes):
     homes["rooms"] = [1, 2, 3, 4, 5, 6] * 20
     guessed = prepared(homes, "rooms")

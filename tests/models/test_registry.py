@@ -18,6 +18,8 @@ def randomised(name, **arguments):
     model = build(complete({"name": name, **arguments}, n_inputs=3, n_outputs=2)).double().eval()
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
+    if hasattr(model, "fit"):
+        model.fit(torch.randn(20, 3).double(), torch.randn(20, 2).double())
     return model
 
 

@@ -164,3 +164,10 @@ def test_divergence_is_an_error(homes, optimizer, target, validation):
 def test_bad_settings_are_refused_before_training(stage, trainer, message):
     with pytest.raises(ZooError, match=message):
         StageRunner(Stage(**stage), trainer)
+
+
+def test_a_long_fit_is_checked_throughout(homes):
+    members, rows = make_members(homes, sizes=[12])
+    (curve,) = StageRunner(Stage(epochs=500), {}).run(members, rows)
+    assert curve.epochs[-1] == 500
+    assert (np.diff(curve.epochs) <= np.minimum(13, 1 + curve.epochs[1:] / 8)).all()

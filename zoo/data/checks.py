@@ -22,7 +22,11 @@ def refuse_totals_row(table: Table, schema: Schema) -> None:
     last, others = values[-1], values[:-1]
     is_sum = np.isclose(last, np.nansum(others, axis=0), rtol=1e-4) & ((np.abs(others) > 0).sum(0) > 3)
     is_summary = is_sum | np.isclose(last, pd.DataFrame(others).mean(), rtol=1e-3)
-    is_named = any(TOTAL.fullmatch(str(value).strip()) for value in table.frame.iloc[-1])
+    # "Average" is also an ordinary grade, but then other rows have it too.
+    is_named = any(
+        TOTAL.fullmatch(str(value).strip()) and (table.frame[name] == value).sum() == 1
+        for name, value in table.frame.iloc[-1].items()
+    )
     if 2 * is_sum.sum() > np.isfinite(last).sum() or (is_named and is_summary.any()):
         raise ZooError(f"Row {table.frame.index[-1]} of {table.name} sums up the rows above it. Remove it.")
 

@@ -1,12 +1,36 @@
-"""Data sets by name."""
+"""Data sets by name. Those of the published experiments carry their source's rows in a column `split`."""
 
+import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+import numpy as np
+import pandas as pd
+
+from zoo.data.downloads import Download
 from zoo.data.table import Table
 from zoo.errors import ZooError, choose
 from zoo.settings import Data
 
 BUNDLED = Path(__file__).parent / "bundled"
+ADULT = Download(
+    "adult/adult.data",
+    "https://archive.ics.uci.edu/ml/machine-learning-databases/adult/adult.data",
+    "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
+)
+SALARY = Download(
+    "salary/salary_data_cleaned.csv",
+    "https://raw.githubusercontent.com/oyogo/salary_dashboard/7e92232dfd0976bbf534719d048158f416e5c77d"
+    "/data/salary_data_cleaned.csv",
+    "e798c97e20a63588bd73c2e3f758d6c28ad7705468bb5088d9f89a6cc8ec7196",
+)
+ADULT_COLUMNS = [
+    *("age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation"),
+    *("relationship", "race", "sex", "capital_gain", "capital_loss", "hours_per_week", "native_country"),
+    "income",
+]
 
 
 def open_table(data: Data) -> Table:
@@ -17,6 +41,77 @@ def open_table(data: Data) -> Table:
         raise ZooError(
             "Name your table with data.path=FILE, or choose a recipe that brings one: see zoo list."
         )
-    table = Table(choose("data.name", data.name, {file.stem: file for file in BUNDLED.glob("*.csv")}))
+    table = Table(choose("data.name", data.name, DATASETS)(), data)
     table.name = data.name
     return table
+
+
+def bundled(name: str) -> pd.DataFrame:
+    return pd.read_csv(BUNDLED / f"{name}.csv", float_precision="round_trip")
+
+
+def adult() -> pd.DataFrame:
+    return _read_download(ADULT, names=ADULT_COLUMNS, skipinitialspace=True, na_values="?")
+
+
+def salary() -> pd.DataFrame:
+    inputs = ["age", "professional_experience_years", "highest_edu_level", "gender"]
+    survey = _read_download(SALARY, usecols=[*inputs, "annual_salary"], dtype={"annual_salary": float})
+    return survey[inputs].assign(above_100k=np.where(survey["annual_salary"] > 100_000, "yes", "no"))
+
+
+def square() -> pd.DataFrame:
+    """y = x², at 50 training points and 10 test points."""
+    rows = _published_rows("square")
+    x = np.concatenate([np.linspace(-2, 2, 50)[rows["train"]], np.linspace(-2, 2, 10)[rows["test"]]])
+    return pd.DataFrame({"x": x, "y": x**2, "split": ["train"] * 50 + ["test"] * 10})
+
+
+def spirals() -> pd.DataFrame:
+    """The two spirals of Lang and Witbrock (1988): 194 training points, and 192 between them as a test."""
+    place = np.arange(0, 96.5, 0.5)
+    angle, radius = place * np.pi / 16, 6.5 * (104 - place) / 104
+    x, y, split = radius * np.sin(angle), radius * np.cos(angle), np.where(place % 1 == 0, "train", "test")
+    arms = [
+        pd.DataFrame({"x": sign * x, "y": sign * y, "spiral": name, "split": split})
+        for sign, name in ((1, "a"), (-1, "b"))
+    ]
+    return pd.concat(arms, ignore_index=True)
+
+
+def _read_download(download: Download, **how: Any) -> pd.DataFrame:
+    file = download.fetch()
+    try:
+        return pd.read_csv(file, **how)
+    except ValueError as error:
+        raise ZooError(
+            f"{file} is not the file at {download.url} ({error}). Delete it to download it."
+        ) from error
+
+
+def _published_rows(experiment: str) -> dict[str, Any]:
+    return json.loads((BUNDLED / "splits.json").read_text("utf-8"))[experiment]
+
+
+def _with_split(experiment: str, frame: pd.DataFrame) -> pd.DataFrame:
+    rows, positions = _published_rows(experiment), np.arange(len(frame))
+    if "test_folds" in rows:
+        folds = {row: fold for fold, test in enumerate(rows["test_folds"]) for row in test}
+        return frame.assign(split=[folds[row] for row in positions])
+    return frame.assign(split=np.where(np.isin(positions, rows["test"]), "test", "train"))
+
+
+DATASETS: dict[str, Callable[[], pd.DataFrame]] = {
+    **{file.stem: partial(bundled, file.stem) for file in sorted(BUNDLED.glob("*.csv"))},
+    "adult": adult,
+    "salary": salary,
+    "published/adult": lambda: adult().dropna(),
+    "published/bodyfat": lambda: _with_split("bodyfat", bundled("bodyfat")),
+    "published/boston": lambda: _with_split("boston", bundled("boston")),
+    "published/ozone": lambda: _with_split("ozone", bundled("calif_air_poll")),
+    "published/pima": lambda: _with_split(
+        "pima", bundled("pima_diabetes").drop(columns=["insulin", "triceps"]).dropna()
+    ),
+    "published/spirals": spirals,
+    "published/square": square,
+}

@@ -104,6 +104,20 @@ class InputCoder(nn.Module):
             slots[: len(commonest)] = commonest.sort().values
         return self
 
+    def names(self, schema: Schema) -> list[str]:
+        """A name for each input."""
+        names = []
+        for column in (column for column in schema.inputs if column.n_numbers):
+            names += [
+                column.name,
+                *(f"{column.name} {c} {wave}" for c in column.cycles for wave in ("sin", "cos")),
+            ]
+        names += [f"{names[i]} missing" for i in self.flagged.tolist()]
+        for owner, level in zip(self.owner.tolist(), self.level.tolist(), strict=True):
+            column = schema.categories[owner]
+            names.append(f"{column.name}: {dict(enumerate(column.levels)).get(level, 'missing')}")
+        return names
+
     def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         # The bound keeps a wild value, and its square, finite in float32.
         x = self.scaler(numbers).clamp(-1e15, 1e15).to(dtype or torch.get_default_dtype())
@@ -118,11 +132,13 @@ class InputCoder(nn.Module):
 class TargetCoder(nn.Module):
     """Targets (..., n_targets) -> what the network should output (..., width), and outputs back again.
 
-    Numbers are scaled. Two classes share one logit; more classes have one each.
+    Numbers are scaled. Two classes share one output; more classes have one each. Those outputs are logits,
+    at a `temperature`, or with `signed` they estimate codes of -1 and +1, as least squares on classes does.
     """
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, signed: bool = False, temperature: float = 1.0) -> None:
         super().__init__()
+        self.signed, self.temperature = signed, temperature
         self.n_classes = len(schema.labels)
         self.width = self.n_classes if self.n_classes > 2 else len(schema.targets)
         self.scaler = Scaler([] if self.n_classes else [column.log for column in schema.targets])
@@ -135,9 +151,9 @@ class TargetCoder(nn.Module):
     def forward(self, targets: Tensor) -> Tensor:
         if not self.n_classes:
             return self.scaler(targets)
-        if self.n_classes == 2:
-            return targets
-        return (targets == torch.arange(self.n_classes, device=targets.device)).to(targets.dtype)
+        if self.n_classes > 2:
+            targets = (targets == torch.arange(self.n_classes, device=targets.device)).to(targets.dtype)
+        return 2 * targets - 1 if self.signed else targets
 
     def decode(self, outputs: Tensor) -> Tensor:
         """Numbers in the user's units (..., n_targets), or probabilities (..., n_classes)."""
@@ -145,5 +161,9 @@ class TargetCoder(nn.Module):
         if not self.n_classes:
             return self.scaler.inverse(outputs)
         if self.n_classes == 2:
-            outputs = torch.cat([torch.zeros_like(outputs), outputs], -1)
-        return outputs.softmax(-1)
+            outputs = torch.cat([-outputs if self.signed else torch.zeros_like(outputs), outputs], -1)
+        if not self.signed:
+            return (outputs / self.temperature).softmax(-1)
+        # Rounded, so that equal votes are equal whatever the order in which they were summed.
+        shares = (outputs + 1).round(decimals=12).clamp(min=1e-300)
+        return shares / shares.sum(-1, keepdim=True)

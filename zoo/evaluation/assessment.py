@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 from zoo.data.schema import Rows, Schema
 from zoo.data.splits import Protocol
 from zoo.errors import ZooError
+from zoo.evaluation.confusion import confusion_statistics, confusion_table
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.importance import permutation_importance
 from zoo.evaluation.scores import FEWEST_ROWS, Scores, score
@@ -18,6 +20,8 @@ from zoo.predictor.fitted import FittedModel
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 METRICS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
+METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
+METRICS |= {"detection_at_fpr": "detection rate"}
 
 
 def metric_name(metric: str) -> str:
@@ -26,10 +30,28 @@ def metric_name(metric: str) -> str:
 
 @dataclass
 class Assessment:
-    protocol: str
+    protocol: Protocol
     held_out: HeldOut
-    scores: Scores
-    importance: dict[str, float]
+    metric: str  # the one that the verdict rests on
+    rows: Rows
+    models: Sequence[Mapping[str, FittedModel]]  # for each split: "model" and the baselines
+
+    @cached_property
+    def scores(self) -> Scores:
+        return score(self.held_out, self.metric)
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        parts = [(own["model"], s.test) for own, s in zip(self.models, self.protocol.splits, strict=True)]
+        return permutation_importance(self.held_out.schema, self.rows, parts)
+
+    @cached_property
+    def confusion(self) -> dict[str, Any] | None:
+        schema = self.held_out.schema
+        if not schema.labels:
+            return None
+        repeats = len(self.held_out.index) / self.held_out.index["row"].nunique()
+        return confusion_statistics(confusion_table(self.held_out) / repeats, schema.labels, schema.positive)
 
     @property
     def verdict(self) -> str:
@@ -50,7 +72,7 @@ class Assessment:
             "scores": {
                 who: {name: x._asdict() for name, x in row.items()} for who, row in scores.table.items()
             },
-            "protocol": self.protocol,
+            "protocol": self.protocol.description,
             "rows_scored": self.held_out.index["row"].nunique(),
             "metric": scores.metric,
             "comparisons": {
@@ -60,6 +82,8 @@ class Assessment:
             "verdict": self.verdict,
             "importance": self.importance,
         }
+        if self.confusion:
+            summary |= {"confusion": self.confusion, "false_positive_rate": self.held_out.false_positive_rate}
         return json.loads(json.dumps(summary), parse_constant=lambda _: None)
 
 
@@ -70,6 +94,7 @@ def assess(
     protocol: Protocol,
     models: Sequence[Mapping[str, FittedModel]],
     metric: str,
+    false_positive_rate: float,
 ) -> Assessment:
     """Score each split's test rows with that split's models: "model" and the baselines, by name."""
     pairs = list(zip(protocol.splits, models, strict=True))
@@ -86,9 +111,8 @@ def assess(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
     index = index if index["repeat"].any() else index.drop(columns="repeat")
-    held_out = HeldOut(schema, index, rows.targets[scored].numpy(), predicted)
-    importance = permutation_importance(schema, rows, [(own["model"], split.test) for split, own in pairs])
-    return Assessment(protocol.description, held_out, score(held_out, metric), importance)
+    held_out = HeldOut(schema, index, rows.targets[scored].numpy(), predicted, false_positive_rate)
+    return Assessment(protocol, held_out, metric, rows, models)
 
 
 def _joined(parts: list[str], last: str) -> str:

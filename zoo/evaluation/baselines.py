@@ -19,32 +19,36 @@ from zoo.predictor.trees import Trees
 ABSENT = -20.0  # the logit of a class that the training rows lack
 
 
-def fit_baselines(schema: Schema, rows: Rows, class_weights: Tensor | None = None) -> dict[str, FittedModel]:
+def fit_baselines(
+    schema: Schema, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
+) -> dict[str, FittedModel]:
     """Each baseline on these rows, with standard scaling whatever scaling the network uses."""
     inputs, targets = InputCoder(schema).fit(rows, "standard"), TargetCoder(schema).fit(rows, "standard")
     x = inputs(rows.numbers, rows.codes, torch.float64).numpy()
     if schema.labels:
         y = rows.targets[:, 0].long()
         weights = None if class_weights is None else class_weights[y].numpy()
-        networks = _classifiers(x, y.numpy(), len(schema.labels), weights)
+        networks = _classifiers(x, y.numpy(), len(schema.labels), weights, boosting)
     else:
-        networks = _regressors(x, targets(rows.targets).numpy())
+        networks = _regressors(x, targets(rows.targets).numpy(), boosting)
     return {name: FittedModel(inputs, [network], targets) for name, network in networks.items()}
 
 
-def _regressors(x: np.ndarray, y: np.ndarray) -> dict[str, torch.nn.Module]:
+def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch.nn.Module]:
     ridge = RidgeCV(alphas=np.logspace(-3, 4, 15), alpha_per_target=True).fit(x, y)
     coefficients = ridge.coef_.reshape(y.shape[1], -1)
-    boosted = [HistGradientBoostingRegressor(random_state=0).fit(x, column) for column in y.T]
-    return {
+    networks: dict[str, torch.nn.Module] = {
         "constant": _linear(np.zeros_like(coefficients), y.mean(0)),
         "linear": _linear(coefficients, ridge.intercept_),
-        "boosting": _trees([_forests(model)[0] for model in boosted]),
     }
+    if boosting:
+        boosted = [HistGradientBoostingRegressor(random_state=0).fit(x, column) for column in y.T]
+        networks["boosting"] = _trees([_forests(model)[0] for model in boosted])
+    return networks
 
 
 def _classifiers(
-    x: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray | None
+    x: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray | None, boosting: bool
 ) -> dict[str, torch.nn.Module]:
     shares = np.bincount(y, weights, minlength=n_classes) / len(y)
     prior = np.log(np.maximum(shares, np.exp(ABSENT)))
@@ -52,22 +56,25 @@ def _classifiers(
     constant = _linear(np.zeros((len(prior), x.shape[1])), prior)
     present = np.flatnonzero(shares)
     if len(present) == 1:
-        return {"constant": constant, "linear": constant, "boosting": _trees([(x, []) for x in prior])}
+        stumps = {"boosting": _trees([(x, []) for x in prior])} if boosting else {}
+        return {"constant": constant, "linear": constant, **stumps}
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         logistic = LogisticRegression(max_iter=1000).fit(x, y, weights)
-    # Its early stopping on large tables needs two rows of each class.
-    stops = "auto" if np.bincount(y)[present].min() > 1 else False
-    boosted = HistGradientBoostingClassifier(random_state=0, early_stopping=stops).fit(x, y, weights)
-
     # scikit-learn has an output for each class that it met, or one for the second of two.
     outputs = [0] if n_classes == 2 else present[1:] if len(present) == 2 else present
     coefficients, intercepts = np.zeros((len(prior), x.shape[1])), np.where(shares, 0, ABSENT)[: len(prior)]
     forests: list[Forest] = [(start, []) for start in intercepts]
     coefficients[outputs], intercepts[outputs] = logistic.coef_, logistic.intercept_
-    for output, forest in zip(outputs, _forests(boosted), strict=True):
-        forests[output] = forest
-    return {"constant": constant, "linear": _linear(coefficients, intercepts), "boosting": _trees(forests)}
+    networks: dict[str, torch.nn.Module] = {"constant": constant, "linear": _linear(coefficients, intercepts)}
+    if boosting:
+        # Its early stopping on large tables needs two rows of each class.
+        stops = "auto" if np.bincount(y)[present].min() > 1 else False
+        boosted = HistGradientBoostingClassifier(random_state=0, early_stopping=stops).fit(x, y, weights)
+        for output, forest in zip(outputs, _forests(boosted), strict=True):
+            forests[output] = forest
+        networks["boosting"] = _trees(forests)
+    return networks
 
 
 def _linear(coefficients: np.ndarray, intercepts: np.ndarray) -> Linear:

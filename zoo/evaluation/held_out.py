@@ -14,6 +14,7 @@ class HeldOut:
     index: pd.DataFrame  # for each prediction: `row` and `fold`, and `repeat` if the folds were repeated
     observed: np.ndarray  # (predictions, targets): numbers, or class codes
     predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
+    false_positive_rate: float = 0.05  # at which the detection rate is given
 
     @property
     def classes(self) -> np.ndarray:

@@ -9,8 +9,6 @@ from zoo.data.schema import Rows, Schema
 from zoo.evaluation.metrics import SMALLEST_PROBABILITY
 from zoo.predictor.fitted import FittedModel
 
-BUDGET = 200_000  # rows predicted, over all columns
-
 
 def permutation_importance(
     schema: Schema, rows: Rows, parts: Sequence[tuple[FittedModel, np.ndarray]]
@@ -22,7 +20,7 @@ def permutation_importance(
     """
     rng = np.random.default_rng(0)
     n_scored = sum(len(scored) for _, scored in parts)
-    share = min(5, max(BUDGET / len(schema.inputs), 200) / n_scored)
+    share = min(5, max(parts[0][0].affordable_rows / len(schema.inputs), 200) / n_scored)
     unit = rows.targets.std(0).clamp(min=1e-300).numpy() if len(schema.targets) > 1 else 1.0
     masks = [
         (

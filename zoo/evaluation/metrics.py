@@ -6,8 +6,10 @@ Each takes `weights` (samples, rows) and gives arrays (samples,). A metric that 
 import numpy as np
 from scipy import sparse
 
-HIGHER_IS_BETTER = ("r2", "accuracy", "balanced_accuracy", "auc", "precision", "recall", "f1")
-LOWER_IS_BETTER = ("rmse", "mae", "log_loss")
+FOR_NUMBERS = ("rmse", "mae", "r2")
+FOR_CLASSES = ("accuracy", "log_loss", "auc", "precision", "recall", "f1", "balanced_accuracy", "kappa")
+FOR_TWO_CLASSES = ("sensitivity", "specificity", "ppv", "npv", "equal_error_rate", "detection_at_fpr")
+LOWER_IS_BETTER = ("rmse", "mae", "log_loss", "equal_error_rate")
 SMALLEST_PROBABILITY = 1e-15
 
 
@@ -34,8 +36,14 @@ class ClassMetrics:
     """With two classes, precision, recall and F1 are the positive class's; with more, the classes' mean."""
 
     def __init__(
-        self, observed: np.ndarray, probabilities: np.ndarray, positive: int, ranks: bool = True
+        self,
+        observed: np.ndarray,
+        probabilities: np.ndarray,
+        positive: int,
+        false_positive_rate: float = 0.05,
+        ranks: bool = True,
     ) -> None:
+        self.false_positive_rate = false_positive_rate
         n_rows, n_classes = probabilities.shape
         predicted = probabilities.argmax(1)
         self.observed, self.is_binary = observed, n_classes == 2
@@ -58,16 +66,29 @@ class ClassMetrics:
                 return values[:, self.classes[0]]
             return np.where(is_present, np.nan_to_num(values), 0).sum(1) / is_present.sum(1)
 
-        areas = np.stack([np.trapezoid(*self.roc(weights, i)[::-1]) for i in range(len(self.classes))], 1)
-        return {
-            "accuracy": hits.sum(1) / total,
+        areas = []
+        for i in range(len(self.classes)):
+            false, true = self.roc(weights, i)
+            areas.append(np.trapezoid(true, false))
+        accuracy, by_chance = hits.sum(1) / total, (observed * predicted).sum(1) / total**2
+        metrics = {
+            "accuracy": accuracy,
             "log_loss": weights @ self.surprise / total,
-            "auc": np.nansum(areas, 1) / np.isfinite(areas).sum(1),
+            "auc": np.nansum(areas, 0) / np.isfinite(areas).sum(0),
             "precision": over_classes(hits / predicted),
             "recall": over_classes(hits / observed),
             "f1": over_classes(2 * hits / (observed + predicted)),
             "balanced_accuracy": np.nansum(hits / observed, 1) / is_present.sum(1),
+            "kappa": (accuracy - by_chance) / (1 - by_chance),
         }
+        if self.is_binary:
+            metrics |= {
+                name: part / whole for name, (part, whole) in self._rates(hits, observed, predicted).items()
+            }
+            metrics["equal_error_rate"] = _equal_error_rate(false, true)
+            allowed = false <= self.false_positive_rate + 1e-12
+            metrics["detection_at_fpr"] = np.where(np.isnan(false), np.nan, true * allowed).max(1)
+        return metrics
 
     def roc(self, weights: np.ndarray, i: int = 0) -> tuple[np.ndarray, np.ndarray]:
         """False- and true-positive rates of `classes[i]`, each (samples, thresholds), from 0 to 1."""
@@ -79,11 +100,23 @@ class ClassMetrics:
     def proportions(self) -> dict[str, tuple[float, float]]:
         """(successes, trials) of each metric that is a plain proportion, and so has an exact interval."""
         hits, observed, predicted = (x.sum(0) for x in (self.is_hit, self.is_observed, self.is_predicted))
-        counts = {"accuracy": (hits.sum(), observed.sum())}
-        if self.is_binary:
-            k = self.classes[0]
-            counts |= {"precision": (hits[k], predicted[k]), "recall": (hits[k], observed[k])}
-        return counts
+        rates = self._rates(hits, observed, predicted) if self.is_binary else {}
+        return {"accuracy": (hits.sum(), observed.sum()), **rates}
+
+    def _rates(self, hits: np.ndarray, observed: np.ndarray, predicted: np.ndarray) -> dict[str, tuple]:
+        """With two classes, (part, whole) of each rate, from counts (..., classes)."""
+        yes, no = (..., self.classes[0]), (..., 1 - self.classes[0])
+        rates = {"sensitivity": (hits[yes], observed[yes]), "specificity": (hits[no], observed[no])}
+        rates |= {"ppv": (hits[yes], predicted[yes]), "npv": (hits[no], predicted[no])}
+        return rates | {"recall": rates["sensitivity"], "precision": rates["ppv"]}
+
+
+def _equal_error_rate(false: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Where the ROC curve, drawn with straight lines, has as many misses as false alarms."""
+    excess = false - (1 - true)  # rises from -1 to 1
+    samples, after = np.arange(len(false)), (excess >= 0).argmax(1)
+    left, right = (samples, after - 1), (samples, after)
+    return false[left] + (false[right] - false[left]) * excess[left] / (excess[left] - excess[right])
 
 
 def _indicator(codes: np.ndarray, width: int | None = None) -> sparse.csc_array:

@@ -11,7 +11,14 @@ from scipy.special import betaincinv
 from zoo.data.schema import Schema
 from zoo.errors import choose
 from zoo.evaluation.held_out import HeldOut
-from zoo.evaluation.metrics import HIGHER_IS_BETTER, LOWER_IS_BETTER, ClassMetrics, RegressionMetrics
+from zoo.evaluation.metrics import (
+    FOR_CLASSES,
+    FOR_NUMBERS,
+    FOR_TWO_CLASSES,
+    LOWER_IS_BETTER,
+    ClassMetrics,
+    RegressionMetrics,
+)
 
 FEWEST_ROWS = 10  # a bootstrap of fewer says more about its few rows than about the model
 Outcome = Literal["better", "worse", "too close to call"]
@@ -36,14 +43,16 @@ class Scores:
     comparisons: dict[str, Comparison]  # by baseline
 
 
-def verdict_metric(schema: Schema, chosen: str | None = None, weighted: bool = False) -> str:
-    """The user's choice, or the metric that best tells models apart on this kind of target."""
+def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabilities: bool) -> str:
+    """The user's choice, or the metric that best tells such models apart.
+
+    Log loss is for models trained to give probabilities; class weights shift those on purpose.
+    """
     if chosen:
-        regression = ("rmse", "mae", "r2")
-        valid = [m for m in (*LOWER_IS_BETTER, *HIGHER_IS_BETTER) if (m in regression) != bool(schema.labels)]
+        valid = FOR_CLASSES + FOR_TWO_CLASSES * (len(schema.labels) == 2) if schema.labels else FOR_NUMBERS
         return choose("eval.metric", chosen, dict(zip(valid, valid, strict=True)))
-    if schema.labels:  # class weights shift the probabilities on purpose, which log loss would punish
-        return "balanced_accuracy" if weighted else "log_loss"
+    if schema.labels:
+        return "balanced_accuracy" if weighted else "log_loss" if probabilities else "accuracy"
     return "rmse" if len(schema.targets) == 1 else "r2"  # only R² weighs targets in different units alike
 
 
@@ -52,7 +61,9 @@ def metrics_of(held_out: HeldOut, who: str) -> RegressionMetrics | ClassMetrics:
     if not schema.labels:
         return RegressionMetrics(held_out.observed, predicted, [target.name for target in schema.targets])
     # A constant differs a little between folds, against the held-out share; as a ranking that is an artefact.
-    return ClassMetrics(held_out.classes, predicted, schema.positive, ranks=who != "constant")
+    return ClassMetrics(
+        held_out.classes, predicted, schema.positive, held_out.false_positive_rate, ranks=who != "constant"
+    )
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -79,7 +90,7 @@ def score(held_out: HeldOut, metric: str) -> Scores:
         difference = _interval(samples["model"][metric] - samples[who][metric])
         outcome: Outcome = "too close to call"
         if difference.low > 0 or difference.high < 0:
-            outcome = "better" if (difference.low > 0) == (metric in HIGHER_IS_BETTER) else "worse"
+            outcome = "better" if (difference.high < 0) == (metric in LOWER_IS_BETTER) else "worse"
         comparisons[who] = Comparison(difference, outcome)
     return Scores(table, metric, comparisons)
 

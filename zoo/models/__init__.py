@@ -1,8 +1,12 @@
 """The architectures, as plain `nn.Module`s that import torch and nothing heavier."""
 
+from zoo.models.cascade import CascadeCorrelation
 from zoo.models.ensemble import Ensemble
+from zoo.models.knn import KNN
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
+from zoo.models.perceptron import Perceptron
+from zoo.models.polynomial import Polynomial
 from zoo.models.registry import MODELS
 
-__all__ = ["MLP", "MODELS", "Ensemble", "Linear"]
+__all__ = ["KNN", "MLP", "MODELS", "CascadeCorrelation", "Ensemble", "Linear", "Perceptron", "Polynomial"]

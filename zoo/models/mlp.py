@@ -4,7 +4,27 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from zoo.errors import choose
 from zoo.models.activations import Activation
+
+
+def _he(layer: nn.Linear, scale: float) -> None:
+    """torch's own default is so small that a deep network starts out almost linear."""
+    bound = scale * (6 / layer.in_features) ** 0.5
+    nn.init.uniform_(layer.weight, -bound, bound)
+
+
+def _normal(layer: nn.Linear, scale: float) -> None:
+    for parameter in layer.parameters():
+        nn.init.normal_(parameter, std=scale)
+
+
+def _uniform(layer: nn.Linear, scale: float) -> None:
+    for parameter in layer.parameters():
+        nn.init.uniform_(parameter, -scale, scale)
+
+
+INITS = {"he": _he, "normal": _normal, "uniform": _uniform}
 
 
 class MLP(nn.Module):
@@ -16,6 +36,8 @@ class MLP(nn.Module):
     input, a soft way to select them (both from Holzmüller et al., 2024).
     `skip` adds a linear path from the inputs to the outputs, so that the layers need only learn what a
     linear model misses; both paths then start at zero.
+    `init` is "he" (He et al., 2015), or the classic "normal" or "uniform" draw of every weight and bias,
+    whose standard deviation or bound is `init_scale`.
     """
 
     stackable = True
@@ -33,6 +55,8 @@ class MLP(nn.Module):
         input_clip: float | None = None,
         input_scale: bool = False,
         skip: bool = False,
+        init: str = "he",
+        init_scale: float = 1.0,
     ) -> None:
         super().__init__()
         if not isinstance(hidden_sizes, Sequence) or isinstance(hidden_sizes, str):
@@ -52,8 +76,9 @@ class MLP(nn.Module):
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(sizes[-1], n_outputs)
         self.skip = nn.Linear(n_inputs, n_outputs, bias=False) if skip else None
-        for layer in layers:  # He et al. (2015); torch's default is so small that deep nets start linear
-            nn.init.kaiming_uniform_(layer.weight)
+        draw = choose("init", init, INITS)
+        for layer in layers if init == "he" else [*layers, self.head]:
+            draw(layer, init_scale)
         if self.skip:
             for parameter in (self.skip.weight, self.head.weight, self.head.bias):
                 nn.init.zeros_(parameter)

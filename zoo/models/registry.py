@@ -7,16 +7,30 @@ from typing import Any
 from torch import nn
 
 from zoo.errors import ZooError, check_arguments, choose
+from zoo.models.cascade import CascadeCorrelation
+from zoo.models.knn import KNN
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
+from zoo.models.perceptron import Perceptron
+from zoo.models.polynomial import Polynomial
 
-MODELS: dict[str, type[nn.Module]] = {"linear": Linear, "mlp": MLP}
+MODELS: dict[str, type[nn.Module]] = {
+    "cascade": CascadeCorrelation,
+    "knn": KNN,
+    "linear": Linear,
+    "mlp": MLP,
+    "perceptron": Perceptron,
+    "polynomial": Polynomial,
+}
+
+
+def architecture_of(spec: Mapping[str, Any]) -> type[nn.Module]:
+    return choose("model", spec.get("name"), MODELS)
 
 
 def complete(spec: Mapping[str, Any], n_inputs: int, n_outputs: int) -> dict[str, Any]:
     """The name and every argument, defaults too, so that a later change of default alters no saved model."""
-    arguments = dict(spec)
-    architecture = choose("model", arguments.pop("name", None), MODELS)
+    architecture, arguments = architecture_of(spec), _arguments(spec)
     check_arguments("model", architecture, arguments)
     if arguments.keys() & {"n_inputs", "n_outputs"}:
         raise ZooError("model.n_inputs and model.n_outputs come from the data; leave them out.")
@@ -27,9 +41,12 @@ def complete(spec: Mapping[str, Any], n_inputs: int, n_outputs: int) -> dict[str
 
 def build(spec: Mapping[str, Any]) -> nn.Module:
     """A new network from `{"name": ..., **arguments}`."""
-    arguments = dict(spec)
-    architecture = choose("model", arguments.pop("name"), MODELS)
+    architecture, arguments = architecture_of(spec), _arguments(spec)
     try:
         return architecture(**arguments)
     except (ValueError, TypeError) as error:
         raise ZooError(f"Cannot build the model {spec['name']}: {error}") from error
+
+
+def _arguments(spec: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in spec.items() if key != "name"}

@@ -1,6 +1,7 @@
 """A network between its fitted preprocessing steps."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -20,9 +21,15 @@ class FittedModel(nn.Module):
         super().__init__()
         self.inputs, self.targets = inputs, targets
         self.networks = tuple(networks)
-        self.network = (
-            networks[0] if len(networks) == 1 else Ensemble(networks, logits=bool(targets.n_classes))
-        )
+        logits = bool(targets.n_classes) and not targets.signed
+        ensemble = partial(Ensemble, logits=logits, temperature=targets.temperature)
+        self.network = networks[0] if len(networks) == 1 else ensemble(networks)
+
+    @property
+    def affordable_rows(self) -> int:
+        """How many rows it can predict in about a second, going by the numbers that it holds."""
+        size = sum(tensor.numel() for tensor in self.network.state_dict().values())
+        return min(200_000, int(1e10 / size))
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """(rows, n_numbers), (rows, n_categories) -> (rows, n_targets or n_classes)."""

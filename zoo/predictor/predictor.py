@@ -32,6 +32,7 @@ class Predictor:
     model: FittedModel
     baselines: dict[str, FittedModel]  # fitted on the same rows, so that later scores stand beside them too
     metric: str
+    false_positive_rate: float
     missing_values: list[str]
     fingerprints: np.ndarray  # of training rows, to notice when they are scored
 
@@ -73,9 +74,8 @@ class Predictor:
         _warn(notes + shared_rows(self.fingerprints, rows))
         split = Split(train=np.arange(0), test=np.arange(len(rows)))
         protocol = Protocol(f"{counted(len(rows), 'labelled row')} of {table.name}", [split])
-        return assess(
-            self.schema, rows, positions, protocol, [{"model": self.model, **self.baselines}], self.metric
-        )
+        models = [{"model": self.model, **self.baselines}]
+        return assess(self.schema, rows, positions, protocol, models, self.metric, self.false_positive_rate)
 
     def save(self, folder: str | Path) -> None:
         """Write model.json and model.safetensors to a new folder."""

@@ -32,14 +32,17 @@ def save(predictor: Predictor, folder: Path) -> None:
     # Copies, because the baselines share their preprocessing and safetensors refuses shared memory.
     tensors = {key: tensor.detach().cpu().contiguous().clone() for key, tensor in models.state_dict().items()}
     weights = safetensors.torch.save(tensors | {"fingerprints": torch.from_numpy(predictor.fingerprints)})
+    targets = predictor.model.targets
     description = {
         "format": FORMAT,
         "architecture": predictor.architecture,
         "members": len(predictor.model.networks),
         "schema": asdict(predictor.schema),
+        "outputs": {"signed": targets.signed, "temperature": targets.temperature},
         "missing_values": predictor.missing_values,
         "baselines": list(predictor.baselines),
         "metric": predictor.metric,
+        "false_positive_rate": predictor.false_positive_rate,
         "weights_sha256": hashlib.sha256(weights).hexdigest(),
     }
     with atomic(folder) as draft:
@@ -87,8 +90,8 @@ def _predictor(description: dict[str, Any], tensors: dict[str, Tensor]) -> Predi
     def under(prefix: str) -> dict[str, Tensor]:
         return {key.removeprefix(prefix): tensor for key, tensor in tensors.items() if key.startswith(prefix)}
 
-    def fitted(who: str, networks: list[nn.Module]) -> FittedModel:
-        model = FittedModel(InputCoder(schema), networks, TargetCoder(schema))
+    def fitted(who: str, networks: list[nn.Module], **outputs: Any) -> FittedModel:
+        model = FittedModel(InputCoder(schema), networks, TargetCoder(schema, **outputs))
         model.load_state_dict(under(f"{who}."), assign=True)  # assigned, so that float64 stays float64
         return model.eval()
 
@@ -102,9 +105,10 @@ def _predictor(description: dict[str, Any], tensors: dict[str, Tensor]) -> Predi
     return Predictor(
         schema,
         description["architecture"],
-        fitted("model", networks),
+        fitted("model", networks, **description["outputs"]),
         {who: fitted(who, [baseline(who)]) for who in description["baselines"]},
         description["metric"],
+        description["false_positive_rate"],
         description["missing_values"],
         tensors["fingerprints"].numpy(),
     )

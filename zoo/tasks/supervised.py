@@ -60,20 +60,27 @@ class Supervised(L.LightningModule):
         self.weight_decay: Tensor | None
         self.register_buffer("weight_decay", weight_decay, persistent=False)
         self.train_loss, self.val_loss = MemberLoss(len(stack)), MemberLoss(len(stack))
+        self.recorded_step = -1
         self.decayed = [p for name, p in stack.named_parameters() if name.endswith("weight")]
 
     def training_step(self, batch: Batch) -> Tensor:
         targets = batch.targets
         if self.label_smoothing:
             targets = (1 - self.label_smoothing) * targets + self.label_smoothing / max(targets.shape[-1], 2)
-        losses = self.loss(self.stack(batch.inputs), targets, batch.weights)
-        self.train_loss.update(losses.detach(), batch.n_rows)
-        if self.weight_decay is not None and len(self.stack) == 1:  # a line search needs the value too
-            losses = losses + self.weight_decay / 2 * sum(w.detach().square().sum() for w in self.decayed)
-        return losses.sum()
+        losses = self.loss.mean(self.stack(batch.inputs), targets, batch.weights)
+        if self.recorded_step != self.global_step:  # a line search comes back, to try points that it rejects
+            self.train_loss.update(losses.detach(), batch.n_rows)
+            self.recorded_step = self.global_step
+        if self.weight_decay is not None:
+            self.batch_decay = self.weight_decay * batch.n_rows if self.loss.summed else self.weight_decay
+            if len(self.stack) == 1:  # a line search needs the penalty's value as well as its gradient
+                losses = losses + self.weight_decay / 2 * sum(w.detach().square().sum() for w in self.decayed)
+        return (losses * batch.n_rows if self.loss.summed else losses).sum()
 
     def validation_step(self, batch: Batch) -> None:
-        self.val_loss.update(self.loss(self.stack(batch.inputs), batch.targets, batch.weights), batch.n_rows)
+        self.val_loss.update(
+            self.loss.mean(self.stack(batch.inputs), batch.targets, batch.weights), batch.n_rows
+        )
 
     def on_validation_epoch_end(self) -> None:
         self.log("val/loss", self.val_loss.compute())
@@ -89,12 +96,17 @@ class Supervised(L.LightningModule):
     def on_validation_epoch_start(self) -> None:
         self.val_loss.reset()
 
+    def on_after_backward(self) -> None:
+        """Add the decay's gradient by hand: through autograd it costs a fifth of the step."""
+        if self.weight_decay is None:
+            return
+        scaler = getattr(self.trainer.precision_plugin, "scaler", None)  # float16 gradients are still scaled
+        decay = self.batch_decay * scaler.get_scale() if scaler else self.batch_decay
+        for weight in self.decayed:
+            if weight.grad is not None:
+                weight.grad.addcmul_(weight.detach(), decay.view(-1, *[1] * (weight.dim() - 1)))
+
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self.weight_decay is not None:  # by hand: through autograd it costs a fifth of the step
-            for weight in self.decayed:
-                if weight.grad is not None:
-                    decay = self.weight_decay.view(-1, *[1] * (weight.dim() - 1))
-                    weight.grad.addcmul_(weight.detach(), decay)
         if self.clip_value:
             for gradient in self.gradients():
                 gradient.clamp_(-self.clip_value, self.clip_value)

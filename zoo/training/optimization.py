@@ -8,12 +8,15 @@ from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
+import lightning as L
 import torch
 from torch import nn, optim
 from torch.optim import lr_scheduler
 
+import zoo.optim
 from zoo.errors import ZooError, check_arguments, choose
-from zoo.settings import Stage
+from zoo.losses import Loss
+from zoo.settings import DEFAULT_SCHEDULE, Stage
 
 
 def _subclasses(module: ModuleType, base: type) -> dict[str, Any]:
@@ -39,14 +42,16 @@ def warm_cosine(optimizer: optim.Optimizer, total_steps: int, warmup: float = 0.
     return lr_scheduler.LambdaLR(optimizer, factor)
 
 
-OPTIMIZERS = _subclasses(optim, optim.Optimizer)
+OPTIMIZERS = _subclasses(optim, optim.Optimizer) | _subclasses(zoo.optim, optim.Optimizer)
 SCHEDULES = {"constant": constant, "warm_cosine": warm_cosine}
 SCHEDULES |= _subclasses(lr_scheduler, lr_scheduler.LRScheduler)
 
 # These update each weight from its own gradient alone, so the members of a stack stay independent.
 ELEMENTWISE = {optim.SGD, optim.Adam, optim.AdamW, optim.Adamax, optim.NAdam, optim.RAdam, optim.Adagrad}
 ELEMENTWISE |= {optim.Adadelta, optim.RMSprop, optim.Rprop, optim.ASGD}
-FULL_BATCH = {optim.LBFGS, optim.Rprop}
+ELEMENTWISE |= {zoo.optim.RpropPlus, zoo.optim.RpropMinus}
+LINE_SEARCH = {optim.LBFGS, zoo.optim.ConjugateGradient}
+FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(_subclasses(zoo.optim, optim.Optimizer).values())
 
 
 def _resolve(key: str, spec: Mapping[str, Any], known: Mapping[str, Any]) -> tuple[Callable, dict[str, Any]]:
@@ -71,12 +76,38 @@ class Optimization:
         self.optimizer, self.optimizer_arguments = _resolve("optimizer", self.stage.optimizer, OPTIMIZERS)
         self.schedule, self.schedule_arguments = _resolve("schedule", self.stage.schedule, SCHEDULES)
         self.watches_loss = self.schedule is lr_scheduler.ReduceLROnPlateau
-        self.needs_full_batch = self.optimizer in FULL_BATCH
-        if self.needs_full_batch and self.stage.batch_size not in (None, "full"):
+        self.name, stage = self.optimizer.__name__, self.stage
+        self.needs_full_batch = self.optimizer in FULL_BATCH or stage.gradient_threshold is not None
+        if self.optimizer in FULL_BATCH and stage.schedule == DEFAULT_SCHEDULE:
+            self.schedule = constant  # they find their own step sizes
+        if self.needs_full_batch and stage.batch_size not in (None, "full"):
+            reason = f"{self.name} compares one gradient with the next"
+            reason = reason if self.optimizer in FULL_BATCH else "gradient_threshold tests for a minimum"
             raise ZooError(
-                f"{self.optimizer.__name__} compares one gradient with the next, so each must come from all "
-                f"the rows; batch_size={self.stage.batch_size} would mislead it. "
-                "Set the stage's batch_size=full."
+                f"{reason}, so each gradient must come from all the rows, not from a batch of "
+                f"{stage.batch_size}. Set the stage's batch_size=full."
+            )
+        if self.optimizer in LINE_SEARCH and (stage.clip_value or stage.clip_norm):
+            raise ZooError(f"{self.name}'s line search needs the true gradient, so it cannot be clipped.")
+        if stage.momentum_schedule and not {"momentum", "betas"} & set(
+            inspect.signature(self.optimizer).parameters
+        ):
+            raise ZooError(
+                f"{self.name} has no momentum to schedule. Use optimizer=sgd, or no momentum_schedule."
+            )
+
+    def check(self, network: nn.Module, loss: Loss) -> None:
+        """Refuse a model or a loss that would mislead the optimiser."""
+        if self.needs_full_batch and any(isinstance(m, nn.Dropout) and m.p for m in network.modules()):
+            who = self.name if self.optimizer in FULL_BATCH else "gradient_threshold"
+            raise ZooError(
+                f"{who} needs the same loss at every step, but dropout draws a new one. "
+                "Set model.dropout=0 and model.input_dropout=0, or use plain Adam or SGD."
+            )
+        if self.optimizer in LINE_SEARCH and not loss.is_fixed:
+            raise ZooError(
+                f"{self.name}'s line search needs one smooth loss, and {type(loss).__name__} is not. "
+                "Use optimizer=rprop_plus, adam or sgd."
             )
 
     @property
@@ -108,4 +139,19 @@ class Optimization:
     def _speed(self) -> dict[str, bool]:
         """One kernel for the whole update, where torch has one."""
         can_fuse = self.optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
-        return {"fused": True} if can_fuse and "foreach" not in self.optimizer_arguments else {}
+        can_fuse &= not self.stage.momentum_schedule and "foreach" not in self.optimizer_arguments
+        return {"fused": True} if can_fuse else {}
+
+
+class MomentumSchedule(L.Callback):
+    """Set the momentum (for Adam and its kin, the first beta) from each given epoch on, counting from 1."""
+
+    def __init__(self, momentum_from: Mapping[int, float]) -> None:
+        self.momentum_from = momentum_from
+
+    def on_train_epoch_start(self, trainer: L.Trainer, task: L.LightningModule) -> None:
+        if (momentum := self.momentum_from.get(trainer.current_epoch + 1)) is not None:
+            for group in trainer.optimizers[0].param_groups:
+                group.update(
+                    {"betas": (momentum, group["betas"][1])} if "betas" in group else {"momentum": momentum}
+                )

@@ -9,19 +9,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor, nn
 
 from zoo.data.schema import Rows
-from zoo.losses import CrossEntropy, SquaredError
+from zoo.losses import CrossEntropy, Loss
 from zoo.settings import Stage
 from zoo.tasks.supervised import Supervised
 from zoo.training.batches import Batches, Member
-from zoo.training.optimization import Optimization
+from zoo.training.objective import make_loss
+from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization
 from zoo.training.stack import Stack
 from zoo.training.stopping import Curve, Stopping
 from zoo.training.trainer import StepProgress, make_trainer, quiet, with_trainer_keys
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
 VALIDATION_BATCH = 512
+MOST_STEPS_TO_CONVERGE = 100_000  # as in neuralnet
+LINE_SEARCH_STEPS = 60  # each evaluates the loss many times
 MOST_CHECKS = 40  # of the validation loss in one fit, unless something waits on every epoch's
 
 
@@ -42,6 +46,8 @@ def default_batch_size(n_rows: int) -> int:
 
 
 class StageRunner:
+    """Trains by gradient, with the stage's optimiser."""
+
     def __init__(self, stage: Stage, trainer: Mapping[str, Any]) -> None:
         self.stage, self.trainer = with_trainer_keys(stage, trainer), trainer
         self.optimization = Optimization(self.stage)
@@ -65,12 +71,18 @@ class StageRunner:
             curves.update(zip(group, fitted, strict=True))
         return [curves[i] for i in range(len(members))]
 
-    def plan(self, n_rows: int) -> Plan:
+    def plan(self, member: Member, n_rows: int) -> Plan:
         is_full = self.stage.batch_size == "full" or self.optimization.needs_full_batch
         batch_size = n_rows if is_full else self.stage.batch_size or default_batch_size(n_rows)
         steps_per_epoch = math.ceil(n_rows / batch_size)
         # From the rows that the steps could hold, so that members of nearly one size get one plan.
         budget = default_steps(1 if is_full else steps_per_epoch * batch_size)
+        if not is_full:  # smaller batches than ours are noisier, and need more steps
+            budget = round(budget * max(1, default_batch_size(n_rows) / batch_size) ** 0.5)
+        if self.stage.gradient_threshold:
+            budget = MOST_STEPS_TO_CONVERGE
+        elif self.optimization.optimizer in LINE_SEARCH:
+            budget = LINE_SEARCH_STEPS
         return Plan(self.stage.epochs or math.ceil(budget / steps_per_epoch), steps_per_epoch)
 
     def stacks(self, members: Sequence[Member]) -> Iterator[tuple[Plan, list[int]]]:
@@ -81,7 +93,7 @@ class StageRunner:
         for i, member in enumerate(members):
             # Folds take the final model's plan, with smaller batches, so that all train in one fit.
             shares_plan = is_ours_to_choose and len(member.train) >= most / 2
-            groups[self.plan(most if shares_plan else len(member.train))].append(i)
+            groups[self.plan(member, most if shares_plan else len(member.train))].append(i)
         for plan, group in groups.items():
             n_stacks = math.ceil(len(group) / self._capacity(members[group[0]], plan))
             for start in range(n_stacks):
@@ -95,6 +107,30 @@ class StageRunner:
         batch_size = len(member.train) / plan.steps_per_epoch
         return max(1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size)))
 
+    def check(self, network: nn.Module, is_classes: bool) -> None:
+        self.optimization.check(network, self.loss(network, is_classes))
+
+    def loss(self, network: nn.Module, is_classes: bool) -> Loss:
+        return make_loss(self.stage, type(network), is_classes)
+
+    def decay(self, members: Sequence[Member]) -> Tensor | None:
+        """The setting weighs against the loss summed over rows, so it fades as rows grow, as a prior does."""
+        dtype = next(members[0].network.parameters()).dtype
+        decays = [self.stage.weight_decay / len(member.train) for member in members]
+        return torch.tensor(decays, dtype=dtype) if self.stage.weight_decay else None
+
+    def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Supervised:
+        loss = self.loss(members[0].network, bool(members[0].targets.n_classes))
+        return Supervised(
+            stack,
+            loss=loss,
+            optimizer=partial(self.optimization.configure, **plan._asdict()),
+            weight_decay=self.decay(members),
+            label_smoothing=self.stage.label_smoothing if isinstance(loss, CrossEntropy) else 0.0,
+            clip_value=self.stage.clip_value,
+            clip_norm=self.stage.clip_norm,
+        )
+
     def _fit(
         self,
         members: list[Member],
@@ -103,29 +139,20 @@ class StageRunner:
         report: Callable[[float], None],
         checkpoint: Path | None,
     ) -> list[Curve]:
-        stage, is_classes = self.stage, bool(members[0].targets.n_classes)
-        stack = Stack([member.network.train() for member in members])
-        # The decay is set against the loss summed over rows, so it fades as the rows grow, as a prior does.
-        decay = torch.tensor(
-            [stage.weight_decay / len(member.train) for member in members], dtype=torch.float64
+        stage, stack = self.stage, Stack([member.network.train() for member in members])
+        task = self.task(stack, members, plan)
+        watches = stage.patience or self.optimization.watches_loss
+        stopping = Stopping(
+            validates=bool(stage.validation),
+            every=1 if watches else math.ceil(plan.epochs / MOST_CHECKS),
+            patience=stage.patience,
+            threshold=stage.gradient_threshold,
         )
-        task = Supervised(
-            stack,
-            loss=CrossEntropy() if is_classes else SquaredError(),
-            optimizer=partial(self.optimization.configure, **plan._asdict()),
-            weight_decay=decay.to(next(stack.parameters()).dtype) if stage.weight_decay else None,
-            label_smoothing=stage.label_smoothing if is_classes else 0.0,
-            clip_value=stage.clip_value,
-            clip_norm=stage.clip_norm,
-        )
-        every = (
-            1 if stage.patience or self.optimization.watches_loss else math.ceil(plan.epochs / MOST_CHECKS)
-        )
-        stopping = Stopping(validates=bool(stage.validation), every=every, patience=stage.patience)
+        callbacks = [stopping, StepProgress(report, math.prod(plan))]
+        callbacks += [MomentumSchedule(stage.momentum_schedule)] if stage.momentum_schedule else []
+        torch.manual_seed(members[0].seed)  # for dropout, and a cascade's candidates
         with quiet():
-            trainer = make_trainer(
-                self.trainer, plan.epochs, [stopping, StepProgress(report, math.prod(plan))]
-            )
+            trainer = make_trainer(self.trainer, plan.epochs, callbacks)
             data = data.to(trainer.strategy.root_device)
             train = Batches(data, members, [m.train for m in members], plan.steps_per_epoch, shuffle=True)
             validation = None

@@ -23,17 +23,21 @@ class Curve:
     train: np.ndarray
     validation: np.ndarray  # NaN without validation rows
     kept_epoch: int
+    unconverged: bool = False  # its epochs ran out before its gradients fell under the threshold
 
 
 class Stopping(L.Callback):
-    """Leave each member with the weights of its own best epoch, and stop once all are out of patience.
+    """Leave each member with the weights of its own best epoch, and stop once all have stopped.
 
-    A member that has stopped goes on moving with its stack, since a zeroed loss would not freeze it under
+    A member stops when it is out of `patience`, or when none of its gradients exceeds `threshold`.
+    One that has stopped goes on moving with its stack, since a zeroed loss would not freeze it under
     Adam, but nothing it does afterwards is kept. Without validation rows, the last epoch is kept.
     """
 
-    def __init__(self, *, validates: bool, every: int = 1, patience: int | None = None) -> None:
-        self.validates, self.every, self.patience = validates, every, patience
+    def __init__(
+        self, *, validates: bool, every: int = 1, patience: int | None = None, threshold: float | None = None
+    ) -> None:
+        self.validates, self.every, self.patience, self.threshold = validates, every, patience, threshold
         self.history: list[tuple[int, Tensor, Tensor]] = []
         self.first_loss: Tensor | None = None
 
@@ -47,11 +51,20 @@ class Stopping(L.Callback):
 
     def on_train_epoch_start(self, trainer: L.Trainer, task: Supervised) -> None:
         # Small tables peak in their first epochs, so those are checked more often.
-        epoch = trainer.current_epoch + 1
-        is_last = epoch == trainer.max_epochs
-        trainer.check_val_every_n_epoch = 1 if is_last else min(self.every, 1 + epoch // 8)
+        epoch, last_checked = trainer.current_epoch + 1, self.history[-1][0] if self.history else 0
+        is_due = epoch == trainer.max_epochs or epoch - last_checked >= min(self.every, 1 + epoch // 8)
+        trainer.check_val_every_n_epoch = 1 if is_due else epoch + 1
 
-    def on_before_backward(self, trainer: L.Trainer, task: Supervised, loss: Tensor) -> None:
+    def on_before_optimizer_step(self, trainer: L.Trainer, task: Supervised, optimizer: object) -> None:
+        if self.threshold is not None:
+            converged = self.active & (torch.cat(task.gradients(), 1).abs().amax(1) <= self.threshold)
+            if converged.any():
+                # It keeps the weights that were tested, unless validation has picked an epoch.
+                self._keep(task, converged & self.best_loss.isinf(), trainer.current_epoch + 1)
+                self.active &= ~converged
+                trainer.should_stop |= not self.active.any()
+
+    def on_train_batch_end(self, trainer: L.Trainer, task: Supervised, *_: object) -> None:
         if self.first_loss is None:
             self.first_loss = task.train_loss.by_member().clamp(min=1)
 
@@ -60,8 +73,7 @@ class Stopping(L.Callback):
             self._check(trainer, task, task.val_loss.by_member())
 
     def on_train_epoch_end(self, trainer: L.Trainer, task: Supervised) -> None:
-        is_due = (trainer.current_epoch + 1) % (trainer.check_val_every_n_epoch or 1) == 0
-        if is_due and not self.validates:
+        if trainer.check_val_every_n_epoch == 1 and not self.validates:
             self._check(trainer, task, torch.full_like(self.best_loss, torch.nan))
 
     def on_train_end(self, trainer: L.Trainer, task: Supervised) -> None:
@@ -74,7 +86,8 @@ class Stopping(L.Callback):
     def curve(self, member: int) -> Curve:
         seen = [entry for entry in self.history if entry[0] <= self.last_epoch[member]]
         epochs, train, validation = np.reshape([(e, t[member], v[member]) for e, t, v in seen], (-1, 3)).T
-        return Curve(epochs, train, validation, int(self.kept_epoch[member]))
+        unconverged = self.threshold is not None and bool(self.active[member])
+        return Curve(epochs, train, validation, int(self.kept_epoch[member]), unconverged)
 
     def _check(self, trainer: L.Trainer, task: Supervised, val_loss: Tensor) -> None:
         epoch, train_loss = trainer.current_epoch + 1, task.train_loss.by_member()

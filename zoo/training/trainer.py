@@ -74,7 +74,8 @@ class StepProgress(L.Callback):
     """Report the share of the fit that is done."""
 
     def __init__(self, report: Callable[[float], None], total_steps: int) -> None:
-        self.report, self.total_steps = report, total_steps
+        self.report, self.total_steps, self.steps = report, total_steps, 0
 
-    def on_train_batch_end(self, trainer: L.Trainer, *_: Any) -> None:
-        self.report(trainer.global_step / self.total_steps)
+    def on_train_batch_end(self, *_: Any) -> None:
+        self.steps += 1
+        self.report(self.steps / self.total_steps)

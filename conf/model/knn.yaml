@@ -1,0 +1,3 @@
+# k nearest neighbours.
+name: knn
+k: 5

@@ -1,0 +1,3 @@
+# Least squares on an orthogonal polynomial of each input.
+name: polynomial
+degree: 2

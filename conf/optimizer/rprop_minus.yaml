@@ -1,0 +1,3 @@
+# @package stages.train
+# Rprop-, without backtracking; full batch.
+optimizer: { name: RpropMinus }

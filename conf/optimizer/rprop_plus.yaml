@@ -1,0 +1,3 @@
+# @package stages.train
+# Rprop+, with weight backtracking, as in neuralnet; full batch.
+optimizer: { name: RpropPlus }

@@ -1,0 +1,124 @@
+"""`zoo reproduce`: the published experiments over several seeds, beside the figures that they should meet."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from recipes.catalogue import options
+from recipes.config import Figure, compose, published_figures
+from recipes.console import progress_bar, show, show_table, show_warnings
+from zoo.errors import ZooError, choose, counted
+from zoo.files import write_text
+from zoo.settings import Settings
+
+if TYPE_CHECKING:
+    from zoo.evaluation.assessment import Assessment
+
+HEADER = ("Measure", "Published", "Honest", "Ours", "Tuned default", "Baseline")
+MOST_SPLITS = 20  # beyond this, as in leave-one-out, the tuned default would take half an hour
+
+
+def main(names: list[str], seeds: int, out: Path | None) -> None:
+    recipes = {name.removeprefix("published/"): name for name in options("recipe") if "published/" in name}
+    chosen = [choose("experiment", name.removeprefix("published/"), recipes) for name in names]
+    if seeds < 1:
+        raise ZooError(f"--seeds must be 1 or more; got {seeds}.")
+    if out and out.exists():
+        raise ZooError(f"{out} already exists, and is not overwritten. Choose another with -o.")
+
+    runs, lines, failed = _Runs(seeds), [], []
+    for recipe in dict.fromkeys(chosen or recipes.values()):
+        name = recipe.removeprefix("published/")
+        try:
+            rows = list(_rows(recipe, runs))
+        except ZooError as error:  # as when a data set cannot be downloaded: the others still run
+            failed.append(f"{name}: {error}")
+            continue
+        show(f"{name}: {options('recipe')[recipe]}", "bold")
+        show_table(
+            [(*row[:-1], row[-1].partition(" ")[0]) for row in rows], (*HEADER[:-1], _baseline(recipe))
+        )
+        show()
+        lines += [("" if i else f"`{name}`", *row) for i, row in enumerate(rows)]
+    if lines:
+        show(f"Mean ± SD over {counted(seeds, 'seed')}, on held-out rows unless the measure says otherwise.")
+        show("Honest: the source's own package and settings, scored as ours are.")
+    if lines and out:
+        table = [("Experiment", *HEADER), ("---",) * (1 + len(HEADER)), *lines]
+        write_text(out, "".join(f"| {' | '.join(line)} |\n" for line in table))
+        show(f"As Markdown: {out}")
+    if failed:
+        show_warnings(failed[:-1])
+        raise ZooError(failed[-1])
+
+
+def tuned_default(settings: Settings) -> Settings:
+    """The same rows, columns and split, with all else as a user's own data would get it."""
+    default = compose([])
+    data = replace(settings.data, scaling=default.data.scaling, target_scaling=default.data.target_scaling)
+    return replace(default, data=data, eval=settings.eval)
+
+
+class _Runs:
+    """Each seed's assessment, by settings: figures and experiments often share a run."""
+
+    def __init__(self, seeds: int) -> None:
+        self.seeds = range(seeds)
+        self.done: dict[str, list[Assessment]] = {}
+
+    def __call__(self, settings: Settings) -> list[Assessment]:
+        from zoo import pipeline
+        from zoo.data.dataset import prepare
+
+        if repr(settings) not in self.done:
+            with progress_bar() as progress:
+                self.done[repr(settings)] = pipeline.score_seeds(
+                    settings, prepare(settings), self.seeds, progress
+                )
+        return self.done[repr(settings)]
+
+
+def _rows(recipe: str, runs: _Runs) -> Iterator[tuple[str, ...]]:
+    from recipes.measures import MEASURES
+
+    for figure in published_figures(recipe):
+        settings = compose([f"recipe={recipe}", *figure.set])
+        ours = runs(settings)
+        tuned = runs(tuned_default(settings)) if len(ours[0].protocol.splits) <= MOST_SPLITS else []
+        baseline = _cell(figure, ours[:1], figure.baseline)
+        details = [figure.target, *(change.split(".", 1)[-1] for change in figure.set)]
+        yield (
+            ", ".join(filter(None, [choose("measure", figure.measure, MEASURES).label, *details])),
+            figure.figure or "–",
+            figure.honest or "–",
+            _cell(figure, ours, "model"),
+            _cell(figure, tuned, "model"),
+            baseline if baseline == "–" else f"{baseline} ({_baseline(recipe).lower()})",
+        )
+
+
+def _baseline(recipe: str) -> str:
+    return published_figures(recipe)[0].baseline.replace("_", " ").capitalize()
+
+
+def _cell(figure: Figure, assessments: list[Assessment], who: str) -> str:
+    """Mean ± SD, to at least as many decimals as the published figure has."""
+    import numpy as np
+
+    from recipes.measures import MEASURES
+
+    if not assessments:
+        return "–"
+    measure, targets = MEASURES[figure.measure], [t.name for t in assessments[0].held_out.schema.targets]
+    target = targets.index(figure.target) if figure.target else 0
+    values = np.array([measure.of(assessment, who, target) for assessment in assessments])
+    if np.isnan(values).any():
+        return "–"
+    values, unit = (100 * values, "%") if measure.is_percent else (values, "")
+    decimals = max(0, 2 - int(np.floor(np.log10(abs(values.mean()) or 1))))
+    decimals = 1 if measure.is_percent else max(decimals, len(figure.figure.partition(".")[2]))
+    spread = f" ± {values.std(ddof=1):.{decimals}f}" if np.ptp(values) else ""
+    return f"{values.mean():.{decimals}f}{unit}{spread}"

@@ -1,0 +1,34 @@
+"""Data sets too large to ship: found in the folder ZOO_DATA, or downloaded to it."""
+
+import logging
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import pooch
+
+from zoo.errors import ZooError
+
+
+@dataclass(frozen=True)
+class Download:
+    path: str  # under ZOO_DATA
+    url: str
+    sha256: str
+
+    def fetch(self) -> Path:
+        """A file that is already there is used as it is. A download must match its hash."""
+        file = Path(os.environ.get("ZOO_DATA") or pooch.os_cache("classic-nn-zoo")).expanduser() / self.path
+        if file.is_file():
+            return file
+        pooch.get_logger().setLevel(logging.WARNING)
+        by_hand = (
+            f"Download {self.url} and save it as {file}, or set ZOO_DATA to a folder that has {self.path}."
+        )
+        try:
+            pooch.retrieve(self.url, f"sha256:{self.sha256}", file.name, file.parent)
+        except ValueError as error:
+            raise ZooError(f"The download of {file.name} is not the expected file. {by_hand}") from error
+        except OSError as error:
+            raise ZooError(f"Could not download {file.name} ({type(error).__name__}). {by_hand}") from error
+        return file

@@ -1,0 +1,98 @@
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+DISTANCES_AT_ONCE = 2_000_000  # bounds the memory, whatever the number of queries
+BLOCK = 32
+SPARE = 12  # candidates beyond k, enough to see past most ties
+
+
+class KNN(nn.Module):
+    """k nearest neighbours (Fix and Hodges, 1951): (..., n_inputs) -> (..., n_outputs).
+
+    The output is the mean target of the k stored rows nearest in Euclidean distance. With one-hot or signed
+    class codes as targets, that is their vote. Its state is the training rows themselves.
+    """
+
+    loss = "squared_error"
+    points: Tensor
+    targets: Tensor
+    weights: Tensor
+
+    def __init__(self, *, n_inputs: int, n_outputs: int, k: int = 5) -> None:
+        super().__init__()
+        if min(n_inputs, n_outputs) < 1 or not isinstance(k, int) or k < 1:
+            raise ValueError(f"Each must be a whole number from 1; got {n_inputs=}, {n_outputs=}, {k=}.")
+        self.k = k
+        self.register_buffer("points", torch.empty(0, n_inputs))
+        self.register_buffer("targets", torch.empty(0, n_outputs))
+        self.register_buffer("weights", torch.empty(0))
+
+    @torch.no_grad()
+    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None = None) -> None:
+        """Store the rows: x (rows, n_inputs), y (rows, n_outputs), and the weight of each one's vote."""
+        if len(x) < self.k:
+            raise ValueError(f"k={self.k} needs at least as many training rows; got {len(x)}.")
+        self.points, self.targets = x.to(self.points, copy=True), y.to(self.points, copy=True)
+        self.weights = (torch.ones(len(x)) if weights is None else weights).to(self.points, copy=True)
+
+    def forward(self, x: Tensor) -> Tensor:
+        nearest = self.neighbours(x.reshape(-1, x.shape[-1]))
+        votes = self.weights[nearest, None]
+        return ((self.targets[nearest] * votes).sum(1) / votes.sum(1)).view(
+            *x.shape[:-1], self.targets.shape[1]
+        )
+
+    @torch.no_grad()
+    def neighbours(self, x: Tensor) -> Tensor:
+        """(queries, n_inputs) -> positions of the stored rows, nearest first: (queries, k)."""
+        if not len(self.points):
+            raise RuntimeError("KNN has no rows to compare with; call fit first.")
+        # A float32 matrix product is twice as fast, but it rounds; queries it leaves in doubt are redone.
+        nearest, in_doubt = self._search(x, torch.float32)
+        if in_doubt.any():
+            nearest[in_doubt] = self._search(x[in_doubt], torch.float64)[0]
+        return nearest
+
+    def _search(self, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+        """The k nearest among a few candidates, and whether rounding could have hidden a nearer row."""
+        centre = self.points.median(0).values
+        points = (self.points - centre).to(dtype)
+        # |x - p|^2 - |x|^2 = [x, 1] . [-2p, |p|^2], padded to whole blocks with rows that are never near.
+        table = F.pad(
+            torch.cat([-2 * points, points.square().sum(1, True)], 1), (0, 0, 0, -len(points) % BLOCK)
+        )
+        table[len(points) :, -1] = torch.finfo(dtype).max
+        table, count = table.T.contiguous(), min(self.k + SPARE, len(points))
+        at_once = max(1, DISTANCES_AT_ONCE // max(len(points), count * x.shape[1]))
+
+        nearest, in_doubt = [], []
+        for queries in x.split(at_once):
+            centred = (queries - centre).to(dtype)
+            rough, candidates = _smallest(F.pad(centred, (0, 1), value=1) @ table, count)
+            candidates = candidates.clamp(max=len(points) - 1).sort().values  # ties go to the earlier row
+            exact, order = (self.points[candidates] - queries[:, None]).square().sum(-1).sort(stable=True)
+            nearest.append(candidates.gather(1, order[:, : self.k]))
+            size, kth = centred.square().sum(1), exact[:, self.k - 1]
+            rounding = 4 * x.shape[1] ** 0.5 * torch.finfo(dtype).eps * (size + kth)
+            in_doubt.append(~((rough[:, -1] + size - rounding >= kth) | (kth == 0)))
+        return torch.cat(nearest), torch.cat(in_doubt)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
+        """Make room for as many rows as were stored."""
+        for name, buffer in self.named_buffers():
+            if (stored := state_dict.get(prefix + name)) is not None:
+                setattr(self, name, buffer.new_empty(len(stored), *buffer.shape[1:]))
+        super()._load_from_state_dict(state_dict, prefix, *rest)
+
+
+def _smallest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """`topk` for long rows: the smallest values lie in the blocks with the smallest minima."""
+    n_blocks = values.shape[1] // BLOCK
+    minima = values.view(len(values), BLOCK, n_blocks).amin(1)
+    blocks = minima.topk(min(count, n_blocks), largest=False, sorted=False).indices
+    columns = (blocks[..., None] + n_blocks * torch.arange(BLOCK, device=values.device)).flatten(1)
+    smallest, places = values.gather(1, columns).topk(count, largest=False)
+    return smallest, columns.gather(1, places)

@@ -1,0 +1,70 @@
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+class Polynomial(nn.Module):
+    """Least squares on a polynomial of each input: (..., n_inputs) -> (..., n_outputs).
+
+    It is R's y ~ poly(a, degree) + poly(b, degree) + ..., so inputs do not interact. The basis is orthonormal
+    over the training rows, by the three-term recurrence (Forsythe, 1957); raw powers lose their accuracy from
+    about degree 3. An input with m distinct values gets at most degree m - 1.
+    """
+
+    loss = "squared_error"
+    centres: Tensor
+    norms: Tensor
+
+    def __init__(self, *, n_inputs: int, n_outputs: int, degree: int = 2) -> None:
+        super().__init__()
+        if min(n_inputs, n_outputs) < 1 or not isinstance(degree, int) or degree < 1:
+            raise ValueError(f"Each must be a whole number from 1; got {n_inputs=}, {n_outputs=}, {degree=}.")
+        self.register_buffer("centres", torch.zeros(degree, n_inputs))
+        self.register_buffer("norms", torch.ones(degree, n_inputs))  # 0 from where an input's degrees run out
+        self.head = nn.Linear(degree * n_inputs, n_outputs)
+
+    def basis(self, x: Tensor, *, fit: bool = False) -> Tensor:
+        """(..., n_inputs) -> (..., degree * n_inputs).
+
+        p[j+1] = ((x - centre[j]) p[j] - norm[j-1] p[j-1]) / norm[j]
+        """
+        terms, behind = [torch.ones_like(x)], torch.zeros_like(x)
+        n_distinct = 1 + (x.sort(0).values.diff(dim=0) != 0).sum(0) if fit else 0
+        for j, (centre, norm) in enumerate(zip(self.centres, self.norms, strict=True)):
+            if fit:
+                centre.copy_((x * terms[-1].square()).mean(0))
+            ahead = (x - centre) * terms[-1] - behind
+            if fit:
+                norm.copy_(ahead.square().mean(0).sqrt() * (j + 1 < n_distinct))
+            behind = norm * terms[-1]
+            terms.append(ahead * torch.where(norm > 0, 1 / norm, 0))
+        return torch.cat(terms[1:], -1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.head(self.basis(x))
+
+    @torch.no_grad()
+    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None = None) -> None:
+        """Set the basis and solve for the coefficients: x (rows, n_inputs), y (rows, n_outputs)."""
+        design = F.pad(self.basis(x, fit=True), (0, 1), value=1)
+        root = 1 if weights is None else weights.sqrt()[:, None]
+        self.set_coefficients(torch.linalg.pinv(root * design) @ (root * y))
+
+    @torch.no_grad()
+    def set_coefficients(self, coefficients: Tensor) -> None:
+        """(degree * n_inputs + 1, n_outputs), with the intercepts last."""
+        self.head.weight.copy_(coefficients[:-1].T)
+        self.head.bias.copy_(coefficients[-1])
+
+    @torch.no_grad()
+    def leave_one_out(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """For each row that it was fitted on, the residual and the coefficients of a fit without that row.
+
+        In closed form: with leverage h, a residual e becomes e / (1 - h). Both are NaN for a row that alone
+        determines a coefficient. Shapes: (rows, n_outputs) and (rows, degree * n_inputs + 1, n_outputs).
+        """
+        design = F.pad(self.basis(x), (0, 1), value=1)
+        inverse = torch.linalg.pinv(design)
+        coefficients, leverage = inverse @ y, (design * inverse.T).sum(1, keepdim=True)
+        residuals = (y - design @ coefficients) / (1 - leverage).where(leverage < 1 - 1e-7, torch.nan)
+        return residuals, coefficients - inverse.T[:, :, None] * residuals[:, None]

@@ -1,0 +1,32 @@
+"""Which loss a stage trains on, and so what a network's outputs mean."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from torch import nn
+
+from zoo.errors import ZooError, choose
+from zoo.losses import LOSSES, CrossEntropy, Loss
+from zoo.settings import Stage
+
+
+def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> Loss:
+    """The stage's own choice, else the architecture's, else the usual one for the target."""
+    name = stage.loss or getattr(architecture, "loss", "cross_entropy" if is_classes else "squared_error")
+    loss = choose("loss", name, LOSSES)()
+    if loss.takes_logits and not is_classes:
+        raise ZooError(f"The {name} loss is for classes, but the target is a number. Check data.task.")
+    if stage.temperature != 1:
+        if not isinstance(loss, CrossEntropy):
+            raise ZooError(f"A temperature applies to cross_entropy, not to the {name} loss.")
+        return CrossEntropy(summed=loss.summed, temperature=stage.temperature)
+    return loss
+
+
+def output_meaning(stages: Iterable[Stage], architecture: type[nn.Module], is_classes: bool) -> dict:
+    """The arguments of the `TargetCoder` that suits every stage."""
+    losses = list(map(partial(make_loss, architecture=architecture, is_classes=is_classes), stages))
+    if len({loss.takes_logits for loss in losses}) > 1:
+        raise ZooError("One stage trains logits and another fits -1 and +1. Give them losses of one kind.")
+    signed = is_classes and not losses[-1].takes_logits
+    return {"signed": signed, "temperature": getattr(losses[-1], "temperature", 1.0)}
