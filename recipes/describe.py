@@ -91,7 +91,8 @@ def size(networks: Sequence[nn.Module]) -> str:
         return f"{counted(len(first.points), 'stored row')}"
     members = counted(len(networks), "member")
     if isinstance(first, CascadeCorrelation):
-        return f"{members} with {', '.join(str(int(network.get_buffer('n_hidden'))) for network in networks)} hidden units"
+        grown = [str(network.get_buffer("n_hidden").item()) for network in networks]
+        return f"{members} with {', '.join(grown)} hidden units"
     return f"{members} of {counted(sum(parameter.numel() for parameter in first.parameters()), 'weight')}"
 
 

@@ -1,6 +1,7 @@
 """A picture of a network that is small enough to read, with its weights."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -53,8 +54,10 @@ def diagram(network: nn.Module) -> Diagram | None:
         if max(found.sizes) > MOST_UNITS:
             return None
         for i, layer in enumerate(layers):
-            scaled = isinstance(network, MLP) and i == 0  # its input scale is part of the first weights
-            found.connect([i], i + 1, network.scale(layer.weight) if scaled else layer.weight, layer.bias)
+            weight = layer.weight
+            if isinstance(network, MLP) and i == 0:
+                weight = network.scale(weight)  # its input scale is part of the first weights
+            found.connect([i], i + 1, weight, layer.bias)
         if skip := getattr(network, "skip", None):
             found.connect([0], len(layers), skip.weight, None)
     else:
@@ -66,12 +69,12 @@ def draw(axes: Axes, found: Diagram, inputs: list[str], outputs: list[str]) -> N
     last = len(found.sizes) - 1
     is_cascade = last > 2 and set(found.sizes[1:-1]) == {1}
 
-    def at(unit: Unit) -> np.ndarray:
+    def at(unit: Unit) -> tuple[float, float]:
         layer, place = unit
         height = 1 - (place + 0.5) / found.sizes[layer]
         if 0 < layer < last and is_cascade:  # on an arch, so that no connection passes through a unit
             height = 0.75 + 0.45 * np.sin(np.pi * layer / last)
-        return np.array([layer / last, height])
+        return layer / last, height
 
     ordered = sorted(found.weights.items(), key=lambda item: abs(item[1]))
     values = np.array([value for _, value in ordered])
@@ -89,19 +92,20 @@ def draw(axes: Axes, found: Diagram, inputs: list[str], outputs: list[str]) -> N
     is_labelled = len(values) <= MOST_LABELLED
     units = [(layer, place) for layer, size in enumerate(found.sizes) for place in range(size)]
     area = 520 if found.shows_biases else 70
-    axes.scatter(*np.transpose([at(unit) for unit in units]), area, "white", edgecolors=GREY, zorder=3)
+    across, up = np.transpose([at(unit) for unit in units])
+    axes.scatter(across, up, area, "white", edgecolors=GREY, zorder=3)
     if is_labelled:
         paper = {"facecolor": "white", "edgecolor": "none", "pad": 0.6, "alpha": 0.85}
         for (source, target), value in ordered:
             share = 0.27 if found.sizes[source[0]] > found.sizes[target[0]] else 0.73  # where lines spread
-            middle = (1 - share) * at(source) + share * at(target)
-            axes.text(*middle, f"{value:.2f}", size=7.5, ha="center", va="center", bbox=paper)
+            x, y = (1 - share) * np.array(at(source)) + share * np.array(at(target))
+            axes.text(x, y, f"{value:.2f}", size=7.5, ha="center", va="center", bbox=paper)
     for unit, bias in found.biases.items() if found.shows_biases else ():
         axes.text(*at(unit), f"{bias:.1f}", size=7, ha="center", va="center", zorder=4)
     gap = area**0.5 / 2 + 4
     for layer, names, offset, side in ((0, inputs, -gap, "right"), (last, outputs, gap, "left")):
         for place, name in enumerate(names):
-            how = {"textcoords": "offset points", "ha": side, "va": "center", "size": 8.5}
+            how: dict[str, Any] = {"textcoords": "offset points", "ha": side, "va": "center", "size": 8.5}
             axes.annotate(short(name, 20), at((layer, place)), (offset, 0), **how)
     axes.margins(0.05, 0.07)
     axes.set_axis_off()

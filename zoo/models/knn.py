@@ -58,7 +58,7 @@ class KNN(nn.Module):
 
     def _search(self, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """The k nearest among a few candidates, and whether rounding could have hidden a nearer row."""
-        centre = self.points.median(0).values
+        centre = self.points[:: 1 + len(self.points) // 500].median(0).values  # small numbers round less
         points = (self.points - centre).to(dtype)
         # |x - p|^2 - |x|^2 = [x, 1] . [-2p, |p|^2], padded to whole blocks with rows that are never near.
         table = F.pad(
