@@ -1,7 +1,9 @@
 # Later entries win. The defaults themselves are in zoo/settings.py.
 defaults:
   - settings
+  - kind: table # how that kind of data is trained on, unless the model needs otherwise
   - model: mlp
+  - optional tuned: ${kind}/${model}
   - data: null
   - optimizer: null
   - trainer: null

@@ -1,4 +1,4 @@
-"""`zoo predict` and `zoo evaluate`: a saved model applied to a new table."""
+"""`zoo predict`, `zoo forecast` and `zoo evaluate`: a saved model applied to a new table."""
 
 import shlex
 import warnings
@@ -34,6 +34,16 @@ def predict(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     show(f"Predicted {counted(len(predictions), 'row')}: {out}")
 
 
+def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, settings: list[str]) -> None:
+    check_format(out)
+    _refuse_to_overwrite(out, data)
+    forecaster, form = zoo.load(model), file_format(settings)
+    with _reported():
+        future = forecaster.forecast(data and forecaster.table(data, form), horizon)
+    write_frame(future, out)
+    show(f"Forecast {future['time'].min()} to {future['time'].max()}: {out}")
+
+
 def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     from recipes import results
     from recipes.report.page import Report
@@ -52,8 +62,8 @@ def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     results.show_files(out)
 
 
-def _refuse_to_overwrite(out: Path, data: Path) -> None:
-    if out.exists() and data.exists() and out.samefile(data):
+def _refuse_to_overwrite(out: Path, data: Path | None) -> None:
+    if data and out.exists() and data.exists() and out.samefile(data):
         raise ZooError(f"The output would overwrite the input {data}. Choose another with -o.")
     if out.exists() and out.name in EVALUATION_FILES and (out.parent / "model" / "model.json").exists():
         raise ZooError(

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -15,12 +16,15 @@ EXAMPLES = """examples:
   zoo train data.path=homes.csv data.target=price out=runs/homes
   zoo predict runs/homes new.csv -o predictions.csv
   zoo evaluate runs/homes labelled.csv -o scores/
+  zoo train recipe=series data.path=sales.csv data.time=month data.target=units out=runs/sales
+  zoo forecast runs/sales --horizon 12 -o future.csv
   zoo train -m recipe=auto model=knn model.k=1,5,15
   zoo reproduce boston_rprop
 """
 COMMANDS = {
     "train": "train a model, score it beside baselines, and write a report",
     "predict": "predict each row of a table",
+    "forecast": "forecast the steps after the last known value of a series",
     "evaluate": "score a saved model on a labelled table",
     "reproduce": "rerun published experiments, beside their published figures",
     "list": "show the recipes, models and optimisers",
@@ -40,12 +44,20 @@ def parser() -> argparse.ArgumentParser:
     }
     outputs = {
         "predict": ("predictions.csv", "a CSV, TSV, Parquet or xlsx file"),
+        "forecast": ("forecast.csv", "a CSV, TSV, Parquet or xlsx file"),
         "evaluate": ("scores", "a folder"),
     }
     for name, (default, kind) in outputs.items():
         command = commands[name]
         command.add_argument("model", type=Path, metavar="MODEL", help="a run folder, or a model folder")
-        command.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Parquet or xlsx file")
+        if name == "forecast":
+            newer = "newer values; or the covariates of the steps ahead, as rows with no target"
+            command.add_argument("data", nargs="?", metavar="DATA", help=newer)
+            command.add_argument(
+                "--horizon", type=int, help="steps ahead (default: as many as were backtested)"
+            )
+        else:
+            command.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Parquet or xlsx file")
         command.add_argument("-o", "--out", type=Path, default=default, help=f"{kind} (default: {default})")
         command.epilog = (
             "To say how DATA is written, add settings such as data.sheet=2024 or data.decimal=comma."
@@ -69,6 +81,11 @@ def run(arguments: Sequence[str]) -> None:
         import_module("recipes.catalogue").main()
     elif options.command == "reproduce" and not settings:
         import_module("recipes.reproduce").main(options.names, options.seeds, options.out)
+    elif options.command == "forecast":
+        if options.data is None and settings and not re.match(r"-|data\.\w+=", settings[0]):
+            options.data = settings.pop(0)  # argparse leaves DATA over when it follows an option
+        data = options.data and Path(options.data)
+        import_module("recipes.apply").forecast(options.model, data, options.horizon, options.out, settings)
     elif options.command in ("predict", "evaluate"):
         getattr(import_module("recipes.apply"), command)(options.model, options.data, options.out, settings)
     else:

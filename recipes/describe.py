@@ -7,13 +7,17 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Column, Order, Schema
 from zoo.errors import counted, listed
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.scores import Interval, Scores
 from zoo.models import KNN, CascadeCorrelation
+from zoo.series.backtest import Backtest
+from zoo.series.decomposition import Decomposer
+from zoo.series.history import Layout, Series
+from zoo.series.model import Method
 
-HEADLINE = ("rmse", "mae", "r2", "accuracy", "log_loss", "auc")
+HEADLINE = ("rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc")
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -36,7 +40,7 @@ def interval(score: Interval, like: float | None = None) -> tuple[str, str]:
 
 def score_cells(scores: Scores, metric: str) -> list[tuple[str, str]]:
     """One metric for the model and each baseline, to the same decimals."""
-    is_share = not metric.startswith(("rmse", "mae", "log_loss"))
+    is_share = not metric.startswith(("rmse", "mae", "mase", "log_loss"))
     like = 0.5 if is_share else scores.table["model"][metric].value
     return [interval(row[metric], like if math.isfinite(like) else None) for row in scores.table.values()]
 
@@ -61,12 +65,54 @@ def p_value(p: float) -> str:
     return "< 0.0001" if p < 1e-4 else share(p)
 
 
-def task(schema: Schema) -> str:
+def task(schema: Schema, forecasts: bool = False) -> str:
     names = ", ".join(target.name for target in schema.targets)
     if not schema.labels:
-        return f"{names}: regression"
+        return f"{names}: {'forecast' if forecasts else 'regression'}"
     positive = f"; positive class {schema.labels[schema.positive]!r}" if len(schema.labels) == 2 else ""
     return f"{names}: classification into {listed(schema.labels)}{positive}"
+
+
+def order(order: Order) -> str:
+    by = f"by {order.id}, " * bool(order.id) + f"in the order of {order.time or 'the file'}"
+    if order.is_whole:
+        return f"{by}; one answer for each, of up to {counted(order.steps, 'row')}"
+    return f"{by}; an answer for each row, from it and the {order.steps - 1} before it"
+
+
+def series(layout: Layout, found: list[Series], method: Method) -> list[tuple[str, str]]:
+    """What was made of a series' times, as titled lines."""
+    calendar, seasons = layout.calendar, " and ".join(f"{season:g}" for season in method.seasons)
+    first, last = calendar.labels([min(own.start for own in found), max(own.end for own in found) - 1])
+    lines = [
+        (
+            "Time",
+            f"{layout.time}: {first} to {last}, {calendar.frequency}"
+            if layout.time
+            else "the order of the rows",
+        )
+    ]
+    lines += [("Series", f"{len(found)}, by {layout.id}: {names([own.name for own in found], 6)}")] * bool(
+        layout.id
+    )
+    lines += [("Season", f"{seasons} steps" if seasons else "none (data.season sets one)")]
+    read = f", read over a window of {method.window.steps} steps" if method.window.steps else ""
+    return [*lines, ("Lags", f"{method.window.lags}{read}")]
+
+
+def intervals(backtest: Backtest) -> str:
+    aim = f"{100 * backtest.coverage:g}% prediction intervals"
+    if math.isnan(backtest.measured_coverage):
+        return f"There are too few origins to measure how well the {aim} hold."
+    return f"The {aim} held {backtest.measured_coverage:.0%} of the backtest's values."
+
+
+def decomposition(own: Decomposer) -> str:
+    steps = ["logs"] * own.log
+    if not own.smoothing:
+        return ", ".join([*steps, "standardised"])
+    steps += [f"season of {season:g} taken out" for season in own.seasons]
+    return ", ".join([*steps, f"trend taken out, level smoothed at {own.smoothing:g}"])
 
 
 def column(column: Column) -> str:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.evaluation.assessment import Assessment
+from zoo.evaluation.assessment import Assessment, RowAssessment
 from zoo.evaluation.scores import metrics_of
 
 
 class Measure(NamedTuple):
     label: str
-    of: Callable[[Assessment, str, int], float]  # given who is measured, and on which target
+    of: Callable[[Any, str, int], float]  # given who is measured, and on which target
     is_percent: bool = False
 
 
@@ -29,23 +29,23 @@ def _pair(assessment: Assessment, who: str, target: int) -> list[np.ndarray]:
     return [_as_modelled(assessment, x, target) for x in (held_out.predicted[who], held_out.observed)]
 
 
-def _standardised_mse(assessment: Assessment, who: str, target: int) -> float:
+def _standardised_mse(assessment: RowAssessment, who: str, target: int) -> float:
     """In units of the training rows' variance."""
     predicted, observed = _pair(assessment, who, target)
     training = assessment.rows.targets[assessment.protocol.splits[0].train].numpy()
     return np.mean((predicted - observed) ** 2) / _as_modelled(assessment, training, target).var(ddof=1)
 
 
-def _training_fit(assessment: Assessment, who: str) -> tuple[np.ndarray, np.ndarray]:
+def _training_fit(assessment: RowAssessment, who: str) -> tuple[np.ndarray, np.ndarray]:
     rows = assessment.rows[assessment.protocol.splits[0].train]
     return assessment.models[0][who].predict(rows), rows.targets.numpy()
 
 
-def _training_error(assessment: Assessment, who: str, target: int) -> float:
+def _training_error(assessment: RowAssessment, who: str, target: int) -> float:
     return np.sum(np.subtract(*_training_fit(assessment, who)) ** 2) / 2
 
 
-def _training_accuracy(assessment: Assessment, who: str, target: int) -> float:
+def _training_accuracy(assessment: RowAssessment, who: str, target: int) -> float:
     probabilities, classes = _training_fit(assessment, who)
     return np.mean(probabilities.argmax(1) == classes[:, 0])
 

@@ -12,7 +12,7 @@ from typing import Any
 from zoo.errors import ZooError, suggestion
 from zoo.settings import Data, Evaluation, FileFormat, Settings, Stage
 
-TEXT = {"out", "eval.fold_column", "data.path", "data.test_path", "data.positive"}
+TEXT = {"out", "eval.fold_column", "data.path", "data.test_path", "data.positive", "data.time", "data.id"}
 TEXT |= {"data.sheet", "data.separator", "data.decimal", "data.date_format"}
 LISTS = {"data.features", "data.drop", "data.categorical", "data.log", "data.missing_values"}
 BY_NAME = re.compile(r"(data\.ordered|stages\.\w+\.class_weight)\.(.+)", re.DOTALL)

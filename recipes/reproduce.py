@@ -57,8 +57,9 @@ def main(names: list[str], seeds: int, out: Path | None) -> None:
 
 def tuned_default(settings: Settings) -> Settings:
     """The same rows, columns and split, with all else as a user's own data would get it."""
-    default = compose([])
-    data = replace(settings.data, scaling=default.data.scaling, target_scaling=default.data.target_scaling)
+    default = compose([f"recipe={settings.data.kind}"])
+    methods = ("scaling", "target_scaling", "lags", "window", "decompose")
+    data = replace(settings.data, **{key: getattr(default.data, key) for key in methods})
     return replace(default, data=data, eval=settings.eval)
 
 
@@ -71,7 +72,7 @@ class _Runs:
 
     def __call__(self, settings: Settings) -> list[Assessment]:
         from zoo import pipeline
-        from zoo.data.dataset import prepare
+        from zoo.prepare import prepare
 
         if repr(settings) not in self.done:
             with progress_bar() as progress:

@@ -14,16 +14,22 @@ from zoo.data.writing import write_frame
 from zoo.errors import counted
 from zoo.evaluation.assessment import Assessment
 from zoo.files import write_text
+from zoo.series.backtest import Backtest
+from zoo.series.dataset import SeriesSet
 
 KINDS = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
 
 
-def show_data(dataset: Dataset) -> None:
+def show_data(dataset: Dataset | SeriesSet) -> None:
     schema = dataset.schema
-    lines = [
-        ("Data", f"{dataset.name}, {counted(dataset.n_train, 'row')}"),
-        ("Target", describe.task(schema)),
-    ]
+    if isinstance(dataset, SeriesSet):
+        size = counted(sum(map(len, dataset.series)), "step")
+        arrangement = describe.series(dataset.layout, dataset.series, dataset.method)
+    else:
+        size = counted(dataset.n_train, schema.example)
+        arrangement = [("Sequences", describe.order(schema.order))] if schema.order else []
+    target = describe.task(schema, isinstance(dataset, SeriesSet))
+    lines = [("Data", f"{dataset.name}, {size}"), ("Target", target), *arrangement]
     for kind, title in KINDS.items():
         if columns := [column.name for column in schema.inputs if column.kind == kind]:
             lines.append((title, describe.names(columns)))
@@ -43,14 +49,19 @@ def show_scores(assessment: Assessment) -> None:
     metrics = [name for name in describe.HEADLINE if name in scores.table["model"]]
     metrics = metrics if scores.metric in metrics else [*metrics[:2], scores.metric]
     cells = {metric: describe.score_cells(scores, metric) for metric in metrics}
-    if 10 + sum(max(len(" ".join(cell)) for cell in column) + 2 for column in cells.values()) > out.width:
+    if (
+        2
+        + max(map(len, scores.table))
+        + sum(max(len(" ".join(cell)) for cell in column) + 2 for column in cells.values())
+        > out.width
+    ):
         metrics = [name for name in metrics if name != "mae" or name == scores.metric]  # large numbers
     columns = [cells[metric] for metric in metrics]
     show(f"\nScored on {assessment.protocol.description}, with 95% intervals:")
     show_table(
         [
             [
-                who,
+                who.replace("_", " "),
                 *(
                     Text.assemble((value, "bold" if who == "model" else ""), (f" {ends}", "dim"))
                     for value, ends in row
@@ -61,6 +72,8 @@ def show_scores(assessment: Assessment) -> None:
         header=["", *(describe.metric_label(metric, schema) for metric in metrics)],
     )
     show(f"\n{assessment.verdict}", "bold")
+    if isinstance(assessment, Backtest):
+        show(describe.intervals(assessment))
 
 
 def write_results(folder: Path, report: Report) -> None:

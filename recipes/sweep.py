@@ -13,8 +13,8 @@ import pandas as pd
 from recipes import describe
 from recipes.console import show, show_table, show_warnings
 from recipes.report import sweep_plot
-from recipes.report.figures import png, svg
-from recipes.report.page import TEMPLATES, Picture
+from recipes.report.figures import Picture, png, svg
+from recipes.report.page import TEMPLATES
 from zoo.data.writing import write_frame
 from zoo.errors import ZooError, counted
 from zoo.evaluation.assessment import metric_name
@@ -92,7 +92,10 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
         for rank, job in enumerate(ranked, start=1)
     ]
     blank = [""] * len(best.values)
-    rows += [[who, *blank, " ".join(describe.interval(x, like)), ""] for who, x in baselines.items()]
+    rows += [
+        [who.replace("_", " "), *blank, " ".join(describe.interval(x, like)), ""]
+        for who, x in baselines.items()
+    ]
     protocol = f"{counted(len(jobs), 'run')}" + f", all scored on {best.metrics['protocol']}" * same_folds
     verdict = f"Best: {best}. {best.metrics['verdict']}"
 
@@ -117,7 +120,7 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
 def _shared_metric(jobs: list[Job]) -> str:
     """The runs' own if they agree; a model that gives no probabilities is ranked by accuracy."""
     metrics = {job.metrics["metric"] for job in jobs}
-    for metric in [*metrics] if len(metrics) == 1 else ["accuracy", "r2"]:
+    for metric in [*metrics] if len(metrics) == 1 else ["accuracy", "r2", "mase"]:
         if all(metric in job.metrics["scores"]["model"] for job in jobs):
             return metric
     raise ZooError(f"The runs in {jobs[0].folder.parent} share no metric, so they cannot be ranked.")

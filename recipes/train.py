@@ -101,7 +101,7 @@ def train(settings: Settings, folder: Path, command: str, job_number: int | None
     with claimed(folder, config.to_yaml(settings)):
         # Imported only now, so that a mistake is answered before torch, and then Lightning, have loaded.
         from recipes import results
-        from zoo.data.dataset import prepare
+        from zoo.prepare import prepare
 
         dataset = prepare(settings)
         if not job_number:
@@ -122,6 +122,6 @@ def train(settings: Settings, folder: Path, command: str, job_number: int | None
         if run.assessment:
             results.show_scores(run.assessment)
         else:
-            show("\nTrained on all rows, and not scored (eval.folds=0).")
+            show("\nTrained on all the data, and not scored (eval.folds=0).")
         results.show_files(folder)
     return run.assessment.scores.table["model"][run.predictor.metric].value if run.assessment else None

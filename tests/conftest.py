@@ -11,7 +11,7 @@ import torch
 from recipes.cli import run
 from recipes.console import plain_errors
 from zoo import pipeline
-from zoo.data.dataset import prepare
+from zoo.prepare import prepare
 from zoo.settings import Data, Evaluation, Settings, Stage
 
 

@@ -6,7 +6,7 @@ import torch
 
 from zoo import optim
 from zoo.losses import LMLS, TAO, CrossEntropy, SquaredError
-from zoo.models import MLP, Polynomial
+from zoo.models import MLP, Elman, Jordan, Polynomial
 
 pytestmark = pytest.mark.usefixtures("float64")
 RPROP = {"rprop+": optim.RpropPlus, "rprop-": optim.RpropMinus, "sag": optim.RpropSag, "slr": optim.RpropSlr}
@@ -111,3 +111,55 @@ def test_auto_loocv(oracle):
         model = Polynomial(n_inputs=1, n_outputs=1, degree=degree)
         model.fit(x, y)
         close(model.leave_one_out(x, y)[0].square().mean(), expected, oracle)
+
+
+def check_rsnns(kind, oracle, case):
+    """Outputs and contexts; then the package's training: a step a row, with no gradient through time."""
+    sizes, how, given = case["sizes"], case["settings"], case["parameters"]
+    net = kind(
+        n_inputs=sizes[0],
+        n_outputs=sizes[-1],
+        hidden_sizes=sizes[1:-1],
+        activation="logistic",
+        self_weight=how["context_self_weight"],
+        initial_context=how["context_initial"],
+        output_bias=False,
+    )
+
+    def pairs(state):
+        yield from zip([layer.weight for layer in [*net.hidden, net.head]], state["weights"], strict=True)
+        yield from zip([layer.weight for layer in net.context], state["context_weights"], strict=True)
+        yield from zip([layer.bias for layer in net.hidden], state["biases"][:-1], strict=True)
+
+    for parameter, values in pairs(given):
+        parameter.data = torch.tensor(values).double()
+    x, y = torch.tensor(oracle["x"]).double()[None], torch.tensor(case["y"]).double()[None]
+    outputs, state = net(x)
+    close(outputs[0], case["output"], oracle)
+    contexts = [own[0, : layer.in_features] for own, layer in zip(state, net.context, strict=True)]
+    close(torch.cat(contexts), case["final_context"], oracle)
+    close(net(x, state)[0][0], case["output_second_pass_without_reset"], oracle)
+
+    optimizer, epochs = torch.optim.SGD(net.parameters(), lr=how["learning_rate"]), 0
+    for after in case.get("after_training", []):
+        for _ in range(after["epochs"] - epochs):
+            state = None
+            for row, target in zip(x.split(1, 1), y.split(1, 1), strict=True):
+                output, state = net(row, state, **{"teacher": target} if kind is Jordan else {})
+                optimizer.zero_grad()
+                SquaredError()(output[0], target[0]).backward()
+                optimizer.step()
+                state = state.detach()
+        epochs = after["epochs"]
+        for parameter, values in pairs(after):
+            close(parameter, values, oracle)
+
+
+@pytest.mark.reference("rsnns_elman")
+def test_rsnns_elman(oracle, case):
+    check_rsnns(Elman, oracle, case)
+
+
+@pytest.mark.reference("rsnns_jordan")
+def test_rsnns_jordan(oracle, case):
+    check_rsnns(Jordan, oracle, case)

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from zoo.predictor.forecaster import Forecaster
     from zoo.predictor.predictor import Predictor
 
 
-def load(path: str | Path) -> Predictor:
+def load(path: str | Path) -> Predictor | Forecaster:
     """Open a saved model, given its run folder or its model folder."""
     from zoo.predictor.storage import load  # here, so that importing zoo does not import torch
 

@@ -18,6 +18,16 @@ DEFAULT_MODEL = {
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 
+# The keys that only some kinds of data use. For another kind they are refused, not ignored.
+_FOR_EXAMPLES = {"data.task", "data.positive", "data.test_path", "data.target_scaling", "eval.repeats"}
+_FOR_ORDER = {"data.time", "data.id", "data.window"}
+_FOR_FORECASTS = {"data.season", "data.lags", "data.auto_log", "data.decompose", "data.aggregate"}
+KEYS_OF = {
+    "table": _FOR_EXAMPLES | {"eval.fold_column", "data.missing"},
+    "sequences": _FOR_EXAMPLES | _FOR_ORDER | {"eval.fold_column"},
+    "series": _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
+}
+
 
 def _require(holds: bool, key: str, value: object, expected: str) -> None:
     if not holds:
@@ -43,6 +53,7 @@ class FileFormat:
 
 @dataclass
 class Data(FileFormat):
+    kind: str = "table"  # or series, or sequences: the recipes of those names set it
     name: str | None = None  # a data set of the zoo's; `path` takes precedence
     path: str | None = None
     test_path: str | None = None
@@ -58,8 +69,31 @@ class Data(FileFormat):
     missing: str = "impute"
     scaling: str = "standard"
     target_scaling: str = "standard"
+    # For series and sequences:
+    time: str | None = None
+    id: str | None = None  # the column that says which series or sequence a row belongs to
+    window: int | None = None  # the steps that a recurrent network reads for one answer
+    # For series:
+    season: Any = None  # steps in a cycle, or a list of them; 1 for none; None: inferred
+    lags: int | None = None
+    auto_log: bool = True  # take logs of the targets where they suit; `log` takes them in any case
+    decompose: bool = True  # whether season, trend and level are taken out for the network
+    aggregate: str | None = None  # how rows with the same time are combined
 
     def __post_init__(self) -> None:
+        self.kind = choose("data.kind", self.kind, {kind: kind for kind in ("table", "series", "sequences")})
+        for key in ("window", "lags"):
+            value = getattr(self, key)
+            _require(value is None or _is_count(value), f"data.{key}", value, "1 or more")
+        seasons = self.season if isinstance(self.season, list) else [self.season or 1]
+        is_valid = all(
+            type(season) in (int, float) and (season == 1 or 2 <= season < 1e9) for season in seasons
+        )
+        _require(
+            is_valid, "data.season", self.season, "the steps in a cycle, such as 12 or [24,168]; 1 for none"
+        )
+        if self.aggregate:
+            self.aggregate = choose("data.aggregate", self.aggregate, {"sum": "sum", "mean": "mean"})
         self.missing = choose("data.missing", self.missing, {"impute": "impute", "drop": "drop"})
 
 
@@ -68,17 +102,21 @@ class Evaluation:
     folds: Any = 5  # a number, or "loo"
     repeats: int = 1
     fold_column: str | None = None
-    holdout: float | None = None
+    holdout: float | None = None  # a share of the rows or, from 1, their number
     seed: int = 0  # apart from the run's seed, so that runs are compared on the same folds
     metric: str | None = None  # the one that the verdict rests on
     false_positive_rate: float = 0.05  # at which the detection rate is given
+    horizon: int | None = None  # for series: the steps that are forecast; None: by the season
+    coverage: float = 0.95  # for series: the share of values that a prediction interval should hold
 
     def __post_init__(self) -> None:
-        is_valid = self.folds in ("loo", 0) or _is_count(self.folds, 2)
+        is_valid = self.folds == "loo" or _is_count(self.folds, 0)
         _require(is_valid, "eval.folds", self.folds, "2 or more, loo, or 0 to train without scoring")
+        _require(self.horizon is None or _is_count(self.horizon), "eval.horizon", self.horizon, "1 or more")
+        _require(0 < self.coverage < 1, "eval.coverage", self.coverage, "between 0 and 1, such as 0.8")
         _require(_is_count(self.repeats), "eval.repeats", self.repeats, "1 or more")
         _require(
-            self.holdout is None or 0 < self.holdout < 1, "eval.holdout", self.holdout, "between 0 and 1"
+            self.holdout is None or self.holdout > 0, "eval.holdout", self.holdout, "a share, or a count"
         )
         rate = self.false_positive_rate
         _require(0 <= rate < 1, "eval.false_positive_rate", rate, "at least 0 and under 1")
@@ -90,6 +128,7 @@ class Stage:
     """One fit. Each stage starts from the weights that the one before it left."""
 
     epochs: int | None = None  # None: a budget of steps that suits the number of rows
+    budget: float = 1.0  # multiplies that budget
     batch_size: Any = None  # a number, or "full"; None: by the number of rows
     optimizer: dict[str, Any] = field(default_factory=dict)  # without a name, changes to DEFAULT_OPTIMIZER
     schedule: dict[str, Any] = field(default_factory=dict)  # likewise
@@ -113,7 +152,7 @@ class Stage:
         for key in ("epochs", "patience"):
             value = getattr(self, key)
             _require(value is None or _is_count(value), f"A stage's {key}", value, "1 or more")
-        for key in ("clip_value", "clip_norm", "temperature", "gradient_threshold"):
+        for key in ("budget", "clip_value", "clip_norm", "temperature", "gradient_threshold"):
             value = getattr(self, key)
             _require(value is None or value > 0, f"A stage's {key}", value, "positive")
         for key in ("validation", "label_smoothing"):
@@ -150,3 +189,9 @@ class Settings:
         _require(_is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")
+        sections: dict[str, Any] = {"data": Data(), "eval": Evaluation()}
+        for key in sorted({key for keys in KEYS_OF.values() for key in keys} - KEYS_OF[self.data.kind]):
+            section, name = key.split(".")
+            if getattr(getattr(self, section), name) != getattr(sections[section], name):
+                recipes = " or ".join(f"recipe={kind}" for kind, keys in KEYS_OF.items() if key in keys)
+                raise ZooError(f"{key} has no meaning for recipe={self.data.kind}. It is for {recipes}.")

@@ -5,7 +5,7 @@ import io
 import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 from matplotlib.axes import Axes
@@ -27,6 +27,13 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "figure.constrained_layout.use": True,
 }
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    source: str
+    is_wide: bool = False
 
 
 def svg(draw: Callable[..., None], *arguments: Any, size: Size = (4.8, 3.6)) -> str:

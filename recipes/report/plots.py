@@ -32,7 +32,7 @@ def scores(axes: Axes, scores: Scores) -> None:
         colour = BLUE if who == "model" else GREY
         axes.plot([low, high], [place, place], color=colour, linewidth=2.5, solid_capstyle="round")
         axes.plot(value, place, "o", color=colour, markersize=8)
-    axes.set_yticks(range(len(scores.table)), list(scores.table))
+    axes.set_yticks(range(len(scores.table)), [who.replace("_", " ") for who in scores.table])
     axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=score_label(scores.metric), ylim=(len(scores.table) - 0.5, -0.5))
 

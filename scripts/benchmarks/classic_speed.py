@@ -10,8 +10,8 @@ from timing import cross_validation, one_thread, race, stock_lightning_fit
 from torch import nn
 
 from recipes.config import compose
-from zoo.data.dataset import prepare
 from zoo.data.preprocessing import InputCoder
+from zoo.prepare import prepare
 
 EPOCHS, BATCH_SIZE = 100, 60
 

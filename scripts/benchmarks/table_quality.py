@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.data.dataset import prepare
 from zoo.data.datasets import open_table
+from zoo.prepare import prepare
 from zoo.settings import Settings
 
 RECIPES = ("boston", "ozone", "auto", "abalone", "bodyfat", "pima", "breast_cancer")

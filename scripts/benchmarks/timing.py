@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from recipes.config import compose
-from zoo.data.dataset import prepare
+from zoo.prepare import prepare
 from zoo.training.fitting import fit_models
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from recipes.catalogue import options
 from recipes.config import compose
-from zoo.data.dataset import prepare
 from zoo.models import MODELS
+from zoo.prepare import prepare
 from zoo.settings import Settings
 from zoo.training.stages import StageRunner
 

@@ -10,9 +10,9 @@ from recipes.catalogue import options
 from recipes.config import compose, published_figures
 from recipes.measures import MEASURES
 from zoo import pipeline
-from zoo.data.dataset import prepare
 from zoo.data.datasets import ADULT, SALARY
 from zoo.errors import ZooError
+from zoo.prepare import prepare
 
 PUBLISHED = [name for name in options("recipe") if name.startswith("published/")]
 LARGE = {"published/adult": ADULT.path, "salary": SALARY.path}

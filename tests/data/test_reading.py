@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 import torch
 
-from zoo.data.dataset import prepare
 from zoo.data.table import Table
 from zoo.data.writing import write_frame
 from zoo.errors import ZooError
+from zoo.prepare import prepare
 from zoo.settings import Data, FileFormat, Settings
 
 

@@ -10,10 +10,10 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 import zoo
 from recipes.config import compose
 from zoo import pipeline
-from zoo.data.dataset import prepare
 from zoo.data.datasets import spirals
 from zoo.losses import PerceptronRule
 from zoo.models import KNN, Perceptron, Polynomial
+from zoo.prepare import prepare
 from zoo.settings import Stage
 
 DIRECT = {"stages": {"train": Stage()}}

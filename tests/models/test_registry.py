@@ -10,12 +10,12 @@ import torch
 
 from zoo.errors import ZooError
 from zoo.models import MODELS
-from zoo.models.registry import build, complete
-from zoo.training.stack import Stack
+from zoo.models.registry import build, build_for_examples, complete
+from zoo.stack import Stack
 
 
 def randomised(name, **arguments):
-    model = build(complete({"name": name, **arguments}, n_inputs=3, n_outputs=2)).double().eval()
+    model = build_for_examples(complete({"name": name, **arguments}, 3, 2), has_steps=False).double().eval()
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
     if hasattr(model, "fit"):
@@ -31,7 +31,9 @@ class TestEveryModel:
 
     def test_is_rebuilt_from_json_and_weights(self, name):
         model, x = randomised(name), torch.randn(5, 3).double()
-        twin = build(json.loads(json.dumps(complete({"name": name}, 3, 2)))).double().eval()
+        twin = (
+            build_for_examples(json.loads(json.dumps(complete({"name": name}, 3, 2))), False).double().eval()
+        )
         twin.load_state_dict(model.state_dict())
         assert torch.equal(twin(x), model(x))
         assert torch.equal(copy.deepcopy(model)(x), model(x))

@@ -7,10 +7,10 @@ import pytest
 import torch
 from torch import nn
 
-from zoo.data.dataset import prepare
 from zoo.data.preprocessing import InputCoder, TargetCoder
 from zoo.errors import ZooError
 from zoo.models import MLP
+from zoo.prepare import prepare
 from zoo.settings import Data, Settings, Stage
 from zoo.training.batches import Batches, Member
 from zoo.training.stages import StageRunner

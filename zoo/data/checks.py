@@ -54,6 +54,6 @@ def shared_rows(training_fingerprints: np.ndarray, scored: Rows) -> list[str]:
 
 def _is_varied(rows: Rows) -> bool:
     """Whether there are too many possible rows for equal ones to be common, as they are in a short survey."""
-    values = pd.DataFrame(np.column_stack([rows.numbers, rows.codes, rows.targets]))
+    values = rows.frame()
     surprise = sum(-np.log(values[i].value_counts(normalize=True, dropna=False).pow(2).sum()) for i in values)
     return surprise > np.log(100 * len(rows))

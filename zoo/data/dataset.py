@@ -3,17 +3,17 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from zoo.data.cells import find_columns
 from zoo.data.checks import refuse_totals_row, repeated_rows, shared_rows
-from zoo.data.datasets import open_table
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.schema import Rows, Schema
-from zoo.data.splits import Protocol, make_protocol
+from zoo.data.sequences import infer_order, read_examples
+from zoo.data.splits import Protocol, make_protocol, ordered_protocol
 from zoo.data.table import Table
+from zoo.data.times import time_column
 from zoo.errors import ZooError, counted
 from zoo.settings import Settings
 
@@ -33,38 +33,46 @@ class Dataset:
     warnings: list[str]  # what casts doubt on the scores
 
 
-def prepare(settings: Settings, frame: pd.DataFrame | None = None) -> Dataset:
-    """Read the table that the settings name, or take `frame` in its place."""
+def prepare_rows(settings: Settings, table: Table) -> Dataset:
     data, how = settings.data, settings.eval
-    table = open_table(data) if frame is None else Table(frame, data)
     fold_column = how.fold_column and find_columns("eval.fold_column", how.fold_column, table.columns)[0]
-    inference = infer(table, data, fold_column)
+    id = data.id and find_columns("data.id", data.id, table.columns)[0]
+    time = time_column(table, data) if data.kind == "sequences" else None
+    reserved = {fold_column: "holds the folds", time: "orders the rows", id: "tells the sequences apart"}
+    inference = infer(table, data, reserved)
     schema, notes = inference.schema, inference.notes
     refuse_totals_row(table, schema)
+    if data.kind == "sequences":
+        schema.order = infer_order(table, schema, id, time, data.window)
 
-    rows, positions, dropped = schema.labelled_rows(table, complete=data.missing == "drop")
-    notes += dropped
-    if len(rows) < FEWEST_ROWS:
-        raise ZooError(f"{table.name} has {counted(len(rows), 'usable row')}; training needs {FEWEST_ROWS}.")
+    examples = read_examples(table, schema, labelled=True, complete=data.missing == "drop")
+    rows, positions, n_train = examples.rows, examples.positions, len(examples.rows)
+    notes += examples.notes
+    if n_train < FEWEST_ROWS:
+        usable = counted(n_train, f"usable {schema.example}")
+        raise ZooError(f"{table.name} has {usable}; training needs {FEWEST_ROWS}.")
     classes = rows.targets[:, 0].numpy() if schema.labels else None
     folds = table.text(fold_column).reindex(table.frame.index).iloc[positions] if fold_column else None
-    warnings = likely_leaks(rows, schema) + repeated_rows(rows) + _rare_classes(classes, schema)
+    warnings = likely_leaks(schema.encode(table, labelled=True)[0] if schema.order else rows, schema)
+    warnings += repeated_rows(rows) + _rare_classes(classes, schema)
     notes += [
         f"Column {column.name!r} has {len(column.levels):,} categories; the {MOST_LEVELS} commonest are used."
         for column in schema.categories
         if len(column.levels) > MOST_LEVELS
     ]
 
-    n_train = len(rows)
     if data.test_path:
-        test = Table(data.test_path, data)
-        refuse_totals_row(test, schema)
-        test_rows, test_positions, surprises = schema.labelled_rows(test, complete=data.missing == "drop")
-        warnings += [f"{test.name}: {note}" for note in surprises] + shared_rows(
-            rows.fingerprints(), test_rows
-        )
-        rows, positions = rows + test_rows, np.concatenate([positions, test_positions])
-    protocol = make_protocol(how, n_train, classes, folds, len(rows) - n_train)
+        test_table = Table(data.test_path, data)
+        refuse_totals_row(test_table, schema)
+        test = read_examples(test_table, schema, labelled=True, complete=data.missing == "drop")
+        warnings += [f"{test_table.name}: {note}" for note in test.notes]
+        warnings += shared_rows(rows.fingerprints(), test.rows)
+        rows, positions = rows + test.rows, np.concatenate([positions, test.positions])
+    is_drawn = folds is None and how.folds != 0 and not data.test_path
+    if schema.order and not schema.order.is_whole and is_drawn and examples.groups is not None:
+        protocol = ordered_protocol(how, examples.groups)
+    else:
+        protocol = make_protocol(how, n_train, classes, folds, len(rows) - n_train, schema.example)
     if any(len(split.train) < 2 for split in protocol.splits):
         raise ZooError("Scoring this way leaves fewer than two rows to train on. Hold out fewer rows.")
     return Dataset(

@@ -47,7 +47,7 @@ def open_table(data: Data) -> Table:
 
 
 def bundled(name: str) -> pd.DataFrame:
-    return pd.read_csv(BUNDLED / f"{name}.csv", float_precision="round_trip")
+    return pd.read_csv(BUNDLED / f"{name}.csv")
 
 
 def adult() -> pd.DataFrame:

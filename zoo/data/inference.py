@@ -1,6 +1,7 @@
 """Deciding what each column of a training table is."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,15 +29,20 @@ class Inference:
     notes: list[str]
 
 
-def infer(table: Table, data: Data, fold_column: str | None = None) -> Inference:
-    """Types for the table's columns, where `data` does not give them."""
-    return _Inferrer(table, data).run(fold_column)
+def infer(table: Table, data: Data, reserved: Mapping[str | None, str]) -> Inference:
+    """Types for the table's columns, where `data` does not give them.
+
+    `reserved` says why a column is no input, as when it holds the folds.
+    """
+    return _Inferrer(table, data).run(reserved)
 
 
 class _Inferrer:
     def __init__(self, table: Table, data: Data) -> None:
         self.table, self.data = table, data
         self.notes: list[str] = []
+        # A backtest hands a series' inputs to the model ahead of time, so none is taken unasked.
+        self.is_series = data.kind == "series"
         self.features, self.dropped = self.named("features"), self.named("drop")
         self.categorical, self.logs = self.named("categorical"), self.named("log")
         self.ordered = {
@@ -47,28 +53,32 @@ class _Inferrer:
     def named(self, key: str) -> list[str]:
         return find_columns(f"data.{key}", getattr(self.data, key), self.table.columns)
 
-    def run(self, fold_column: str | None) -> Inference:
+    def run(self, reserved: Mapping[str | None, str]) -> Inference:
         if self.data.target in (None, []):
             raise ZooError(f"Name the column to predict with data.target: {listed(self.table.columns, 25)}.")
         target_names = self.named("target")
         if copied := [name for name in target_names if name in self.features]:
             raise ZooError(f"{listed(copied)} cannot be both in data.target and in data.features.")
+        if taken := [name for name in target_names if name in reserved]:
+            raise ZooError(f"{listed(taken)} cannot be the target, since it {reserved[taken[0]]}.")
         targets = [self.target(name, several=len(target_names) > 1) for name in target_names]
 
         candidates = [name for name in self.table.columns if name not in target_names]
         inputs, left_out = [], {}
         for name in candidates:
-            if name == fold_column:
-                left_out[name] = "holds the folds"
+            if name in reserved:
+                left_out[name] = reserved[name]
             elif name in self.dropped:
                 left_out[name] = "in data.drop"
+            elif self.is_series and name not in self.features:
+                left_out[name] = "name it in data.features if its future values are known"
             elif self.features and name not in self.features:
                 left_out[name] = "not in data.features"
             elif isinstance(column := self.input(name, alone=len(candidates) == 1), str):
                 left_out[name] = column
             else:
                 inputs.append(column)
-        if not inputs:
+        if not inputs and not self.is_series:
             reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
             raise ZooError(f"{self.table.name} has no column to predict from. {reasons}")
         for column in [*inputs, *targets]:
@@ -78,6 +88,13 @@ class _Inferrer:
 
     def target(self, name: str, several: bool) -> Column:
         text = self.table.text(name)
+        if self.is_series:
+            if len(text) and not self.holds_numbers(name):
+                raise ZooError(
+                    f"{cell(self.table.frame[name], text.index[0])}, but only numbers can be forecast. "
+                    "For classes in time, use recipe=sequences."
+                )
+            return self.number(name)
         if text.nunique() < 2:
             held = f"is always {text.iloc[0]!r}" if len(text) else "is empty"
             raise ZooError(f"The target {name!r} {held}, so there is nothing to learn.")

@@ -77,6 +77,7 @@ class InputCoder(nn.Module):
     The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
     """
 
+    steps = 1  # of one example
     flagged: Tensor
     owner: Tensor
     level: Tensor

@@ -1,12 +1,13 @@
 """The columns of a model, with their types. They are fixed at training and applied to every later table."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from zoo.data.cells import cell, column_hint, find_column, spelling
 from zoo.data.dates import date_features
@@ -65,7 +66,11 @@ def _as_numbers(values: list[str]) -> pd.Series:
 
 @dataclass
 class Rows:
-    """A table as tensors, before any fitted step."""
+    """A table as tensors, before any fitted step.
+
+    Sequences have an axis of steps before the last of `numbers` and `codes`. They are padded at their ends,
+    and one more code says whether a step is real.
+    """
 
     numbers: Tensor  # (rows, numeric inputs), float64, NaN where missing
     codes: Tensor  # (rows, category inputs); a missing cell has the code after the last level
@@ -78,15 +83,38 @@ class Rows:
         return Rows(self.numbers[index], self.codes[index], self.targets[index])
 
     def __add__(self, other: "Rows") -> "Rows":
-        return Rows(*(torch.cat([getattr(self, name), getattr(other, name)]) for name in vars(self)))
+        steps = max(self.numbers.shape[-2], other.numbers.shape[-2])
+        both = [rows.padded(steps) if rows.numbers.dim() > 2 else rows for rows in (self, other)]
+        return Rows(*(torch.cat([getattr(rows, name) for rows in both]) for name in vars(self)))
+
+    def padded(self, steps: int) -> "Rows":
+        """Sequences, with that many steps."""
+        more = (0, 0, 0, steps - self.numbers.shape[1])
+        return Rows(F.pad(self.numbers, more), F.pad(self.codes, more), self.targets)
 
     def to(self, device: torch.device) -> "Rows":
         return Rows(self.numbers.to(device), self.codes.to(device), self.targets.to(device))
 
+    def frame(self) -> pd.DataFrame:
+        """Each row's values side by side. A sequence is summed up by the sums of its steps."""
+        parts = [part.nansum(1) if part.dim() > 2 else part for part in vars(self).values()]
+        return pd.DataFrame(np.column_stack(parts))
+
     def fingerprints(self) -> np.ndarray:
         """A 64-bit hash of each row."""
-        values = pd.DataFrame(np.column_stack([self.numbers.float(), self.codes, self.targets.float()]))
+        values = self.frame().astype(np.float32)
         return pd.util.hash_pandas_object(values.fillna(np.inf), index=False).to_numpy().astype(np.int64)
+
+
+@dataclass
+class Order:
+    """How a table's rows form sequences."""
+
+    id: str | None
+    time: str | None
+    date_format: str | None
+    is_whole: bool  # whether a whole sequence has one target; otherwise each row has, given those before it
+    steps: int  # the longest training sequence, or the rows that are read for one row's answer
 
 
 @dataclass
@@ -94,11 +122,17 @@ class Schema:
     inputs: list[Column]
     targets: list[Column]
     positive: int = 1  # with two classes, the one that precision, recall and F1 are about
+    order: Order | None = None
 
     @property
     def labels(self) -> list[Any]:
         """The classes; none for regression."""
         return self.targets[0].levels
+
+    @property
+    def example(self) -> str:
+        """What has one target."""
+        return "sequence" if self.order and self.order.is_whole else "row"
 
     @property
     def numeric(self) -> list[Column]:
@@ -109,6 +143,10 @@ class Schema:
     def categories(self) -> list[Column]:
         """The column behind each of `Rows.codes`."""
         return [column for column in self.inputs if column.kind == "category"]
+
+    def as_is(self) -> "Schema":
+        """Its targets alone, with no logs taken."""
+        return Schema([], [replace(target, log=False) for target in self.targets])
 
     def output_names(self, prefix: str) -> list[str]:
         return [f"{prefix}_{target.name}" for target in self.targets] if len(self.targets) > 1 else [prefix]

@@ -1,6 +1,7 @@
 """Which rows train and which are scored."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -39,7 +40,12 @@ def take_share(order: np.ndarray, share: float, turn: int = 0) -> tuple[np.ndarr
 
 
 def make_protocol(
-    how: Evaluation, n_rows: int, classes: np.ndarray | None, folds: pd.Series | None, n_test_rows: int
+    how: Evaluation,
+    n_rows: int,
+    classes: np.ndarray | None,
+    folds: pd.Series | None,
+    n_test_rows: int,
+    noun: str = "row",
 ) -> Protocol:
     """`folds` is the fold column, if any. The rows of a test file follow the `n_rows` training rows."""
     given = {"data.test_path": n_test_rows, "eval.fold_column": how.fold_column, "eval.holdout": how.holdout}
@@ -52,7 +58,7 @@ def make_protocol(
     rows = np.arange(n_rows)
     if n_test_rows:
         test = np.arange(n_rows, n_rows + n_test_rows)
-        return Protocol(f"a test file of {counted(n_test_rows, 'row')}", [Split(rows, test)])
+        return Protocol(f"a test file of {counted(n_test_rows, noun)}", [Split(rows, test)])
     if how.folds == 0:
         return Protocol("not scored", [])
     if folds is not None:
@@ -68,9 +74,14 @@ def make_protocol(
     stratified = "" if classes is None else "stratified "
     repeated = f", repeated {how.repeats} times" if how.repeats > 1 else ""
     if how.holdout:
-        splits = [Split(*take_share(order, how.holdout), 0, repeat) for repeat, order in enumerate(orders)]
-        return Protocol(f"a {stratified}hold-out of {counted(len(splits[0].test), 'row')}{repeated}", splits)
+        if how.holdout >= n_rows:
+            raise ZooError(f"eval.holdout={how.holdout:g} would leave none of the {n_rows} rows to train on.")
+        share = how.holdout if how.holdout < 1 else how.holdout / n_rows
+        splits = [Split(*take_share(order, share), 0, repeat) for repeat, order in enumerate(orders)]
+        return Protocol(f"a {stratified}hold-out of {counted(len(splits[0].test), noun)}{repeated}", splits)
     k = int(how.folds)
+    if k == 1:
+        raise ZooError("eval.folds must be 2 or more. For a single split, set eval.holdout=0.2.")
     if k > n_rows:
         raise ZooError(f"eval.folds={k} needs {k} rows, but there are {n_rows}. Try eval.folds=loo.")
     splits = [
@@ -79,6 +90,35 @@ def make_protocol(
         for fold in range(k)
     ]
     return Protocol(f"{stratified}{k}-fold cross-validation{repeated}", splits)
+
+
+def ordered_protocol(how: Evaluation, groups: np.ndarray) -> Protocol:
+    """For rows in order within their sequences. Neighbours are alike, so a random split would flatter.
+
+    Whole sequences are held out if there are enough; otherwise each fold scores a later stretch of them all.
+    """
+    names, groups = np.unique(groups, return_inverse=True)
+    if len(names) >= (how.folds if isinstance(how.folds, int) and not how.holdout else 5):
+        by_group = make_protocol(how, len(names), None, None, 0, "sequence")
+        for split in by_group.splits:
+            split.train, split.test = (
+                np.flatnonzero(np.isin(groups, own)) for own in (split.train, split.test)
+            )
+        return Protocol(f"{by_group.description}, with each sequence kept together", by_group.splits)
+    if how.folds == "loo" or how.repeats > 1:
+        raise ZooError(
+            "These rows are scored in time order, which allows neither eval.folds=loo nor eval.repeats."
+        )
+    age = (np.arange(len(groups)) - np.searchsorted(groups, groups) + 0.5) / np.bincount(groups)[groups]
+    share = how.holdout and (how.holdout if how.holdout < 1 else how.holdout / len(groups))
+    edges = [1 - share, 1] if share else np.linspace(0.5, 1, how.folds + 1).tolist()
+    splits = [
+        Split(np.flatnonzero(age < start), np.flatnonzero((age >= start) & (age < end)), fold)
+        for fold, (start, end) in enumerate(pairwise(edges))
+    ]
+    splits = [split for split in splits if len(split.test)]
+    scored = counted(sum(len(split.test) for split in splits), "row")
+    return Protocol(f"the last {scored}, with {counted(len(splits), 'fit')} on the rows before them", splits)
 
 
 def _from_column(folds: pd.Series) -> Protocol:

@@ -19,7 +19,8 @@ from zoo.evaluation.scores import FEWEST_ROWS, Scores, score
 from zoo.predictor.fitted import FittedModel
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
-METRICS = {"rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
+BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
+METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
 METRICS |= {"detection_at_fpr": "detection rate"}
 
@@ -33,25 +34,11 @@ class Assessment:
     protocol: Protocol
     held_out: HeldOut
     metric: str  # the one that the verdict rests on
-    rows: Rows
-    models: Sequence[Mapping[str, FittedModel]]  # for each split: "model" and the baselines
+    models: Sequence[Mapping[str, Any]]  # for each split: "model" and the baselines
 
     @cached_property
     def scores(self) -> Scores:
         return score(self.held_out, self.metric)
-
-    @cached_property
-    def importance(self) -> dict[str, float]:
-        parts = [(own["model"], s.test) for own, s in zip(self.models, self.protocol.splits, strict=True)]
-        return permutation_importance(self.held_out.schema, self.rows, parts)
-
-    @cached_property
-    def confusion(self) -> dict[str, Any] | None:
-        schema = self.held_out.schema
-        if not schema.labels:
-            return None
-        repeats = len(self.held_out.index) / self.held_out.index["row"].nunique()
-        return confusion_statistics(confusion_table(self.held_out) / repeats, schema.labels, schema.positive)
 
     @property
     def verdict(self) -> str:
@@ -80,11 +67,34 @@ class Assessment:
                 for who, c in scores.comparisons.items()
             },
             "verdict": self.verdict,
-            "importance": self.importance,
         }
-        if self.confusion:
-            summary |= {"confusion": self.confusion, "false_positive_rate": self.held_out.false_positive_rate}
-        return json.loads(json.dumps(summary), parse_constant=lambda _: None)
+        return json.loads(json.dumps(summary | self.details()), parse_constant=lambda _: None)
+
+    def details(self) -> dict[str, Any]:
+        """What metrics.json holds besides the scores."""
+        raise NotImplementedError
+
+
+@dataclass
+class RowAssessment(Assessment):
+    rows: Rows
+
+    @cached_property
+    def importance(self) -> dict[str, float]:
+        parts = [(own["model"], s.test) for own, s in zip(self.models, self.protocol.splits, strict=True)]
+        return permutation_importance(self.held_out.schema, self.rows, parts)
+
+    @cached_property
+    def confusion(self) -> dict[str, Any] | None:
+        schema = self.held_out.schema
+        if not schema.labels:
+            return None
+        repeats = len(self.held_out.index) / self.held_out.index["row"].nunique()
+        return confusion_statistics(confusion_table(self.held_out) / repeats, schema.labels, schema.positive)
+
+    def details(self) -> dict[str, Any]:
+        classes = {"confusion": self.confusion, "false_positive_rate": self.held_out.false_positive_rate}
+        return {"importance": self.importance} | (classes if self.confusion else {})
 
 
 def assess(
@@ -95,7 +105,7 @@ def assess(
     models: Sequence[Mapping[str, FittedModel]],
     metric: str,
     false_positive_rate: float,
-) -> Assessment:
+) -> RowAssessment:
     """Score each split's test rows with that split's models: "model" and the baselines, by name."""
     pairs = list(zip(protocol.splits, models, strict=True))
     scored = np.concatenate([split.test for split in protocol.splits])
@@ -112,7 +122,7 @@ def assess(
         )
     index = index if index["repeat"].any() else index.drop(columns="repeat")
     held_out = HeldOut(schema, index, rows.targets[scored].numpy(), predicted, false_positive_rate)
-    return Assessment(protocol, held_out, metric, rows, models)
+    return RowAssessment(protocol, held_out, metric, models, rows)
 
 
 def _joined(parts: list[str], last: str) -> str:

@@ -10,8 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from torch import Tensor
 
-from zoo.data.preprocessing import InputCoder, TargetCoder
+from zoo.data.preprocessing import TargetCoder
 from zoo.data.schema import Rows, Schema
+from zoo.data.sequence_coding import input_coder
 from zoo.models import Linear
 from zoo.predictor.fitted import FittedModel
 from zoo.predictor.trees import Trees
@@ -23,7 +24,7 @@ def fit_baselines(
     schema: Schema, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
 ) -> dict[str, FittedModel]:
     """Each baseline on these rows, with standard scaling whatever scaling the network uses."""
-    inputs, targets = InputCoder(schema).fit(rows, "standard"), TargetCoder(schema).fit(rows, "standard")
+    inputs, targets = input_coder(schema).fit(rows, "standard"), TargetCoder(schema).fit(rows, "standard")
     x = inputs(rows.numbers, rows.codes, torch.float64).numpy()
     if schema.labels:
         y = rows.targets[:, 0].long()
@@ -38,8 +39,8 @@ def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch
     ridge = RidgeCV(alphas=np.logspace(-3, 4, 15), alpha_per_target=True).fit(x, y)
     coefficients = ridge.coef_.reshape(y.shape[1], -1)
     networks: dict[str, torch.nn.Module] = {
-        "constant": _linear(np.zeros_like(coefficients), y.mean(0)),
-        "linear": _linear(coefficients, ridge.intercept_),
+        "constant": linear_module(np.zeros_like(coefficients), y.mean(0)),
+        "linear": linear_module(coefficients, ridge.intercept_),
     }
     if boosting:
         boosted = [HistGradientBoostingRegressor(random_state=0).fit(x, column) for column in y.T]
@@ -53,7 +54,7 @@ def _classifiers(
     shares = np.bincount(y, weights, minlength=n_classes) / len(y)
     prior = np.log(np.maximum(shares, np.exp(ABSENT)))
     prior = prior[1:] - prior[:1] if n_classes == 2 else prior
-    constant = _linear(np.zeros((len(prior), x.shape[1])), prior)
+    constant = linear_module(np.zeros((len(prior), x.shape[1])), prior)
     present = np.flatnonzero(shares)
     if len(present) == 1:
         stumps = {"boosting": _trees([(x, []) for x in prior])} if boosting else {}
@@ -66,7 +67,10 @@ def _classifiers(
     coefficients, intercepts = np.zeros((len(prior), x.shape[1])), np.where(shares, 0, ABSENT)[: len(prior)]
     forests: list[Forest] = [(start, []) for start in intercepts]
     coefficients[outputs], intercepts[outputs] = logistic.coef_, logistic.intercept_
-    networks: dict[str, torch.nn.Module] = {"constant": constant, "linear": _linear(coefficients, intercepts)}
+    networks: dict[str, torch.nn.Module] = {
+        "constant": constant,
+        "linear": linear_module(coefficients, intercepts),
+    }
     if boosting:
         # Its early stopping on large tables needs two rows of each class.
         stops = "auto" if np.bincount(y)[present].min() > 1 else False
@@ -77,7 +81,7 @@ def _classifiers(
     return networks
 
 
-def _linear(coefficients: np.ndarray, intercepts: np.ndarray) -> Linear:
+def linear_module(coefficients: np.ndarray, intercepts: np.ndarray) -> Linear:
     with torch.random.fork_rng(devices=[]):
         linear = Linear(n_inputs=coefficients.shape[1], n_outputs=len(coefficients)).double()
     linear.head.load_state_dict(

@@ -15,6 +15,10 @@ class HeldOut:
     observed: np.ndarray  # (predictions, targets): numbers, or class codes
     predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
     false_positive_rate: float = 0.05  # at which the detection rate is given
+    # For forecasts:
+    scales: np.ndarray | None = None  # (predictions, targets): the unit of MASE
+    times: np.ndarray | None = None  # (predictions,): what was forecast for one time is resampled together
+    block: int = 1  # and so is a run of this many times, since neighbours' errors go together
 
     @property
     def classes(self) -> np.ndarray:
@@ -28,4 +32,6 @@ class HeldOut:
         else:
             observed = pd.DataFrame(self.observed, columns=schema.output_names("observed"))
         frame = pd.concat([self.index, observed, schema.prediction_frame(self.predicted["model"])], axis=1)
-        return frame.sort_values([key for key in ("repeat", "row") if key in frame], ignore_index=True)
+        if self.times is not None:
+            return frame  # forecast by forecast
+        return frame.sort_values(["repeat", "row"] if "repeat" in frame else "row", ignore_index=True)

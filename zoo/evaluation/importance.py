@@ -25,7 +25,7 @@ def permutation_importance(
     masks = [
         (
             torch.tensor([c is column for c in schema.numeric]),
-            torch.tensor([c is column for c in schema.categories]),
+            torch.tensor([c is column for c in schema.categories] + [False] * bool(schema.order)),
         )
         for column in [None, *schema.inputs]
     ]
@@ -34,6 +34,8 @@ def permutation_importance(
     for model, scored in parts:
         own = rows[np.resize(rng.permutation(scored), max(1, round(share * len(scored))))]
         donors = rows[rng.integers(len(rows), size=len(own))]
+        if schema.order:
+            donors = _stretched(donors, like=own)
         predicted = []
         # Many columns a call, or leave-one-out would make one call for each row and column.
         at_once = max(1, 4096 // len(own))
@@ -41,7 +43,7 @@ def permutation_importance(
             group = masks[start : start + at_once]
             numbers = torch.cat([torch.where(mask.bool(), donors.numbers, own.numbers) for mask, _ in group])
             codes = torch.cat([torch.where(mask.bool(), donors.codes, own.codes) for _, mask in group])
-            predicted.append(model.predict(Rows(numbers, codes, numbers[:, :0])))
+            predicted.append(model.predict(Rows(numbers, codes, torch.empty(len(codes), 0))))
         outputs, observed = np.concatenate(predicted).reshape(len(masks), len(own), -1), own.targets.numpy()
         if schema.labels:
             right = outputs[:, np.arange(len(own)), observed[:, 0].astype(int)]
@@ -53,3 +55,11 @@ def permutation_importance(
     loss = loss if schema.labels else np.sqrt(loss)
     rises = {column.name: float(rise) for column, rise in zip(schema.inputs, loss[1:] - loss[0], strict=True)}
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
+
+
+def _stretched(sequences: Rows, like: Rows) -> Rows:
+    """Each to the length of its partner, so that no padding is taken for values."""
+    own, wanted = (rows.codes[..., -1].sum(1, keepdim=True) for rows in (sequences, like))
+    steps = torch.minimum(torch.arange(like.codes.shape[1]) * own // wanted, own - 1)
+    index = torch.arange(len(sequences))[:, None], steps
+    return Rows(sequences.numbers[index], sequences.codes[index], sequences.targets)

@@ -7,9 +7,10 @@ import numpy as np
 from scipy import sparse
 
 FOR_NUMBERS = ("rmse", "mae", "r2")
+FOR_SERIES = ("rmse", "mae", "mase")
 FOR_CLASSES = ("accuracy", "log_loss", "auc", "precision", "recall", "f1", "balanced_accuracy", "kappa")
 FOR_TWO_CLASSES = ("sensitivity", "specificity", "ppv", "npv", "equal_error_rate", "detection_at_fpr")
-LOWER_IS_BETTER = ("rmse", "mae", "log_loss", "equal_error_rate")
+LOWER_IS_BETTER = ("rmse", "mae", "mase", "log_loss", "equal_error_rate")
 SMALLEST_PROBABILITY = 1e-15
 
 
@@ -30,6 +31,25 @@ class RegressionMetrics:
         for i, name in enumerate(self.names if len(self.names) > 1 else []):
             metrics |= {f"rmse_{name}": np.sqrt(mse[:, i]), f"mae_{name}": mae[:, i], f"r2_{name}": r2[:, i]}
         return metrics
+
+
+class ForecastMetrics(RegressionMetrics):
+    """MASE in place of R², which a trend or a season makes flattering. A constant history has no MASE."""
+
+    def __init__(
+        self, observed: np.ndarray, predicted: np.ndarray, names: list[str], scales: np.ndarray
+    ) -> None:
+        super().__init__(observed, predicted, names)
+        self.scaled, self.has_scale = np.nan_to_num(np.abs(self.errors) / scales), np.isfinite(scales)
+
+    def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        totals, counts = weights @ self.scaled, weights @ self.has_scale
+        mase = {"r2": totals.sum(1) / counts.sum(1)}
+        mase |= {f"r2_{name}": totals[:, i] / counts[:, i] for i, name in enumerate(self.names)}
+        return {
+            "mase" + name[2:] if name in mase else name: mase.get(name, values)
+            for name, values in super().__call__(weights).items()
+        }
 
 
 class ClassMetrics:

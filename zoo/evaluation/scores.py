@@ -17,6 +17,7 @@ from zoo.evaluation.metrics import (
     FOR_TWO_CLASSES,
     LOWER_IS_BETTER,
     ClassMetrics,
+    ForecastMetrics,
     RegressionMetrics,
 )
 
@@ -58,8 +59,11 @@ def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabili
 
 def metrics_of(held_out: HeldOut, who: str) -> RegressionMetrics | ClassMetrics:
     schema, predicted = held_out.schema, held_out.predicted[who]
+    names = [target.name for target in schema.targets]
+    if held_out.scales is not None:
+        return ForecastMetrics(held_out.observed, predicted, names, held_out.scales)
     if not schema.labels:
-        return RegressionMetrics(held_out.observed, predicted, [target.name for target in schema.targets])
+        return RegressionMetrics(held_out.observed, predicted, names)
     # A constant differs a little between folds, against the held-out share; as a ranking that is an artefact.
     return ClassMetrics(
         held_out.classes, predicted, schema.positive, held_out.false_positive_rate, ranks=who != "constant"
@@ -69,10 +73,12 @@ def metrics_of(held_out: HeldOut, who: str) -> RegressionMetrics | ClassMetrics:
 @np.errstate(divide="ignore", invalid="ignore")
 def score(held_out: HeldOut, metric: str) -> Scores:
     """Pool the predictions, and resample their rows for intervals. Every scorer gets the same samples."""
-    rows = np.unique(held_out.index["row"], return_inverse=True)[1]
+    rows = np.unique(
+        held_out.index["row"] if held_out.times is None else held_out.times, return_inverse=True
+    )[1]
     scorers = {who: metrics_of(held_out, who) for who in held_out.predicted}
     draws: dict[str, dict[str, list[np.ndarray]]] = {who: defaultdict(list) for who in scorers}
-    for weights in _bootstrap(rows, cost=len(rows) * max(1, len(held_out.schema.labels) - 1)):
+    for weights in _bootstrap(rows, held_out.block, cost=len(rows) * max(1, len(held_out.schema.labels) - 1)):
         for who, scorer in scorers.items():
             for name, values in scorer(weights).items():
                 draws[who][name].append(values)
@@ -105,14 +111,19 @@ def exact_interval(successes: float, trials: float) -> Interval:
     return Interval(float(successes / trials), float(low), float(high))
 
 
-def _bootstrap(rows: np.ndarray, cost: int) -> Iterator[np.ndarray]:
-    """Weights (samples, predictions): first all ones, then resamples that keep a row's repeats together."""
+def _bootstrap(rows: np.ndarray, block: int, cost: int) -> Iterator[np.ndarray]:
+    """Weights (samples, predictions): first all ones, then resamples that keep a row's repeats together.
+
+    Rows are drawn in runs of `block`, round a circle (Politis and Romano, 1992).
+    """
     yield np.ones((1, len(rows)))
     n_rows, rng = rows.max() + 1, np.random.default_rng(0)
     if n_rows >= FEWEST_ROWS:
+        block = min(block, n_rows // 4)
         n_samples, at_once = int(np.clip(1e7 / cost, 200, 2000)), max(1, 500_000 // len(rows))
         for start in range(0, n_samples, at_once):
-            drawn = rng.integers(n_rows, size=(min(at_once, n_samples - start), n_rows))
+            firsts = rng.integers(n_rows, size=(min(at_once, n_samples - start), -(-n_rows // block), 1))
+            drawn = ((firsts + np.arange(block)) % n_rows).reshape(len(firsts), -1)[:, :n_rows]
             yield np.stack([np.bincount(sample, minlength=n_rows) for sample in drawn])[:, rows].astype(float)
 
 

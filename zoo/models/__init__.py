@@ -1,7 +1,9 @@
 """The architectures, as plain `nn.Module`s that import torch and nothing heavier."""
 
 from zoo.models.cascade import CascadeCorrelation
+from zoo.models.elman import Elman
 from zoo.models.ensemble import Ensemble
+from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
@@ -9,4 +11,15 @@ from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
 from zoo.models.registry import MODELS
 
-__all__ = ["KNN", "MLP", "MODELS", "CascadeCorrelation", "Ensemble", "Linear", "Perceptron", "Polynomial"]
+__all__ = [
+    "KNN",
+    "MLP",
+    "MODELS",
+    "CascadeCorrelation",
+    "Elman",
+    "Ensemble",
+    "Jordan",
+    "Linear",
+    "Perceptron",
+    "Polynomial",
+]

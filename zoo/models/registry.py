@@ -8,14 +8,19 @@ from torch import nn
 
 from zoo.errors import ZooError, check_arguments, choose
 from zoo.models.cascade import CascadeCorrelation
+from zoo.models.elman import Elman
+from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
+from zoo.models.recurrent import Readout, SimpleRecurrent
 
 MODELS: dict[str, type[nn.Module]] = {
     "cascade": CascadeCorrelation,
+    "elman": Elman,
+    "jordan": Jordan,
     "knn": KNN,
     "linear": Linear,
     "mlp": MLP,
@@ -46,6 +51,16 @@ def build(spec: Mapping[str, Any]) -> nn.Module:
         return architecture(**arguments)
     except (ValueError, TypeError) as error:
         raise ZooError(f"Cannot build the model {spec['name']}: {error}") from error
+
+
+def is_recurrent(spec: Mapping[str, Any]) -> bool:
+    return issubclass(architecture_of(spec), SimpleRecurrent)
+
+
+def build_for_examples(spec: Mapping[str, Any], has_steps: bool) -> nn.Module:
+    """A new network that gives one output for each example: a row or, with `has_steps`, a sequence."""
+    network = build(spec)
+    return Readout(network, has_steps) if isinstance(network, SimpleRecurrent) else network
 
 
 def _arguments(spec: Mapping[str, Any]) -> dict[str, Any]:

@@ -29,7 +29,7 @@ class FittedModel(nn.Module):
     def affordable_rows(self) -> int:
         """How many rows it can predict in about a second, going by the numbers that it holds."""
         size = sum(tensor.numel() for tensor in self.network.state_dict().values())
-        return min(200_000, int(1e10 / size))
+        return min(200_000, int(1e10 / size)) // self.inputs.steps
 
     def forward(self, numbers: Tensor, codes: Tensor) -> Tensor:
         """(rows, n_numbers), (rows, n_categories) -> (rows, n_targets or n_classes)."""
@@ -40,5 +40,6 @@ class FittedModel(nn.Module):
     @torch.no_grad()
     def predict(self, rows: Rows) -> np.ndarray:
         self.eval()
-        batches = zip(rows.numbers.split(BATCH_ROWS), rows.codes.split(BATCH_ROWS), strict=True)
+        size = max(1, BATCH_ROWS // max(1, self.inputs.steps // 16))
+        batches = zip(rows.numbers.split(size), rows.codes.split(size), strict=True)
         return torch.cat([self(numbers, codes) for numbers, codes in batches]).numpy()

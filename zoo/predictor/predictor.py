@@ -13,36 +13,37 @@ from torch import nn
 
 from zoo.data.checks import refuse_totals_row, shared_rows
 from zoo.data.schema import Schema
+from zoo.data.sequences import read_examples
 from zoo.data.splits import Protocol, Split
 from zoo.data.table import Table
-from zoo.errors import ZooWarning, counted
+from zoo.errors import ZooError, ZooWarning, counted
 from zoo.predictor.fitted import FittedModel
 from zoo.settings import FileFormat
 
 if TYPE_CHECKING:
-    from zoo.evaluation.assessment import Assessment
+    from zoo.evaluation.assessment import RowAssessment
 
 Source: TypeAlias = Table | pd.DataFrame | str | Path
 
 
 @dataclass(repr=False)
-class Predictor:
+class Trained:
+    """What every kind of saved model has."""
+
     schema: Schema
     architecture: dict[str, Any]  # the registered name and the arguments
-    model: FittedModel
-    baselines: dict[str, FittedModel]  # fitted on the same rows, so that later scores stand beside them too
+    model: Any
+    baselines: dict[str, Any]  # fitted on the same rows, so that later scores stand beside them too
     metric: str
-    false_positive_rate: float
     missing_values: list[str]
-    fingerprints: np.ndarray  # of training rows, to notice when they are scored
 
     def __repr__(self) -> str:
         targets = ", ".join(target.name for target in self.schema.targets)
-        return f"Predictor({self.architecture['name']} for {targets})"
+        return f"{type(self).__name__}({self.architecture['name']} for {targets})"
 
     @property
     def module(self) -> nn.Module:
-        """The network, or an `Ensemble` of them. It takes what `model.inputs` gives."""
+        """The network, or an `Ensemble` of them."""
         return self.model.network
 
     def table(self, source: Source, form: FileFormat | None = None) -> Table:
@@ -52,31 +53,6 @@ class Predictor:
         form = form or FileFormat()
         return Table(source, replace(form, missing_values=[*self.missing_values, *form.missing_values]))
 
-    def predict(self, source: Source) -> pd.DataFrame:
-        """`prediction`, and `p_LABEL` for each class, for each row of a frame or file.
-
-        Columns are matched by name. Unseen categories and values far outside the training range are
-        predicted, and reported as a `ZooWarning`.
-        """
-        table = self.table(source)
-        rows, notes = self.schema.encode(table)
-        _warn(notes)
-        index = source.index if isinstance(source, pd.DataFrame) else range(len(table))
-        return self.schema.prediction_frame(self.model.predict(rows)).set_axis(index)
-
-    def evaluate(self, source: Source) -> Assessment:
-        """Score labelled rows, beside the baselines that were fitted on the model's training rows."""
-        from zoo.evaluation.assessment import assess  # here, since predicting need not wait for SciPy
-
-        table = self.table(source)
-        rows, positions, notes = self.schema.labelled_rows(table)
-        refuse_totals_row(table, self.schema)
-        _warn(notes + shared_rows(self.fingerprints, rows))
-        split = Split(train=np.arange(0), test=np.arange(len(rows)))
-        protocol = Protocol(f"{counted(len(rows), 'labelled row')} of {table.name}", [split])
-        models = [{"model": self.model, **self.baselines}]
-        return assess(self.schema, rows, positions, protocol, models, self.metric, self.false_positive_rate)
-
     def save(self, folder: str | Path) -> None:
         """Write model.json and model.safetensors to a new folder."""
         from zoo.predictor.storage import save
@@ -84,6 +60,48 @@ class Predictor:
         save(self, Path(folder))
 
 
-def _warn(notes: list[str]) -> None:
+@dataclass(repr=False)
+class Predictor(Trained):
+    """For a table or sequences. Its `module` takes what `model.inputs` gives."""
+
+    model: FittedModel
+    false_positive_rate: float
+    fingerprints: np.ndarray  # of training rows, to notice when they are scored
+
+    def predict(self, source: Source) -> pd.DataFrame:
+        """`prediction`, and `p_LABEL` for each class, for each row of a frame or file.
+
+        Columns are matched by name. Unseen categories and values far outside the training range are
+        predicted, and reported as a `ZooWarning`. Every row of a whole sequence gets that sequence's answer.
+        """
+        table = self.table(source)
+        examples = read_examples(table, self.schema, labelled=False)
+        warn(examples.notes)
+        index = source.index if isinstance(source, pd.DataFrame) else range(len(table))
+        return self.schema.prediction_frame(self.model.predict(examples.rows)[examples.answers]).set_axis(
+            index
+        )
+
+    def evaluate(self, source: Source) -> RowAssessment:
+        """Score labelled rows, beside the baselines that were fitted on the model's training rows."""
+        from zoo.evaluation.assessment import assess  # here, since predicting need not wait for SciPy
+
+        table = self.table(source)
+        examples = read_examples(table, self.schema, labelled=True)
+        rows, positions, notes = examples.rows, examples.positions, examples.notes
+        refuse_totals_row(table, self.schema)
+        warn(notes + shared_rows(self.fingerprints, rows))
+        split = Split(train=np.arange(0), test=np.arange(len(rows)))
+        protocol = Protocol(
+            f"{counted(len(rows), f'labelled {self.schema.example}')} of {table.name}", [split]
+        )
+        models = [{"model": self.model, **self.baselines}]
+        return assess(self.schema, rows, positions, protocol, models, self.metric, self.false_positive_rate)
+
+    def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
+        raise ZooError("This model predicts rows; use zoo predict. To forecast, train with recipe=series.")
+
+
+def warn(notes: list[str]) -> None:
     for note in notes:
         warnings.warn(note, ZooWarning, stacklevel=3)

@@ -8,9 +8,9 @@ from torch import Tensor, nn
 from zoo.losses import Loss
 from zoo.models import CascadeCorrelation
 from zoo.optim import RpropMinus
+from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
 from zoo.training.batches import Batch
-from zoo.training.stack import Stack
 
 CANDIDATE_STEPS, OUTPUT_STEPS = 200, 60
 

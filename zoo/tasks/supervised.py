@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from torchmetrics import Metric
 
 from zoo.losses import Loss
+from zoo.stack import Stack
 from zoo.training.batches import Batch
-from zoo.training.stack import Stack
 
 
 class MemberLoss(Metric):

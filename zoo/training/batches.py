@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.preprocessing import InputCoder, TargetCoder
+from zoo.data.preprocessing import TargetCoder
 from zoo.data.schema import Rows
-from zoo.training.stack import Stack
+from zoo.stack import Stack
 
 VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
 
@@ -20,7 +20,7 @@ class Member:
     """One network, with its fold's preprocessing and its own rows."""
 
     network: nn.Module
-    inputs: InputCoder
+    inputs: Any  # its coder: (numbers, codes, dtype) -> `width` inputs
     targets: TargetCoder
     train: np.ndarray
     validation: np.ndarray
@@ -33,6 +33,10 @@ class Batch(NamedTuple):
     targets: Tensor  # (members, rows, outputs)
     weights: Tensor  # (members, rows): a row's share of its member's batch; 0 for padding
     n_rows: Tensor  # (members,), without the padding
+
+
+def _together(coders: Sequence[nn.Module]) -> nn.Module:
+    return coders[0] if all(coder is coders[0] for coder in coders) else Stack(coders)
 
 
 class Batches:
@@ -48,13 +52,13 @@ class Batches:
         self.data, self.rows, self.steps = data, rows, steps
         self.device = data.numbers.device
         self.dtype = next(members[0].network.parameters()).dtype
-        self.inputs = Stack([member.inputs for member in members]).to(self.device)
-        self.targets = Stack([member.targets for member in members]).to(self.device)
+        self.inputs = _together([member.inputs for member in members]).to(self.device)
+        self.targets = _together([member.targets for member in members]).to(self.device)
         weights = [member.class_weights for member in members if member.class_weights is not None]
         self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
         self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else None
         self.widths = [-((step - max(map(len, rows))) // steps) for step in range(steps)]
-        values_per_step = len(rows) * self.widths[0] * members[0].inputs.width
+        values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps
         self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
         self.only_batch = next(self._batches(rows)) if steps == 1 else None
 

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.preprocessing import InputCoder, TargetCoder
+from zoo.data.preprocessing import TargetCoder
 from zoo.data.schema import UNSEEN, Rows, Schema
-from zoo.data.splits import shuffled, take_share
+from zoo.data.sequence_coding import input_coder
 from zoo.errors import ZooError, suggestion
 from zoo.models import CascadeCorrelation
-from zoo.models.registry import architecture_of, build, complete
+from zoo.models.registry import architecture_of, is_recurrent
 from zoo.predictor.fitted import FittedModel
 from zoo.settings import Settings, Stage
 from zoo.training.batches import Member
@@ -23,11 +23,12 @@ from zoo.training.growth import GrowthRunner
 from zoo.training.objective import output_meaning
 from zoo.training.stages import StageRunner
 from zoo.training.stopping import Curve
+from zoo.training.team import Team
 
 
 @dataclass
 class Fit:
-    model: FittedModel
+    model: Any  # a `FittedModel` or a `SeriesModel`
     architecture: dict[str, Any]
     curves: dict[str, list[Curve]]  # by stage, one for each member
 
@@ -45,39 +46,66 @@ def fit_models(
 
     With `seeds`, every set is fitted with the first of them, then every set with the second, and so on.
     """
+    if is_direct(architecture_of(settings.model)) and (
+        fits := _closed_form_leave_one_out(settings, schema, data, training_sets)
+    ):
+        return fits
+    teams = [
+        _team(settings, schema, data, rows, seed)
+        for seed in seeds or [settings.seed]
+        for rows in training_sets
+    ]
+    curves = train_teams(settings, schema, teams, data, report, checkpoints)
+    return [
+        Fit(FittedModel(team.inputs, team.networks, team.targets).eval(), team.architecture, own)
+        for team, own in zip(teams, curves, strict=True)
+    ]
+
+
+def train_teams(
+    settings: Settings,
+    schema: Schema,
+    teams: Sequence[Team],
+    data: Rows,
+    report: Callable[[float], None],
+    checkpoints: Path | None,
+) -> list[dict[str, list[Curve]]]:
+    """Run each stage in turn on all the teams' networks. Gives each team's curves, by stage."""
     architecture = architecture_of(settings.model)
-    if is_direct(architecture):
-        settings = replace(settings, members=1)  # they would all be the same
-        if fits := _closed_form_leave_one_out(settings, schema, data, training_sets):
-            return fits
     runners = {name: _runner(stage, architecture, settings) for name, stage in settings.stages.items()}
+    for runner in runners.values():
+        runner.check(teams[0].networks[0], bool(schema.labels))
     curves: dict[str, list[Curve]] = {}
 
     def report_stage(done: float) -> None:
         report((len(curves) + done) / len(runners))
 
     with torch.random.fork_rng(devices=[]):
-        teams = [
-            _Team(settings, schema, data, rows, seed)
-            for seed in seeds or [settings.seed]
-            for rows in training_sets
-        ]
-        for runner in runners.values():
-            runner.check(teams[0].networks[0], bool(schema.labels))
         for position, (name, runner) in enumerate(runners.items()):
-            members = [member for team in teams for member in team.members(runner.stage, position)]
+            members: list[Member] = []
+            for team in teams:
+                weights = class_weights(runner.stage.class_weight, schema, team.classes)
+                members += team.members(runner.stage, position, weights)
             curves[name] = runner.run(
                 members, data, report_stage, checkpoints and checkpoints / f"{name}.ckpt"
             )
-    size = settings.members
+    size = len(teams[0].networks)
     return [
-        Fit(
-            team.model(),
-            team.architecture,
-            {name: c[i * size : (i + 1) * size] for name, c in curves.items() if c},
-        )
-        for i, team in enumerate(teams)
+        {name: c[i * size : (i + 1) * size] for name, c in curves.items() if c} for i in range(len(teams))
     ]
+
+
+def _team(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int) -> Team:
+    own = data[rows]
+    inputs = input_coder(schema, is_recurrent(settings.model)).fit(own, settings.data.scaling)
+    meaning = output_meaning(settings.stages.values(), architecture_of(settings.model), bool(schema.labels))
+    targets = TargetCoder(schema, **meaning).fit(own, settings.data.target_scaling)
+    classes = own.targets[:, 0].long().numpy() if schema.labels else None
+    order = schema.order
+    in_order = order is not None and not order.is_whole  # neighbours' windows overlap
+    return Team(
+        settings, inputs, targets, rows, seed, classes=classes, has_steps=bool(order), in_order=in_order
+    )
 
 
 def _runner(stage: Stage, architecture: type[nn.Module], settings: Settings) -> StageRunner | DirectRunner:
@@ -98,46 +126,6 @@ def _closed_form_leave_one_out(
     return (
         [*(replace(whole, model=model) for model in models), whole][: len(training_sets)] if models else None
     )
-
-
-class _Team:
-    """The networks that will be averaged into one model, and the preprocessing that they share."""
-
-    def __init__(self, settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int) -> None:
-        self.schema, self.rows, own = schema, rows, data[rows]
-        self.inputs = InputCoder(schema).fit(own, settings.data.scaling)
-        meaning = output_meaning(
-            settings.stages.values(), architecture_of(settings.model), bool(schema.labels)
-        )
-        self.targets = TargetCoder(schema, **meaning).fit(own, settings.data.target_scaling)
-        self.classes = own.targets[:, 0].long().numpy() if schema.labels else None
-        self.architecture = complete(settings.model, self.inputs.width, self.targets.width)
-
-        # Seeded by its own rows, a model does not depend on which others are fitted beside it.
-        rng = np.random.default_rng([seed, len(rows), int(rows.sum())])
-        self.order = shuffled(len(rows), self.classes, rng)
-        self.seeds = rng.integers(2**62, size=settings.members).tolist()
-        self.networks = []
-        for member_seed in self.seeds:
-            torch.manual_seed(member_seed)
-            self.networks.append(build(self.architecture))
-
-    def members(self, stage: Stage, position: int) -> list[Member]:
-        weights = class_weights(stage.class_weight, self.schema, self.classes)
-        members = []
-        for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True)):
-            train, validation = self.rows, self.rows[:0]
-            if stage.validation:
-                train, validation = (
-                    self.rows[part] for part in take_share(self.order, stage.validation, turn)
-                )
-            members.append(
-                Member(network, self.inputs, self.targets, train, validation, weights, seed + position)
-            )
-        return members
-
-    def model(self) -> FittedModel:
-        return FittedModel(self.inputs, self.networks, self.targets).eval()
 
 
 def class_weights(setting: Any, schema: Schema, classes: np.ndarray | None) -> Tensor | None:

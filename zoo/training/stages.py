@@ -14,11 +14,11 @@ from torch import Tensor, nn
 from zoo.data.schema import Rows
 from zoo.losses import CrossEntropy, Loss
 from zoo.settings import Stage
+from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
 from zoo.training.batches import Batches, Member
 from zoo.training.objective import make_loss
 from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization
-from zoo.training.stack import Stack
 from zoo.training.stopping import Curve, Stopping
 from zoo.training.trainer import StepProgress, make_trainer, quiet, with_trainer_keys
 
@@ -83,7 +83,9 @@ class StageRunner:
             budget = MOST_STEPS_TO_CONVERGE
         elif self.optimization.optimizer in LINE_SEARCH:
             budget = LINE_SEARCH_STEPS
-        return Plan(self.stage.epochs or math.ceil(budget / steps_per_epoch), steps_per_epoch)
+        return Plan(
+            self.stage.epochs or math.ceil(self.stage.budget * budget / steps_per_epoch), steps_per_epoch
+        )
 
     def stacks(self, members: Sequence[Member]) -> Iterator[tuple[Plan, list[int]]]:
         """The members that train together, by position."""
@@ -104,7 +106,7 @@ class StageRunner:
             return 1
         parameters = list(member.network.parameters())
         units = member.inputs.width + sum(len(parameter) for parameter in parameters)
-        batch_size = len(member.train) / plan.steps_per_epoch
+        batch_size = len(member.train) / plan.steps_per_epoch * member.inputs.steps
         return max(1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size)))
 
     def check(self, network: nn.Module, is_classes: bool) -> None:

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 
 class StackedLinear(nn.Module):
-    """(members, rows, inputs) -> (members, rows, outputs), each member with its own weights."""
+    """(members, ..., inputs) -> (members, ..., outputs), each member with its own weights."""
 
     def __init__(self, layers: Sequence[nn.Linear]) -> None:
         super().__init__()
@@ -22,6 +22,8 @@ class StackedLinear(nn.Module):
         self.bias = None if bias is None else _stacked([layer.bias[None] for layer in layers], bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        if x.dim() > 3:
+            return self(x.flatten(1, -2)).unflatten(1, x.shape[1:-1])
         if self.weight.shape[-1] == 1:  # a batched matrix product is slow for a single output
             y = (x * self.weight.mT).sum(-1, keepdim=True)
         else:

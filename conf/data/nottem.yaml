@@ -1,0 +1,4 @@
+# Anderson (1976).
+name: nottem
+time: month
+target: temperature

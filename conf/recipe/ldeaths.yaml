@@ -1,0 +1,7 @@
+# @package _global_
+# Monthly deaths from lung disease in the UK, 1974 to 1979.
+#   zoo train recipe=ldeaths
+defaults:
+  - series
+  - override /data: ldeaths
+eval: { horizon: 12 }

@@ -1,0 +1,2 @@
+# @package model
+hidden_sizes: [32]

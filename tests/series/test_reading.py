@@ -1,0 +1,108 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from zoo.errors import ZooError
+
+
+def dates(start, freq, form="%Y-%m-%d", n=63):
+    return list(pd.date_range(start, periods=n, freq=freq).strftime(form))
+
+
+@pytest.mark.parametrize(
+    ("times", "seasons"),
+    [
+        (dates("2019-01-01", "MS", "%Y-%m"), [12]),
+        (dates("2019-01-01", "MS", "%Y%m"), [12]),
+        (dates("2019-01-31", "ME"), [12]),
+        ([day[:-2] + "15" for day in dates("2019-01-01", "MS")], [12]),
+        (dates("2001-03-31", "QE"), [4]),
+        (list(pd.period_range("2001Q1", periods=63, freq="Q").astype(str)), [4]),
+        (dates("1950-01-01", "YS"), []),
+        (dates("2019-01-06", "W"), [52.18]),
+        (dates("2019-01-06", "4W"), [13.04]),
+        (dates("2020-06-01", "W-MON", "%G-W%V"), [52.18]),
+        (dates("2020-01-01", "D"), [7]),
+        (dates("2020-01-01", "B"), [5]),
+        (dates("2020-03-28", "h", "%Y-%m-%d %H:%M:%S"), [24]),
+        (dates("2020-03-28", "15min", "%Y-%m-%d %H:%M:%S"), [96]),
+        (list(range(1950, 2013)), []),
+        (list(2000 + np.arange(63) / 4), [4]),
+        (list(range(0, 630, 10)), []),
+    ],
+)
+def test_a_calendar_goes_on_as_the_user_wrote_it(read, times, seasons):
+    frame = pd.DataFrame({"when": times[:60], "units": np.arange(60.0)}).drop([7, 30])
+    dataset = read(frame.sample(frac=1, random_state=0), "data.time=when")
+    assert dataset.method.seasons == seasons
+    assert dataset.layout.calendar.labels([60, 61, 62]) == times[60:]
+    np.testing.assert_array_equal(np.delete(dataset.series[0].observed[:, 0], [7, 30]), frame["units"])
+    assert dataset.notes[0].startswith("2 steps with no row")
+
+
+@pytest.mark.parametrize("form", ["%b %Y", "%B %d, %Y", "%m/%Y", "%d %b %Y"])
+def test_other_spellings_give_the_same_series(read, sales, form):
+    other = sales.assign(month=pd.to_datetime(sales["month"]).dt.strftime(form))[::-1]
+    dataset = read(other)  # the one date column is found unasked
+    np.testing.assert_array_equal(dataset.series[0].observed[:, 0], sales["units"])
+    assert dataset.layout.calendar.times([96]) == np.datetime64("2023-01-01")
+
+
+def test_day_and_month_are_never_guessed(read):
+    frame = pd.DataFrame({"day": dates("2031-01-01", "MS", "%d/%m/%Y", 30), "units": np.arange(30.0)})
+    with pytest.raises(ZooError, match=r"01/02/2031.*data\.date_format"):
+        read(frame)
+    assert read(frame, "data.date_format=day_first").layout.calendar.frequency == "monthly"
+
+
+def test_repeated_times_are_named_or_combined(read, sales):
+    twice = pd.concat([sales, sales.iloc[[5]]], ignore_index=True)
+    with pytest.raises(ZooError, match=r"repeats '2015-06'.*rows 5, 96.*data\.aggregate.*data\.id"):
+        read(twice)
+    assert read(twice, "data.aggregate=sum").series[0].observed[5] == 2 * sales["units"][5]
+    assert (
+        read(twice, "data.aggregate=mean", "data.features=price").series[0].observed[5] == sales["units"][5]
+    )
+
+
+def test_gaps_are_filled_from_the_past_only(read, sales):
+    sales.loc[[0, 3, 40, 41], "units"] = np.nan
+    later = sales.assign(units=sales["units"].where(sales.index < 42, -5))
+    first, second = (read(frame).series[0].values(12)[:41, 0] for frame in (sales, later))
+    np.testing.assert_array_equal(first, second)
+    assert first[2] == sales["units"][2]  # it starts at its first value
+    assert first[39] == pytest.approx(sales["units"][39] + sales["units"][28] - sales["units"][27])
+
+
+def test_with_no_time_column_the_season_comes_from_the_values(read, sales):
+    assert read(sales[["units"]].assign(units=sales["units"] + 12 * sales["price"])).method.seasons == [12]
+    assert read(sales[["units"]], "data.season=[6,12]").method.seasons == [6, 12]
+    walk = pd.DataFrame({"units": np.random.default_rng(0).normal(size=300).cumsum()})
+    assert read(walk).method.seasons == []
+
+
+def test_no_column_becomes_a_covariate_unasked(read, sales):
+    sales["revenue"] = 5 * sales["units"]
+    assert read(sales).schema.inputs == []
+    assert "Likely leak: 'revenue'" in read(sales, "data.features=revenue").warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("change", "overrides", "message"),
+    [
+        (lambda f: f[:12], ["data.window=10", "eval.horizon=3"], "has 12 steps, but needs 17"),
+        (lambda f: f[:20], ["eval.horizon=12"], "needs 24"),
+        (lambda f: f.replace("2016-03", "2106-03"), [], "from 2022-12 to 2106-03"),
+        (lambda f: f.replace("2016-03", None), [], "Row 14 .* no time"),
+        (lambda f: f.replace("2016-03", "spring"), ["data.time=month"], "'spring' in row 14"),
+        (lambda f: f.assign(units="many"), [], "recipe=sequences"),
+        (lambda f: f.assign(paid=f["month"]), [], "Choose one with data.time"),
+        (lambda f: f, ["data.time=mnth"], "Did you mean 'month'"),
+        (lambda f: f, ["eval.folds=loo"], "train on the future"),
+        (lambda f: f, ["eval.repeats=2"], "no meaning for recipe=series"),
+        (lambda f: f, ["data.season=0.5"], "steps in a cycle"),
+    ],
+)
+def test_bad_series_are_refused(read, sales, change, overrides, message):
+    with pytest.raises(ZooError, match=message):
+        read(change(sales), *overrides)

@@ -1,0 +1,76 @@
+"""Forecasting. A training set is the steps of the calendar before an origin."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from zoo.errors import choose
+from zoo.evaluation.metrics import FOR_SERIES
+from zoo.predictor.forecaster import Forecaster
+from zoo.series.backtest import Backtest, backtest
+from zoo.series.dataset import SeriesSet
+from zoo.series.fitting import fit_forecasters, fit_series_baselines
+from zoo.settings import Settings
+from zoo.training.fitting import Fit
+
+
+@dataclass
+class SeriesJob:
+    settings: Settings
+    dataset: SeriesSet
+
+    def __post_init__(self) -> None:
+        dataset = self.dataset
+        # Only MASE weighs series of different sizes alike.
+        usual = "rmse" if len(dataset.series) == len(dataset.schema.targets) == 1 else "mase"
+        self.metric = choose(
+            "eval.metric", self.settings.eval.metric or usual, {name: name for name in FOR_SERIES}
+        )
+        self.everything = np.arange(min(series.start for series in dataset.series), dataset.end)
+
+    def fit(
+        self,
+        training_sets: list[np.ndarray],
+        report: Callable[[float], None],
+        checkpoints: Path | None,
+        seeds: Sequence[int],
+    ) -> list[Fit]:
+        ends = [int(steps[-1]) + 1 for steps in training_sets]
+        return fit_forecasters(self.settings, self.dataset, ends, report, checkpoints, seeds)
+
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict:
+        return fit_series_baselines(self.dataset, int(training_set[-1]) + 1)
+
+    def baseline_key(self) -> None:
+        """They are too quick to be worth sharing."""
+
+    def assess(self, models: list[dict], final: Fit) -> Backtest:
+        own, coverage = self.dataset, self.settings.eval.coverage
+        return backtest(
+            own.schema,
+            own.layout,
+            own.series,
+            own.protocol,
+            models,
+            final.model,
+            own.horizon,
+            self.metric,
+            coverage,
+        )
+
+    def predictor(self, final: Fit, baselines: dict, assessment: Backtest | None) -> Forecaster:
+        return Forecaster(
+            self.dataset.schema,
+            final.architecture,
+            final.model,
+            baselines,
+            self.metric,
+            self.settings.data.missing_values,
+            self.dataset.layout,
+            self.dataset.series,
+            self.dataset.horizon,
+            self.settings.eval.coverage,
+            assessment.bands if assessment else [],
+        )

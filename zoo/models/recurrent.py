@@ -1,0 +1,110 @@
+"""What Elman and Jordan networks share, and how either answers once for a whole sequence."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from zoo.models.activations import Activation
+
+
+class SimpleRecurrent(nn.Module):
+    """Hidden layers with context units: (batch, steps, n_inputs) -> (batch, steps, n_outputs), and a state.
+
+    As with a batch-first `nn.RNN`, the state is (contexts, batch, width) and may be passed back in, and
+    the batch axis may be left out. A context is linear: c(t+1) = `self_weight` * c(t) + what it copies, from
+    `initial_context`. `truncate` = k cuts the gradient every k steps; None backpropagates through them all.
+    `skip` adds a linear path from the inputs to the outputs; both paths then start at zero.
+    `init_range` = a draws every weight and bias from U(-a, a), as the classic packages do.
+    """
+
+    stackable = True
+    copies_outputs = False
+
+    def __init__(
+        self,
+        *,
+        n_inputs: int,
+        n_outputs: int,
+        hidden_sizes: Sequence[int] = (8,),
+        activation: str = "tanh",
+        slope: float = 1.0,
+        self_weight: float = 0.0,
+        initial_context: float = 0.0,
+        truncate: int | None = None,
+        skip: bool = False,
+        output_bias: bool = True,
+        init_range: float | None = None,
+        teacher_forcing: bool = False,
+    ) -> None:
+        super().__init__()
+        if not isinstance(hidden_sizes, Sequence) or isinstance(hidden_sizes, str) or not hidden_sizes:
+            raise ValueError(f"hidden_sizes is a list such as [8] or [8,4]; got {hidden_sizes!r}.")
+        if not all(isinstance(size, int) and size > 0 for size in [n_inputs, *hidden_sizes, n_outputs]):
+            raise ValueError(f"Every layer needs a unit; got {n_inputs=}, {hidden_sizes=}, {n_outputs=}.")
+        if not abs(self_weight) < 1:
+            raise ValueError(
+                f"A context would grow without limit unless -1 < self_weight < 1; got {self_weight}."
+            )
+        if truncate is not None and (not isinstance(truncate, int) or truncate < 1):
+            raise ValueError(f"truncate is a number of steps, 1 or more; got {truncate!r}.")
+        if teacher_forcing and not self.copies_outputs:
+            raise ValueError("teacher_forcing is for Jordan networks, whose context copies the outputs.")
+        self.teacher_forcing = teacher_forcing
+        self.n_inputs, self.n_outputs, self.hidden_sizes = n_inputs, n_outputs, tuple(hidden_sizes)
+        self.self_weight, self.initial_context, self.truncate = self_weight, initial_context, truncate
+
+        self.hidden = nn.ModuleList(nn.Linear(*sizes) for sizes in pairwise([n_inputs, *hidden_sizes]))
+        self.context = nn.ModuleList(nn.Linear(*sizes, bias=False) for sizes in self.context_shapes())
+        self.activation = Activation(activation, slope)
+        self.head = nn.Linear(hidden_sizes[-1], n_outputs, bias=output_bias)
+        self.skip = nn.Linear(n_inputs, n_outputs, bias=False) if skip else None
+        if init_range:
+            for parameter in self.parameters():
+                nn.init.uniform_(parameter, -init_range, init_range)
+        if self.skip:
+            for weights in (self.skip.weight, *self.head.parameters()):
+                nn.init.zeros_(weights)
+
+    def context_shapes(self) -> list[tuple[int, int]]:
+        """For each context, its width and that of the layer which it feeds."""
+        raise NotImplementedError
+
+    def start(self, x: Tensor, state: Tensor | None) -> Tensor:
+        """The state to start from. Contexts narrower than the widest use its first columns."""
+        if x.dim() < 2 or not x.shape[-2] or x.shape[-1] != self.n_inputs:
+            raise ValueError(f"The input must be (batch, steps, {self.n_inputs}); got {tuple(x.shape)}.")
+        widths = [width for width, _ in self.context_shapes()]
+        shape = (len(widths), *x.shape[:-2], max(widths))
+        if state is not None and state.shape != shape:
+            raise ValueError(f"The state must be {shape} for this input; got {tuple(state.shape)}.")
+        return x.new_full(shape, self.initial_context) if state is None else state
+
+    def cut(self, context: Tensor, step: int) -> Tensor:
+        """The context as it enters `step`. A state that was passed in keeps its gradient."""
+        return context.detach() if self.truncate and step and step % self.truncate == 0 else context
+
+    def remember(self, context: Tensor, copied: Tensor) -> Tensor:
+        return torch.add(copied, context, alpha=self.self_weight) if self.self_weight else copied
+
+
+class Readout(nn.Module):
+    """One answer for a sequence, from a recurrent network: (..., steps, channels) -> (..., n_outputs).
+
+    The channels are the network's inputs; then, if known, each step's right outputs, for teacher forcing;
+    and last, the step's weight in the answer. So padding, which follows a sequence and weighs 0, is never
+    seen. Without `has_steps`, each row (..., n_inputs) is a sequence of one step.
+    """
+
+    def __init__(self, network: SimpleRecurrent, has_steps: bool) -> None:
+        super().__init__()
+        self.network, self.has_steps, self.stackable = network, has_steps, network.stackable
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.has_steps:
+            return self.network(x[..., None, :])[0][..., 0, :]
+        inputs, teacher, weights = x.tensor_split([self.network.n_inputs, -1], -1)
+        is_forced = self.training and self.network.teacher_forcing
+        outputs, _ = self.network(inputs, teacher=teacher) if is_forced else self.network(inputs)
+        return (outputs * weights).sum(-2)

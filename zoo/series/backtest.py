@@ -1,0 +1,150 @@
+"""Forecasts from past origins, scored against what followed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.schema import Schema
+from zoo.data.splits import Protocol
+from zoo.errors import ZooError
+from zoo.evaluation.assessment import Assessment
+from zoo.evaluation.held_out import HeldOut
+from zoo.series.bands import Band, Ruler
+from zoo.series.dataset import known_before
+from zoo.series.history import Layout, Series
+from zoo.series.model import SeriesModel
+
+
+@dataclass
+class Backtest(Assessment):
+    series: list[Series]
+    origins: np.ndarray  # of each prediction, as a step of the calendar
+    names: np.ndarray  # of each prediction's series
+    ruler: Ruler  # likewise, (predictions, targets)
+    coverage: float  # that the intervals aim for
+    given_bands: list[Band] = field(default_factory=list)  # a saved model's, when it is scored later
+
+    @property
+    def steps(self) -> np.ndarray:
+        return self.held_out.index["step"].to_numpy()
+
+    @cached_property
+    def bands(self) -> list[Band]:
+        """One for each target."""
+        return self._bands(np.ones(len(self.steps), bool))
+
+    @cached_property
+    def measured_coverage(self) -> float:
+        """How often each third of the scored times fell inside intervals made from the other two thirds."""
+        if self.given_bands:
+            return float(
+                ([b.half_width(self.steps) for b in self.given_bands] >= np.abs(self._errors).T).mean()
+            )
+        times = self.origins + self.steps
+        if len(np.unique(self.origins)) < 3:
+            return np.nan
+        third = np.searchsorted(np.quantile(np.unique(times), [1 / 3, 2 / 3]), times)
+        widths = np.empty_like(self._errors)
+        for own in (third == k for k in np.unique(third)):
+            widths[own] = np.column_stack([band.half_width(self.steps[own]) for band in self._bands(~own)])
+        return float((np.abs(self._errors) <= widths).mean())
+
+    def by_step(self, who: str) -> pd.Series:
+        """The verdict's kind of error (MAE for `mase`, scaled), for each number of steps ahead."""
+        held_out = self.held_out
+        errors = np.abs(held_out.predicted[who] - held_out.observed)
+        errors = errors / held_out.scales if self.metric == "mase" else errors
+        power = 2 if self.metric == "rmse" else 1
+        return pd.DataFrame(errors**power).groupby(self.steps).mean().mean(axis=1) ** (1 / power)
+
+    @property
+    def verdict(self) -> str:
+        if len(np.unique(self.origins)) == 1:
+            return "One forecast origin is too few: it is too close to call against any baseline."
+        return super().verdict
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "intervals": {"nominal_coverage": self.coverage, "measured_coverage": self.measured_coverage},
+            "by_step": {who: self.by_step(who).tolist() for who in self.held_out.predicted},
+        }
+
+    @cached_property
+    def _errors(self) -> np.ndarray:
+        return self.ruler.errors(self.held_out.observed, self.held_out.predicted["model"])
+
+    def _bands(self, used: np.ndarray) -> list[Band]:
+        span = len(set(zip(self.names[used], (self.origins + self.steps)[used], strict=True)))
+        return [Band.fit(errors[used], self.steps[used], span, self.coverage) for errors in self._errors.T]
+
+
+def ruler_of(model: SeriesModel, series: Sequence[Series]) -> Ruler:
+    """(series, targets)."""
+    parts = [model.decompose(own)[0] for own in series]
+    return Ruler(*(np.array([[getattr(x, name) for x in own] for own in parts]) for name in ("log", "scale")))
+
+
+def backtest(
+    schema: Schema,
+    layout: Layout,
+    found: list[Series],
+    protocol: Protocol,
+    models: Sequence[Mapping[str, Any]],
+    final: SeriesModel,
+    horizon: int,
+    metric: str,
+    coverage: float,
+) -> Backtest:
+    """Each split's models forecast from its origins. A value that was missing is not scored.
+
+    `final` is the model that the intervals are for; it gives their units, and no forecast.
+    """
+    place = {series.name: i for i, series in enumerate(found)}
+    season = final.method.season
+    index, observed, scales = [], [], []
+    predicted: dict[str, list[np.ndarray]] = {who: [] for who in models[0]}
+    for split, own in zip(protocol.splits, models, strict=True):
+        histories = [h for origin in split.test for h in known_before(found, origin) if h.end == origin]
+        if not histories:
+            continue
+        for who, model in own.items():
+            predicted[who].append(model.forecast(histories, horizon).reshape(-1, len(schema.targets)))
+        for history in histories:
+            series, ahead = found[place[history.name]], slice(len(history), len(history) + horizon)
+            lacking = (0, horizon - len(series.rows[ahead]))
+            observed.append(np.pad(series.observed[ahead], (lacking, (0, 0)), constant_values=np.nan))
+            scales.append(np.tile(_naive_error(history, season), (horizon, 1)))
+            rows = np.pad(series.rows[ahead], lacking)
+            index += [(row, split.fold, place[series.name], history.end, h) for h, row in enumerate(rows, 1)]
+
+    is_scored = ~np.isnan(np.concatenate(observed or [np.empty((0, 1))])).any(1)
+    if not is_scored.any():
+        raise ZooError("No value after the forecast origins is known, so there is nothing to score.")
+    row, fold, which, origin, step = np.array(index)[is_scored].T
+    names, time, calendar = np.array([*place], object)[which], origin + step - 1, layout.calendar
+    columns = {"row": row, "fold": fold} | ({"series": names} if layout.id else {})
+    columns |= {"origin": calendar.labels(origin - 1), "step": step, "time": calendar.labels(time)}
+    held_out = HeldOut(
+        schema,
+        pd.DataFrame(columns),
+        np.concatenate(observed)[is_scored],
+        {who: np.concatenate(parts)[is_scored] for who, parts in predicted.items()},
+        scales=np.concatenate(scales)[is_scored],
+        times=time if len(set(origin)) > 1 else np.zeros_like(time),
+        block=horizon,
+    )
+    ruler = ruler_of(final, found)
+    ruler = Ruler(ruler.log[which], ruler.scale[which])
+    return Backtest(protocol, held_out, metric, models, found, origin, names, ruler, coverage)
+
+
+def _naive_error(history: Series, season: int) -> np.ndarray:
+    """The unit of MASE: the mean error of seasonal naive forecasts within the history. NaN if it is none."""
+    lag = season if len(history) > season else 1
+    errors = np.abs(history.observed[lag:] - history.observed[:-lag])
+    total = np.nansum(errors, 0)
+    return np.where(total > 0, total, np.nan) / np.isfinite(errors).sum(0).clip(1)

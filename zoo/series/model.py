@@ -1,0 +1,146 @@
+"""A fitted forecaster: one step at a time, each forecast taken as the next value."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo.data.preprocessing import InputCoder
+from zoo.data.schema import Schema
+from zoo.models import Ensemble
+from zoo.series.decomposition import Decomposer, Parts
+from zoo.series.history import Series
+from zoo.series.windows import Window
+from zoo.stack import Stack
+
+
+@dataclass
+class Method:
+    """How any series is prepared for a network, before anything is fitted."""
+
+    seasons: list[float]
+    window: Window
+    auto_log: bool
+    decompose: bool
+
+    @property
+    def season(self) -> int:
+        """The main one, in whole steps; 1 if there is none."""
+        return round(self.seasons[0]) if self.seasons else 1
+
+
+class SeriesModel(nn.Module):
+    """Histories -> their next values, in the user's units."""
+
+    def __init__(
+        self,
+        schema: Schema,
+        method: Method,
+        covariates: InputCoder,
+        decomposers: dict[str, list[Decomposer]],  # by series, one for each target
+        networks: Sequence[nn.Module] = (),
+    ) -> None:
+        super().__init__()
+        self.schema, self.method, self.covariates, self.decomposers = schema, method, covariates, decomposers
+        self.networks = tuple(networks)
+        self.network = networks[0] if len(networks) == 1 else Ensemble(networks)
+
+    def with_networks(self, networks: Sequence[nn.Module]) -> "SeriesModel":
+        return SeriesModel(self.schema, self.method, self.covariates, self.decomposers, networks).eval()
+
+    def fit_decomposers(self, series: Series) -> list[Decomposer]:
+        method, covariates = self.method, self.coded(series, 0)
+        fitted = [
+            Decomposer.fit(
+                values, covariates, method.seasons, target.log or (None if method.auto_log else False)
+            )
+            for target, values in zip(self.schema.targets, series.values(method.season).T, strict=True)
+        ]
+        return fitted if method.decompose else [Decomposer(own.log) for own in fitted]
+
+    def coded(self, series: Series, horizon: int) -> np.ndarray:
+        """The covariates, (steps + horizon, width)."""
+        if not self.schema.inputs:
+            return np.empty((len(series) + horizon, 0))
+        rows = series.inputs(self.schema, len(series) + horizon)
+        return self.covariates(rows.numbers, rows.codes, torch.float64).numpy()
+
+    def decompose(self, series: Series, horizon: int = 0) -> tuple[list[Parts], np.ndarray]:
+        """Each target's parts, and the coded covariates. A series that is new gets its own choices."""
+        decomposers = self.decomposers.get(series.name) or self.fit_decomposers(series)
+        values, covariates = series.values(self.method.season), self.coded(series, horizon)
+        return [own(z, covariates) for own, z in zip(decomposers, values.T, strict=True)], covariates
+
+    @torch.no_grad()
+    def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:
+        """(histories, horizon, targets)."""
+        window, steps = self.method.window, self.method.window.steps or 1
+        starts, ends = [], []
+        for history in histories:
+            parts, covariates = self.decompose(history, horizon)
+            starts.append(
+                (
+                    window.padded(parts, "remainder")[-window.span :].copy(),
+                    window.padded(parts, "level")[-steps:].copy(),
+                    np.pad(covariates, ((steps, 0), (0, 0)))[-(horizon + steps - 1) :].copy(),
+                    [[own.pull for own in parts]],
+                    [own.smoothing for own in parts],
+                    [np.abs(own.remainder).max() for own in parts],
+                )
+            )
+            # Only the future is kept, so that many origins of a long series take little memory.
+            ends.append([own.future() for own in parts])
+        futures = self._roll_out(
+            horizon, *(torch.from_numpy(np.array(x, float)) for x in zip(*starts, strict=True))
+        )
+        values = np.array(
+            [
+                [own.restore(x) for own, x in zip(end, future.T, strict=True)]
+                for end, future in zip(ends, futures, strict=True)
+            ]
+        )
+        return np.maximum(
+            values.transpose(0, 2, 1), np.array([history.floor for history in histories])[:, None]
+        )
+
+    def _roll_out(
+        self,
+        horizon: int,
+        remainder: Tensor,
+        level: Tensor,
+        covariates: Tensor,
+        pull: Tensor,
+        smoothing: Tensor,
+        largest: Tensor,
+    ) -> np.ndarray:
+        window, network, forecasts = self.method.window, self._averaged(), []
+        dtype = next(self.network.parameters(), level).dtype
+        for step in range(horizon):
+            x = window.inputs(remainder, level, pull, covariates[:, step : step + level.shape[1]])
+            # Fed its own forecasts, a network can run away; this is more room than a random walk needs.
+            bound = 3 * (largest + (step + 1) ** 0.5)
+            forecasts.append((level[:, -1] + network(x.to(dtype))).clamp(-bound, bound))
+            new_level = torch.lerp(level[:, -1], forecasts[-1], smoothing)
+            remainder = torch.cat([remainder[:, 1:], forecasts[-1][:, None]], 1)
+            level = torch.cat([level[:, 1:], new_level[:, None]], 1)
+        return torch.stack(forecasts, 1).numpy()
+
+    def _averaged(self) -> Callable[[Tensor], Tensor]:
+        """The members' mean, in one pass where they stack: a long horizon calls it many times."""
+        if not getattr(self.networks[0], "stackable", False):
+            return self.network.eval()
+        stack = Stack(self.networks).eval()
+        return lambda x: stack(x.expand(len(stack), *x.shape)).mean(0)
+
+
+@dataclass
+class Naive:
+    """The last value or, with a season, the last value from the same place in it."""
+
+    season: int = 1
+
+    def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:
+        lasts = (h.values(self.season)[-(self.season if len(h) >= self.season else 1) :] for h in histories)
+        return np.array([last[np.arange(horizon) % len(last)] for last in lasts])

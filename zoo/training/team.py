@@ -1,0 +1,80 @@
+"""The networks that are averaged into one model."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo.data.preprocessing import TargetCoder
+from zoo.data.splits import shuffled, take_share
+from zoo.errors import ZooError
+from zoo.models.registry import architecture_of, build_for_examples, complete
+from zoo.settings import Settings, Stage
+from zoo.training.batches import Member
+from zoo.training.direct import is_direct
+
+
+class Team:
+    """New networks, with the fitted preprocessing and the training examples that they share.
+
+    With `in_order`, the examples are in time order, and the last of them are the ones that validate.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        inputs: Any,
+        targets: TargetCoder,
+        rows: np.ndarray,
+        seed: int,
+        *,
+        classes: np.ndarray | None = None,
+        has_steps: bool = False,
+        in_order: bool = False,
+    ) -> None:
+        self.inputs, self.targets, self.rows, self.classes, self.in_order = (
+            inputs,
+            targets,
+            rows,
+            classes,
+            in_order,
+        )
+        self.architecture = complete(settings.model, inputs.width, targets.width)
+        if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
+            raise ZooError(
+                "model.teacher_forcing is for forecasts. Here it would show the network its answer."
+            )
+
+        # Seeded by its own rows, a model does not depend on which others are fitted beside it.
+        rng = np.random.default_rng([seed, len(rows), 0 if in_order else int(rows.sum())])
+        self.order = shuffled(len(rows), classes, rng)
+        size = 1 if is_direct(architecture_of(settings.model)) else settings.members  # they would all agree
+        self.seeds = rng.integers(2**62, size=size).tolist()
+        self.networks = []
+        with torch.random.fork_rng(devices=[]):
+            for member_seed in self.seeds:
+                torch.default_generator.manual_seed(member_seed)
+                self.networks.append(build_for_examples(self.architecture, has_steps))
+
+    def members(self, stage: Stage, position: int, weights: Tensor | None) -> list[Member]:
+        """For the stage at that position in the recipe, with these class weights."""
+        return [
+            Member(
+                network,
+                self.inputs,
+                self.targets,
+                *self._split(stage.validation, turn),
+                weights,
+                seed + position,
+            )
+            for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True))
+        ]
+
+    def _split(self, share: float, turn: int) -> tuple[np.ndarray, np.ndarray]:
+        if not share:
+            return self.rows, self.rows[:0]
+        train, validation = take_share(self.order, share, turn)
+        if self.in_order:
+            return self.rows[: len(train)], self.rows[len(train) :]
+        return self.rows[train], self.rows[validation]
