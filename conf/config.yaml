@@ -4,6 +4,7 @@ defaults:
   - kind: table # how that kind of data is trained on, unless the model needs otherwise
   - model: mlp
   - optional tuned: ${kind}/${model}
+  - finetune: null
   - data: null
   - optimizer: null
   - trainer: null

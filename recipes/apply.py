@@ -31,7 +31,7 @@ def predict(model: Path, data: Path, out: Path, settings: list[str]) -> None:
             free += "_input"
         given = given.rename(columns={name: free})
     write_frame(pd.concat([given, predictions], axis=1), out)
-    show(f"Predicted {counted(len(predictions), 'row')}: {out}")
+    show(f"Predicted {counted(len(predictions), 'image' if predictor.schema.image else 'row')}: {out}")
 
 
 def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, settings: list[str]) -> None:
@@ -53,7 +53,7 @@ def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     for name in EVALUATION_FILES:
         _refuse_to_overwrite(out / name, data)
     predictor = zoo.load(model)
-    table = predictor.table(data, file_format(settings))
+    table = predictor.table(data, file_format(settings), labelled=True)
     with _reported() as notes:
         assessment = predictor.evaluate(table)
     command = shlex.join(["zoo", "evaluate", str(model), str(data), *settings, "-o", str(out)])

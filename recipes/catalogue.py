@@ -4,6 +4,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from recipes.console import show, show_table
+from zoo import pretrained
 
 CONF = Path(str(files("recipes.conf")))
 GROUPS = {"recipe": "Recipes", "model": "Models", "optimizer": "Optimisers"}
@@ -24,3 +25,5 @@ def main() -> None:
         show(f"{title} (zoo train {group}=NAME)", "bold")
         show_table(options(group).items())
         show()
+    show("Pretrained weights (zoo predict NAME ..., zoo finetune NAME ...)", "bold")
+    show_table((name, card["summary"]) for name, card in pretrained.cards().items())

@@ -18,16 +18,22 @@ EXAMPLES = """examples:
   zoo evaluate runs/homes labelled.csv -o scores/
   zoo train recipe=series data.path=sales.csv data.time=month data.target=units out=runs/sales
   zoo forecast runs/sales --horizon 12 -o future.csv
+  zoo train recipe=images data.path=photos/ out=runs/photos
+  zoo predict lenet5-mnist scans/ -o digits.csv
+  zoo finetune lenet5-mnist data.path=my_symbols/ out=runs/symbols
   zoo train -m recipe=auto model=knn model.k=1,5,15
   zoo reproduce boston_rprop
 """
+MODEL = "a run folder, a model folder or a pretrained name"
+DATA = "a CSV, TSV, Parquet or xlsx file, or a folder of images"
 COMMANDS = {
     "train": "train a model, score it beside baselines, and write a report",
-    "predict": "predict each row of a table",
+    "predict": "predict each row of a table, or each image of a folder",
     "forecast": "forecast the steps after the last known value of a series",
-    "evaluate": "score a saved model on a labelled table",
+    "evaluate": "score a saved model on labelled data",
+    "finetune": "train a saved model further, on your own data",
     "reproduce": "rerun published experiments, beside their published figures",
-    "list": "show the recipes, models and optimisers",
+    "list": "show the recipes, models, optimisers and pretrained weights",
 }
 
 
@@ -49,7 +55,7 @@ def parser() -> argparse.ArgumentParser:
     }
     for name, (default, kind) in outputs.items():
         command = commands[name]
-        command.add_argument("model", type=Path, metavar="MODEL", help="a run folder, or a model folder")
+        command.add_argument("model", type=Path, metavar="MODEL", help=MODEL)
         if name == "forecast":
             newer = "newer values; or the covariates of the steps ahead, as rows with no target"
             command.add_argument("data", nargs="?", metavar="DATA", help=newer)
@@ -57,11 +63,16 @@ def parser() -> argparse.ArgumentParser:
                 "--horizon", type=int, help="steps ahead (default: as many as were backtested)"
             )
         else:
-            command.add_argument("data", type=Path, metavar="DATA", help="a CSV, TSV, Parquet or xlsx file")
+            command.add_argument("data", type=Path, metavar="DATA", help=DATA)
         command.add_argument("-o", "--out", type=Path, default=default, help=f"{kind} (default: {default})")
         command.epilog = (
             "To say how DATA is written, add settings such as data.sheet=2024 or data.decimal=comma."
         )
+    commands["finetune"].add_argument("model", metavar="MODEL", help=MODEL)
+    commands["finetune"].epilog = (
+        "Then the keys of zoo train, such as data.path=FILE out=FOLDER. stages.train.freeze=body trains the "
+        "head alone, and stages.train.body_rate=0.1 slows the rest."
+    )
     reproduce = commands["reproduce"]
     reproduce.add_argument("names", nargs="*", metavar="NAME", help="of recipe=published/NAME (default: all)")
     reproduce.add_argument("--seeds", type=int, default=5, help="how many (default: 5)")
@@ -75,6 +86,11 @@ def run(arguments: Sequence[str]) -> None:
         raise ZooError(f"Unknown command {command!r}. {suggestion(command, COMMANDS)}")
     if command == "train":  # Hydra has its own grammar and flags
         import_module("recipes.train").main(rest)
+        return
+    if command == "finetune" and rest and not rest[0].startswith("-"):
+        if re.match(r"data\.\w+=", rest[0]):
+            raise ZooError("Name the model first, as in zoo finetune runs/homes data.path=this_year.csv.")
+        import_module("recipes.finetune").main(rest[0], rest[1:])
         return
     options, settings = parser().parse_known_args([command, *rest])
     if options.command == "list" and not settings:

@@ -10,6 +10,7 @@ from hydra.errors import MissingConfigException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 
+import zoo
 from recipes import overrides
 from recipes.catalogue import options
 from zoo.errors import ZooError, suggestion
@@ -62,7 +63,12 @@ def _composed(arguments: list[str]) -> DictConfig:
 
 def to_settings(config: DictConfig) -> Settings:
     recipe = OmegaConf.to_object(config)
-    return Settings(**{setting.name: getattr(recipe, setting.name) for setting in fields(Settings)})
+    settings = Settings(**{setting.name: getattr(recipe, setting.name) for setting in fields(Settings)})
+    if not settings.source:
+        return settings
+    from zoo.transfer import adopted  # so that config.yaml and the report show what really runs
+
+    return adopted(settings, zoo.load(settings.source))
 
 
 def to_yaml(settings: Settings) -> str:

@@ -54,7 +54,7 @@ def show_table(rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ())
 @contextmanager
 def progress_bar(prefix: str = "") -> Iterator[Callable[[str, float], None]]:
     """One bar for a whole run, on a terminal only. Yields a function of (step, share done)."""
-    columns = TextColumn("{task.description:10}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    columns = TextColumn("{task.description:12}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
         task = bar.add_task(f"{prefix}Starting", total=1)
         yield lambda step, done: bar.update(task, description=prefix + step, completed=done)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 from torch import nn
 
-from zoo.data.schema import Column, Order, Schema
+from zoo.data.schema import Column, ImageForm, Order, Schema
 from zoo.errors import counted, listed
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.scores import Interval, Scores
@@ -16,6 +16,7 @@ from zoo.series.backtest import Backtest
 from zoo.series.decomposition import Decomposer
 from zoo.series.history import Layout, Series
 from zoo.series.model import Method
+from zoo.transfer import keeps_head
 
 HEADLINE = ("rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc")
 
@@ -78,6 +79,15 @@ def order(order: Order) -> str:
     if order.is_whole:
         return f"{by}; one answer for each, of up to {counted(order.steps, 'row')}"
     return f"{by}; an answer for each row, from it and the {order.steps - 1} before it"
+
+
+def images(form: ImageForm) -> str:
+    text = f"{form.width} × {form.height} pixels, {'colour' if form.channels > 1 else 'grey'}"
+    return text + "; each symbol is found, made light on black and centred" * form.ink
+
+
+def source(path: str, old: Schema, new: Schema) -> str:
+    return f"{path}, {'with its head' if keeps_head(old, new) else 'under a new head'}"
 
 
 def series(layout: Layout, found: list[Series], method: Method) -> list[tuple[str, str]]:

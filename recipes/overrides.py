@@ -12,11 +12,20 @@ from typing import Any
 from zoo.errors import ZooError, suggestion
 from zoo.settings import Data, Evaluation, FileFormat, Settings, Stage
 
-TEXT = {"out", "eval.fold_column", "data.path", "data.test_path", "data.positive", "data.time", "data.id"}
+TEXT = {
+    "out",
+    "source",
+    "eval.fold_column",
+    "data.path",
+    "data.test_path",
+    "data.positive",
+    "data.time",
+    "data.id",
+}
 TEXT |= {"data.sheet", "data.separator", "data.decimal", "data.date_format"}
 LISTS = {"data.features", "data.drop", "data.categorical", "data.log", "data.missing_values"}
 BY_NAME = re.compile(r"(data\.ordered|stages\.\w+\.class_weight)\.(.+)", re.DOTALL)
-GROUPS = ("recipe", "data", "model", "optimizer", "trainer")
+GROUPS = ("recipe", "data", "model", "optimizer", "trainer", "kind", "finetune")
 OPEN = ("model.", "trainer.", "stages.")  # their keys are checked against what they configure
 SWEEP_FLAGS = {"-m", "--multirun"}
 FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-path", "-cp", "--config-name", "-cn"}
@@ -92,7 +101,11 @@ def _add(parsed: Arguments, argument: str) -> None:
     if by_name := BY_NAME.fullmatch(key):
         path = [*by_name[1].split("."), by_name[2]]
         literal = _items(value) if key.startswith("data") else _weight(key, value)
-    elif key in LISTS or (key == "data.target" and _is_list(value)):
+    elif (
+        key in LISTS
+        or re.fullmatch(r"stages\.\w+\.freeze", key)
+        or (key == "data.target" and _is_list(value))
+    ):
         literal = _items(value)
     elif key in TEXT or key == "data.target":
         literal = _unquoted(value) or None
@@ -114,7 +127,7 @@ def _check_key(key: str) -> None:
     stage = key.split(".")[1] if key.startswith("stages.") else "train"
     sections = {"": Settings, "data.": Data, "eval.": Evaluation, f"stages.{stage}.": Stage}
     valid = [prefix + setting.name for prefix, section in sections.items() for setting in fields(section)]
-    if key in valid or re.fullmatch(r"stages\.\w+(\.(optimizer|schedule)\.\w+)?", key):
+    if key in valid or re.fullmatch(r"stages\.\w+(\.(optimizer|schedule|augment)\.\w+)?", key):
         return
     valid += [*GROUPS, "stages.train.optimizer.lr", "model.hidden_sizes", "model.activation", "model.dropout"]
     same_ending = [name for name in valid if name.endswith("." + key.split(".")[-1])]

@@ -16,11 +16,12 @@ from zoo.evaluation.assessment import Assessment
 from zoo.files import write_text
 from zoo.series.backtest import Backtest
 from zoo.series.dataset import SeriesSet
+from zoo.settings import Settings
 
 KINDS = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
 
 
-def show_data(dataset: Dataset | SeriesSet) -> None:
+def show_data(dataset: Dataset | SeriesSet, settings: Settings) -> None:
     schema = dataset.schema
     if isinstance(dataset, SeriesSet):
         size = counted(sum(map(len, dataset.series)), "step")
@@ -28,6 +29,11 @@ def show_data(dataset: Dataset | SeriesSet) -> None:
     else:
         size = counted(dataset.n_train, schema.example)
         arrangement = [("Sequences", describe.order(schema.order))] if schema.order else []
+        arrangement += [("Images", describe.images(schema.image))] if schema.image else []
+        if settings.source:
+            arrangement.append(("Source", describe.source(settings.source, dataset.source.schema, schema)))
+        if (labels := settings.data.train_size) and labels < dataset.n_train:
+            size += f"; {labels:,} labels are trained on"
     target = describe.task(schema, isinstance(dataset, SeriesSet))
     lines = [("Data", f"{dataset.name}, {size}"), ("Target", target), *arrangement]
     for kind, title in KINDS.items():

@@ -22,21 +22,27 @@ from recipes.run_folder import claimed, new_folder, release_sweep
 from zoo.errors import ZooError
 from zoo.settings import Settings
 
+Spelling = Callable[[list[str]], str]  # from a run's settings to the command that has them
 
-def main(arguments: list[str]) -> None:
+
+def main(arguments: list[str], spell: Spelling = lambda words: shlex.join(["zoo", "train", *words])) -> None:
+    def repeat_command(words: list[str]) -> str:
+        """It leaves out `out`, which is taken by then."""
+        return spell([word for word in words if not word.startswith("out=")])
+
     parsed = overrides.parse(arguments)
     if parsed.is_sweep:
-        _sweep(parsed, arguments)
+        _sweep(parsed, arguments, repeat_command)
         return
 
     def job(settings: Settings, launch: HydraConf) -> float | None:
-        name = Path(settings.data.path or launch.runtime.choices["recipe"]).stem
+        name = Path(settings.data.path or settings.source or launch.runtime.choices["recipe"]).stem
         return train(settings, new_folder(settings.out, name), repeat_command(arguments))
 
     _launch(parsed, job)
 
 
-def _sweep(parsed: overrides.Arguments, arguments: list[str]) -> None:
+def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Spelling) -> None:
     folder = new_folder(parsed.literal.get("out"), "sweep")
     parsed.literal["hydra"] = {"sweep": {"dir": str(folder.resolve())}}
 
@@ -88,11 +94,6 @@ def _launch(parsed: overrides.Arguments, job: Callable[[Settings, HydraConf], fl
             raise config.explain(error) from error
 
 
-def repeat_command(arguments: list[str]) -> str:
-    """The command that repeats a run. It leaves out `out`, which is taken by then."""
-    return shlex.join(["zoo", "train", *(word for word in arguments if not word.startswith("out="))])
-
-
 def train(settings: Settings, folder: Path, command: str, job_number: int | None = None) -> float | None:
     """Run the pipeline into a run folder, and return the score that the verdict rests on.
 
@@ -105,7 +106,7 @@ def train(settings: Settings, folder: Path, command: str, job_number: int | None
 
         dataset = prepare(settings)
         if not job_number:
-            results.show_data(dataset)
+            results.show_data(dataset, settings)
         with progress_bar("" if job_number is None else f"Run {job_number}: ") as progress:
             from recipes.report.page import Report
             from zoo import pipeline

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def load(path: str | Path) -> Predictor | Forecaster:
-    """Open a saved model, given its run folder or its model folder."""
+    """Open a saved model, given its run folder, its model folder or a pretrained name."""
     from zoo.predictor.storage import load  # here, so that importing zoo does not import torch
 
     return load(path)

@@ -1,12 +1,14 @@
 """The one pipeline: read, split, fit preprocessing, run the stages, score."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from operator import or_
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from zoo.jobs.images import ImageJob
 from zoo.jobs.rows import RowJob
 from zoo.jobs.series import SeriesJob
 from zoo.models.registry import architecture_of
@@ -14,8 +16,9 @@ from zoo.settings import Settings
 from zoo.training.direct import is_direct
 from zoo.training.fitting import Fit
 from zoo.training.stopping import Curve
+from zoo.transfer import adopted, from_scratch
 
-JOBS: dict[str, Any] = {"table": RowJob, "sequences": RowJob, "series": SeriesJob}
+JOBS: dict[str, Any] = {"table": RowJob, "sequences": RowJob, "series": SeriesJob, "images": ImageJob}
 Progress = Callable[[str, float], None]  # what is being done, and the share of the run that is over
 TRAINED, BASELINES_FITTED = 0.8, 0.97  # places on the progress bar
 
@@ -31,6 +34,7 @@ class Run:
     assessment: Any  # None with eval.folds=0
     curves: dict[str, list[Curve]]  # the predictor's members' losses, by stage
     warnings: list[str]  # about the training
+    n_trained: int  # the predictor's training rows or steps
 
 
 def run(
@@ -40,21 +44,23 @@ def run(
     checkpoints: Path | None = None,
 ) -> Run:
     """Fit a model and the baselines for each split of what `zoo.prepare` gave, and once more on it all."""
-    job = JOBS[settings.data.kind](settings, dataset)
-    training_sets = [split.train for split in dataset.protocol.splits]
-    if not training_sets or len(training_sets[-1]) < len(
-        job.everything
-    ):  # a test file scores the saved model
-        training_sets.append(job.everything)
+    job, splits = _job(settings, dataset), [split.train for split in dataset.protocol.splits]
+    scores_the_saved = splits and len(splits[-1]) == len(job.everything)  # as a test file does
+    training_sets = splits if scores_the_saved else [*splits, job.everything]
+    plain = from_scratch(job.settings) if splits else None
+    share = TRAINED * (0.6 if plain else 1)
 
-    fits = job.fit(
-        training_sets, lambda done: progress("Training", TRAINED * done), checkpoints, [settings.seed]
-    )
+    fits = job.fit(training_sets, _span(progress, "Training", 0, share), checkpoints, [settings.seed])
+    rivals = [{"source": own} if (own := job.source_model(fit)) else {} for fit in fits]
+    if plain:
+        report = _span(progress, "From scratch", share, TRAINED)
+        fresh = _job(plain, replace(dataset, source=None)).fit(splits, report, None, [settings.seed])
+        rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
     baselines = _baselines(job, training_sets, progress, quick=False)
     progress("Scoring", BASELINES_FITTED)
-    assessment = _assess(job, fits, baselines) if dataset.protocol.splits else None
+    assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if splits else None
     predictor = job.predictor(fits[-1], baselines[-1], assessment)
-    return Run(dataset, predictor, assessment, fits[-1].curves, _unconverged(fits))
+    return Run(dataset, predictor, assessment, fits[-1].curves, _unconverged(fits), len(job.everything))
 
 
 def score_seeds(
@@ -63,13 +69,20 @@ def score_seeds(
     """The assessment alone, for each seed, beside the simple baselines. All the seeds train together."""
     if is_direct(architecture_of(settings.model)):
         seeds = seeds[:1]  # nothing in it is random
-    job, training_sets = (
-        JOBS[settings.data.kind](settings, dataset),
-        [s.train for s in dataset.protocol.splits],
-    )
-    fits = job.fit(training_sets, lambda done: progress("Training", TRAINED * done), None, seeds)
+    job, training_sets = _job(settings, dataset), [split.train for split in dataset.protocol.splits]
+    fits = job.fit(training_sets, _span(progress, "Training", 0, TRAINED), None, seeds)
     baselines, size = _baselines(job, training_sets, progress, quick=True), len(training_sets)
     return [_assess(job, fits[start : start + size], baselines) for start in range(0, len(fits), size)]
+
+
+def _job(settings: Settings, dataset: Any) -> Any:
+    return JOBS[settings.data.kind](
+        adopted(settings, dataset.source) if dataset.source else settings, dataset
+    )
+
+
+def _span(progress: Progress, step: str, start: float, end: float) -> Callable[[float], None]:
+    return lambda done: progress(step, start + (end - start) * done)
 
 
 def _baselines(job: Any, training_sets: list[np.ndarray], progress: Progress, quick: bool) -> list[dict]:

@@ -4,14 +4,29 @@ from typing import Any
 
 import pandas as pd
 
+import zoo
 from zoo.data.dataset import prepare_rows
 from zoo.data.datasets import open_table
 from zoo.data.table import Table
+from zoo.errors import ZooError
+from zoo.images.dataset import prepare_images
+from zoo.models.registry import is_convolutional
 from zoo.series.dataset import prepare_series
 from zoo.settings import Settings
+from zoo.transfer import adopted, with_source
 
 
 def prepare(settings: Settings, frame: pd.DataFrame | None = None) -> Any:
-    """Read the table that the settings name, or take `frame` in its place: a `Dataset`, or a `SeriesSet`."""
+    """Read the data that the settings name, or take `frame` in its place: a `Dataset`, or a `SeriesSet`."""
+    source: Any = zoo.load(settings.source) if settings.source else None
+    settings, known = (adopted(settings, source), source.schema) if source else (settings, None)
+    if settings.data.kind == "images":
+        return with_source(prepare_images(settings, known), source)
+    if is_convolutional(settings.model):
+        raise ZooError(
+            f"The model {settings.model['name']} reads images. Use recipe=images, or another model."
+        )
     table = open_table(settings.data) if frame is None else Table(frame, settings.data)
-    return (prepare_series if settings.data.kind == "series" else prepare_rows)(settings, table)
+    if settings.data.kind == "series":
+        return prepare_series(settings, table, source)
+    return with_source(prepare_rows(settings, table, known), source)

@@ -19,13 +19,16 @@ DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
-_FOR_EXAMPLES = {"data.task", "data.positive", "data.test_path", "data.target_scaling", "eval.repeats"}
+_FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats"}
+_FOR_TARGETS = {"data.task", "data.target_scaling", "eval.fold_column"}
+_FOR_COLUMNS = {"data.target", "data.features", "data.drop", "data.categorical", "data.ordered", "data.log"}
 _FOR_ORDER = {"data.time", "data.id", "data.window"}
 _FOR_FORECASTS = {"data.season", "data.lags", "data.auto_log", "data.decompose", "data.aggregate"}
 KEYS_OF = {
-    "table": _FOR_EXAMPLES | {"eval.fold_column", "data.missing"},
-    "sequences": _FOR_EXAMPLES | _FOR_ORDER | {"eval.fold_column"},
-    "series": _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
+    "table": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | {"data.missing"},
+    "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
+    "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
+    "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
 }
 
 
@@ -53,7 +56,7 @@ class FileFormat:
 
 @dataclass
 class Data(FileFormat):
-    kind: str = "table"  # or series, or sequences: the recipes of those names set it
+    kind: str = "table"  # or series, sequences or images: the recipes of those names set it
     name: str | None = None  # a data set of the zoo's; `path` takes precedence
     path: str | None = None
     test_path: str | None = None
@@ -69,6 +72,11 @@ class Data(FileFormat):
     missing: str = "impute"
     scaling: str = "standard"
     target_scaling: str = "standard"
+    train_size: int | None = None  # how many of the training rows keep their label
+    # For images:
+    image_size: Any = None  # pixels a side, or [height, width]; None: as they are if small and alike
+    colour: bool | None = None  # None: if any image has colour
+    ink: bool = False  # bring each image to MNIST's form: one light symbol, centred on black
     # For series and sequences:
     time: str | None = None
     id: str | None = None  # the column that says which series or sequence a row belongs to
@@ -81,8 +89,13 @@ class Data(FileFormat):
     aggregate: str | None = None  # how rows with the same time are combined
 
     def __post_init__(self) -> None:
-        self.kind = choose("data.kind", self.kind, {kind: kind for kind in ("table", "series", "sequences")})
-        for key in ("window", "lags"):
+        self.kind = choose("data.kind", self.kind, {kind: kind for kind in KEYS_OF})
+        sides = self.image_size if isinstance(self.image_size, list) else [self.image_size] * 2
+        is_valid = self.image_size is None or (
+            len(sides) == 2 and all(_is_count(x) and x <= 1024 for x in sides)
+        )
+        _require(is_valid, "data.image_size", self.image_size, "1 to 1024 pixels a side, or [height,width]")
+        for key in ("window", "lags", "train_size"):
             value = getattr(self, key)
             _require(value is None or _is_count(value), f"data.{key}", value, "1 or more")
         seasons = self.season if isinstance(self.season, list) else [self.season or 1]
@@ -143,6 +156,10 @@ class Stage:
     validation: float = 0.2  # the share of its training rows that picks a member's best epoch
     patience: int | None = None
     gradient_threshold: float | None = None  # stop once no gradient is larger
+    augment: dict[str, Any] = field(default_factory=dict)  # of images: shift, rotate, zoom, flip
+    freeze: list[str] = field(default_factory=list)  # layers that do not train; "body" is all but the head
+    body_rate: float = 1.0  # multiplies the learning rate of all but the head
+    anchored: bool = False  # weight decay draws towards the weights that the stage starts from, not zero
 
     def __post_init__(self) -> None:
         if "name" not in self.optimizer:
@@ -152,7 +169,7 @@ class Stage:
         for key in ("epochs", "patience"):
             value = getattr(self, key)
             _require(value is None or _is_count(value), f"A stage's {key}", value, "1 or more")
-        for key in ("budget", "clip_value", "clip_norm", "temperature", "gradient_threshold"):
+        for key in ("budget", "body_rate", "clip_value", "clip_norm", "temperature", "gradient_threshold"):
             value = getattr(self, key)
             _require(value is None or value > 0, f"A stage's {key}", value, "positive")
         for key in ("validation", "label_smoothing"):
@@ -177,6 +194,7 @@ class Stage:
 @dataclass
 class Settings:
     out: str | None = None
+    source: str | None = None  # a saved model to fine-tune
     seed: int = 0
     members: int = 5
     data: Data = field(default_factory=Data)
@@ -189,6 +207,8 @@ class Settings:
         _require(_is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")
+        if self.data.kind != "images" and any(stage.augment for stage in self.stages.values()):
+            raise ZooError("A stage's augment is for recipe=images.")
         sections: dict[str, Any] = {"data": Data(), "eval": Evaluation()}
         for key in sorted({key for keys in KEYS_OF.values() for key in keys} - KEYS_OF[self.data.kind]):
             section, name = key.split(".")

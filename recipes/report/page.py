@@ -10,7 +10,7 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recipes import describe
-from recipes.report import plots, row_pictures, series_pictures
+from recipes.report import image_pictures, plots, row_pictures, series_pictures
 from recipes.report.figures import Picture, svg
 from zoo.models import CascadeCorrelation
 from zoo.predictor.forecaster import Forecaster
@@ -37,6 +37,8 @@ class Report:
     def html(self) -> str:
         if forecasts := isinstance(self.predictor, Forecaster):
             template, pictures = "series.html", [*series_pictures.pictures(self), *self._scores()]
+        elif self.predictor.schema.image:
+            template, pictures = "images.html", [*self._scores(), *image_pictures.pictures(self)]
         else:
             template, pictures = "rows.html", [*self._scores(), *row_pictures.pictures(self)]
         return TEMPLATES.get_template(template).render(

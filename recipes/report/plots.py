@@ -97,10 +97,12 @@ def roc(axes: Axes, held_out: HeldOut) -> None:
     """With two classes, the model beside the baselines; with more, each common class against the rest."""
     schema, weights = held_out.schema, np.ones((1, len(held_out.observed)))
     metrics = {
-        who: ClassMetrics(held_out.classes, held_out.predicted[who], schema.positive) for who in COLOURS
+        who: ClassMetrics(held_out.classes, held_out.predicted[who], schema.positive)
+        for who in COLOURS
+        if who in held_out.predicted
     }
     if len(schema.labels) == 2:
-        curves = [(who, COLOURS[who], metrics[who].roc(weights)) for who in COLOURS]
+        curves = [(who, COLOURS[who], own.roc(weights)) for who, own in metrics.items()]
     else:
         commonest = sorted(np.argsort(-np.bincount(held_out.classes), kind="stable")[:10])
         curves = [

@@ -3,6 +3,9 @@
 import logging
 import os
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 import warnings
 from collections.abc import Callable
@@ -17,6 +20,15 @@ from torch.utils.data import DataLoader, TensorDataset
 from recipes.config import compose
 from zoo.prepare import prepare
 from zoo.training.fitting import fit_models
+
+MEASURED_COMMAND = """
+import re, sys, time
+import recipes.cli, recipes.results, recipes.train, zoo.pipeline, zoo.prepare
+peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
+start, before = time.perf_counter(), peak()
+recipes.cli.main()
+print(time.perf_counter() - start, peak() - before)
+"""
 
 
 def one_thread() -> None:
@@ -37,6 +49,15 @@ def race(title: str, repeats: int, **contenders: Callable[[], object]) -> None:
     print(title)
     for name, median in medians.items():
         print(f"  {name:18} {median:7.2f} s  {median / next(iter(medians.values())):6.2f}×", flush=True)
+
+
+def command_cost(*arguments: str) -> tuple[float, float]:
+    """The seconds and the peak megabytes of a `zoo` command, beyond those of its imports. For Linux."""
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-c", MEASURED_COMMAND, *arguments]
+        printed = subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+    seconds, megabytes = map(float, printed.splitlines()[-1].split())
+    return seconds, megabytes
 
 
 def cross_validation(*overrides: str) -> Callable[[], None]:

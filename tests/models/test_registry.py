@@ -15,7 +15,9 @@ from zoo.stack import Stack
 
 
 def randomised(name, **arguments):
-    model = build_for_examples(complete({"name": name, **arguments}, 3, 2), has_steps=False).double().eval()
+    model = (
+        build_for_examples(complete({"name": name, **arguments}, (3,), 2), has_steps=False).double().eval()
+    )
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
     if hasattr(model, "fit"):
@@ -32,7 +34,9 @@ class TestEveryModel:
     def test_is_rebuilt_from_json_and_weights(self, name):
         model, x = randomised(name), torch.randn(5, 3).double()
         twin = (
-            build_for_examples(json.loads(json.dumps(complete({"name": name}, 3, 2))), False).double().eval()
+            build_for_examples(json.loads(json.dumps(complete({"name": name}, (3,), 2))), False)
+            .double()
+            .eval()
         )
         twin.load_state_dict(model.state_dict())
         assert torch.equal(twin(x), model(x))

@@ -1,11 +1,13 @@
 """A training table made ready for the pipeline: typed, checked, encoded and split."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from zoo.data.cells import find_columns
-from zoo.data.checks import refuse_totals_row, repeated_rows, shared_rows
+from zoo.data.checks import rare_classes, refuse_totals_row, repeated_rows, shared_rows
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
@@ -31,18 +33,23 @@ class Dataset:
     left_out: dict[str, str]  # the reason, by column
     notes: list[str]  # what was decided
     warnings: list[str]  # what casts doubt on the scores
+    files: pd.Series | None = None  # of images, one for each row
+    source: Any = None  # the saved model that is fine-tuned
 
 
-def prepare_rows(settings: Settings, table: Table) -> Dataset:
+def prepare_rows(settings: Settings, table: Table, known: Schema | None) -> Dataset:
+    """`known` is the schema of a model that is fine-tuned."""
     data, how = settings.data, settings.eval
     fold_column = how.fold_column and find_columns("eval.fold_column", how.fold_column, table.columns)[0]
     id = data.id and find_columns("data.id", data.id, table.columns)[0]
     time = time_column(table, data) if data.kind == "sequences" else None
     reserved = {fold_column: "holds the folds", time: "orders the rows", id: "tells the sequences apart"}
-    inference = infer(table, data, reserved)
+    inference = infer(table, data, reserved, known)
     schema, notes = inference.schema, inference.notes
     refuse_totals_row(table, schema)
-    if data.kind == "sequences":
+    if known and known.order:
+        schema.order = replace(known.order, id=id, time=time)
+    elif data.kind == "sequences":
         schema.order = infer_order(table, schema, id, time, data.window)
 
     examples = read_examples(table, schema, labelled=True, complete=data.missing == "drop")
@@ -54,7 +61,7 @@ def prepare_rows(settings: Settings, table: Table) -> Dataset:
     classes = rows.targets[:, 0].numpy() if schema.labels else None
     folds = table.text(fold_column).reindex(table.frame.index).iloc[positions] if fold_column else None
     warnings = likely_leaks(schema.encode(table, labelled=True)[0] if schema.order else rows, schema)
-    warnings += repeated_rows(rows) + _rare_classes(classes, schema)
+    warnings += repeated_rows(rows) + rare_classes(classes, schema)
     notes += [
         f"Column {column.name!r} has {len(column.levels):,} categories; the {MOST_LEVELS} commonest are used."
         for column in schema.categories
@@ -78,15 +85,3 @@ def prepare_rows(settings: Settings, table: Table) -> Dataset:
     return Dataset(
         table.name, schema, rows, n_train, positions, protocol, inference.left_out, notes, warnings
     )
-
-
-def _rare_classes(classes: np.ndarray | None, schema: Schema) -> list[str]:
-    if classes is None:
-        return []
-    counts = np.bincount(classes.astype(int), minlength=len(schema.labels))
-    if (counts > 0).sum() < 2:
-        raise ZooError("The usable rows all have the same class, so there is nothing to learn.")
-    rare = [
-        f"{label!r} ({counted(n, 'row')})" for label, n in zip(schema.labels, counts, strict=True) if n < 5
-    ]
-    return [f"Some classes have too few rows to learn or score well: {', '.join(rare[:8])}."] if rare else []

@@ -10,6 +10,10 @@ import pooch
 from zoo.errors import ZooError
 
 
+def data_folder() -> Path:
+    return Path(os.environ.get("ZOO_DATA") or pooch.os_cache("classic-nn-zoo")).expanduser()
+
+
 @dataclass(frozen=True)
 class Download:
     path: str  # under ZOO_DATA
@@ -18,7 +22,7 @@ class Download:
 
     def fetch(self) -> Path:
         """A file that is already there is used as it is. A download must match its hash."""
-        file = Path(os.environ.get("ZOO_DATA") or pooch.os_cache("classic-nn-zoo")).expanduser() / self.path
+        file = data_folder() / self.path
         if file.is_file():
             return file
         pooch.get_logger().setLevel(logging.WARNING)

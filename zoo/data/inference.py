@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from zoo.data.cells import cell, find_columns, spelling
+from zoo.data.cells import cell, find_column, find_columns, spelling
 from zoo.data.dates import looks_like_dates, visible_cycles
 from zoo.data.numbers import is_numeric
-from zoo.data.schema import UNSEEN, Column, Schema
+from zoo.data.schema import UNSEEN, Column, Schema, match_columns
 from zoo.data.table import Table
 from zoo.errors import ZooError, choose, listed, suggestion
 from zoo.settings import Data
@@ -29,12 +29,49 @@ class Inference:
     notes: list[str]
 
 
-def infer(table: Table, data: Data, reserved: Mapping[str | None, str]) -> Inference:
+def infer(
+    table: Table, data: Data, reserved: Mapping[str | None, str], known: Schema | None = None
+) -> Inference:
     """Types for the table's columns, where `data` does not give them.
 
-    `reserved` says why a column is no input, as when it holds the folds.
+    `reserved` says why a column is no input, as when it holds the folds. A model that is fine-tuned brings
+    its `known` inputs, which keep their types.
     """
-    return _Inferrer(table, data).run(reserved)
+    if known is None:
+        return _Inferrer(table, data).run(reserved)
+    inference, names = infer_targets(table, data, known), match_columns(known.inputs, table)
+    targets = find_columns("data.target", data.target, table.columns)
+    if copied := [name for name in targets if name in names.values()]:
+        raise ZooError(f"{listed(copied)} is an input of the source model, so it cannot be the target.")
+    inference.schema.inputs = [_widened(column, table, names[column.name]) for column in known.inputs]
+    others = [name for name in table.columns if name not in [*targets, *names.values()]]
+    inference.left_out = {name: reserved.get(name, "no input of the source model") for name in others}
+    return inference
+
+
+def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Inference:
+    """A schema with no inputs. It has the `known` targets if the table's are the same, or fewer classes."""
+    names = find_columns("data.target", data.target, table.columns)
+    old = known.targets if known else []
+    is_same = len(old) == len(names) and {find_column(own.name, names) for own in old} == set(names)
+    if is_same and not data.task:
+        data = replace(data, task="classification" if old[0].levels else "regression")
+    inferrer = _Inferrer(table, data)
+    targets = [inferrer.target(name, several=len(names) > 1) for name in names]
+    is_same = is_same and bool(old[0].levels) == bool(targets[0].levels)
+    if known and is_same and UNSEEN not in old[0].codes([*map(str, targets[0].levels)]):
+        targets = [_widened(column, table, str(find_column(column.name, names))) for column in old]
+    keeps_positive = known and is_same and targets[0].levels == known.labels and data.positive is None
+    positive = known.positive if known and keeps_positive else inferrer.positive(targets[0])
+    return Inference(Schema([], targets, positive), {}, inferrer.notes)
+
+
+def _widened(column: Column, table: Table, name: str) -> Column:
+    """With a range that takes in the table's values too."""
+    if column.levels:
+        return column
+    values = np.r_[column.low, column.high, column.read(table, name)]
+    return replace(column, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
 
 
 class _Inferrer:

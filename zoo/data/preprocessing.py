@@ -97,6 +97,10 @@ class InputCoder(nn.Module):
 
         self.width = len(schema.numeric) + len(flagged) + len(owner)
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.width,)
+
     def fit(self, rows: Rows, scaling: str) -> Self:
         self.scaler.fit(rows.numbers, scaling)
         for codes, slots in zip(rows.codes.T, self.level.split(self.slots), strict=True):

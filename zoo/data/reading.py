@@ -25,7 +25,9 @@ def read_frame(path: str | Path, form: FileFormat) -> pd.DataFrame:
     path = Path(path).expanduser()
     if not path.is_file():
         if path.is_dir():
-            raise ZooError(f"{path} is a folder; give a CSV, TSV, Parquet or xlsx file.")
+            raise ZooError(
+                f"{path} is a folder; give a CSV, TSV, Parquet or xlsx file. Images need recipe=images."
+            )
         neighbours = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
         raise ZooError(f"There is no file {path}. {suggestion(path.name, neighbours) if neighbours else ''}")
     match path.suffix.lower():
@@ -33,6 +35,8 @@ def read_frame(path: str | Path, form: FileFormat) -> pd.DataFrame:
             frame = _read_parquet(path)
         case ".xlsx" | ".xlsm":
             frame = _read_workbook(path, form)
+        case ".png" | ".jpg" | ".jpeg":
+            raise ZooError(f"{path} is an image, but a table is needed here. Images need recipe=images.")
         case ".xls" | ".ods" | ".json" | ".zip" | ".gz" | ".numbers":
             raise ZooError(f"{path} is not a kind of file that can be read; save it as CSV or xlsx.")
         case _:

@@ -1,5 +1,6 @@
 """The columns of a model, with their types. They are fixed at training and applied to every later table."""
 
+import hashlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -69,7 +70,8 @@ class Rows:
     """A table as tensors, before any fitted step.
 
     Sequences have an axis of steps before the last of `numbers` and `codes`. They are padded at their ends,
-    and one more code says whether a step is real.
+    and one more code says whether a step is real. For images, `numbers` are uint8 pixels (rows, channels,
+    height, width), or a `PixelFile` of them.
     """
 
     numbers: Tensor  # (rows, numeric inputs), float64, NaN where missing
@@ -96,7 +98,11 @@ class Rows:
         return Rows(self.numbers.to(device), self.codes.to(device), self.targets.to(device))
 
     def frame(self) -> pd.DataFrame:
-        """Each row's values side by side. A sequence is summed up by the sums of its steps."""
+        """Each row's values side by side. A sequence is given by its steps' sums, and an image by a hash."""
+        if self.numbers.dtype == torch.uint8:
+            images = (image for part in self.numbers.split(256) for image in part.numpy())
+            hashes = b"".join(hashlib.blake2b(image, digest_size=8).digest() for image in images)
+            return pd.DataFrame(np.frombuffer(hashes, np.uint16).reshape(-1, 4))
         parts = [part.nansum(1) if part.dim() > 2 else part for part in vars(self).values()]
         return pd.DataFrame(np.column_stack(parts))
 
@@ -118,11 +124,26 @@ class Order:
 
 
 @dataclass
+class ImageForm:
+    """What every image is brought to."""
+
+    channels: int
+    height: int
+    width: int
+    ink: bool  # whether it is one symbol, made light on black and centred as in MNIST
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.channels, self.height, self.width
+
+
+@dataclass
 class Schema:
     inputs: list[Column]
     targets: list[Column]
     positive: int = 1  # with two classes, the one that precision, recall and F1 are about
     order: Order | None = None
+    image: ImageForm | None = None  # images have no input columns
 
     @property
     def labels(self) -> list[Any]:
@@ -132,7 +153,7 @@ class Schema:
     @property
     def example(self) -> str:
         """What has one target."""
-        return "sequence" if self.order and self.order.is_whole else "row"
+        return "image" if self.image else "sequence" if self.order and self.order.is_whole else "row"
 
     @property
     def numeric(self) -> list[Column]:

@@ -64,9 +64,3 @@ class SummaryCoder(_SequenceCoder):
         return torch.cat(
             [torch.cat([mean, spread, stations], -2).flatten(-2), lengths[..., 0] / self.steps], -1
         )
-
-
-def input_coder(schema: Schema, recurrent: bool = False) -> InputCoder:
-    if schema.order is None:
-        return InputCoder(schema)
-    return (StepCoder if recurrent else SummaryCoder)(schema, schema.order)

@@ -25,6 +25,7 @@ class Examples:
     notes: list[str]
     answers: np.ndarray  # for each data row, the example that answers for it (if none was dropped)
     groups: np.ndarray | None = None  # each one's sequence, from 0
+    files: pd.Series | None = None  # of images
 
 
 def read_examples(table: Table, schema: Schema, labelled: bool, complete: bool = False) -> Examples:

@@ -134,3 +134,10 @@ def _from_column(folds: pd.Series) -> Protocol:
         description = f"the {counted(int((keys == 'test').sum()), 'row')} marked as test"
     splits = [Split(np.flatnonzero(keys != key), np.flatnonzero(keys == key), names[key]) for key in names]
     return Protocol(description, splits)
+
+
+def fewer_labels(rows: np.ndarray, classes: np.ndarray | None, size: int | None, seed: int) -> np.ndarray:
+    """`size` of the rows, drawn class by class; or all of them."""
+    if not size or size >= len(rows):
+        return rows
+    return rows[take_share(shuffled(len(rows), classes, np.random.default_rng(seed)), size / len(rows))[1]]

@@ -20,6 +20,7 @@ from zoo.predictor.fitted import FittedModel
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
+BASELINES |= {"source": "the source model", "scratch": "the same network trained from scratch"}
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
 METRICS |= {"detection_at_fpr": "detection rate"}
@@ -44,7 +45,10 @@ class Assessment:
     def verdict(self) -> str:
         """One plain sentence."""
         if self.held_out.index["row"].nunique() < FEWEST_ROWS:
-            return f"With fewer than {FEWEST_ROWS} rows scored, it is too close to call against any baseline."
+            noun = self.held_out.schema.example
+            return (
+                f"With fewer than {FEWEST_ROWS} {noun}s scored, it is too close to call against any baseline."
+            )
         clauses = []
         for outcome, link in (("better", "than"), ("too close to call", "against"), ("worse", "than")):
             names = [BASELINES[who] for who, c in self.scores.comparisons.items() if c.outcome == outcome]
@@ -81,6 +85,8 @@ class RowAssessment(Assessment):
 
     @cached_property
     def importance(self) -> dict[str, float]:
+        if self.held_out.schema.image:
+            return {}
         parts = [(own["model"], s.test) for own, s in zip(self.models, self.protocol.splits, strict=True)]
         return permutation_importance(self.held_out.schema, self.rows, parts)
 
@@ -105,6 +111,7 @@ def assess(
     models: Sequence[Mapping[str, FittedModel]],
     metric: str,
     false_positive_rate: float,
+    files: pd.Series | None = None,
 ) -> RowAssessment:
     """Score each split's test rows with that split's models: "model" and the baselines, by name."""
     pairs = list(zip(protocol.splits, models, strict=True))
@@ -112,6 +119,8 @@ def assess(
     labels = [(split.fold, split.repeat) for split in protocol.splits for _ in split.test]
     index = pd.DataFrame(labels, columns=["fold", "repeat"])
     index.insert(0, "row", positions[scored])
+    if files is not None:
+        index.insert(1, "file", files.to_numpy()[scored])
     predicted = {
         who: np.concatenate([own[who].predict(rows[s.test]) for s, own in pairs]) for who in models[0]
     }

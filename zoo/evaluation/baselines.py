@@ -10,9 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from torch import Tensor
 
+from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetCoder
 from zoo.data.schema import Rows, Schema
-from zoo.data.sequence_coding import input_coder
 from zoo.models import Linear
 from zoo.predictor.fitted import FittedModel
 from zoo.predictor.trees import Trees
@@ -48,13 +48,19 @@ def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch
     return networks
 
 
+def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | None, n_inputs: int) -> Linear:
+    """It gives each class its share of the training rows."""
+    prior = np.log(np.maximum(np.bincount(y, weights, minlength=n_classes) / len(y), np.exp(ABSENT)))
+    prior = prior[1:] - prior[:1] if n_classes == 2 else prior
+    return linear_module(np.zeros((len(prior), n_inputs)), prior)
+
+
 def _classifiers(
     x: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray | None, boosting: bool
 ) -> dict[str, torch.nn.Module]:
     shares = np.bincount(y, weights, minlength=n_classes) / len(y)
-    prior = np.log(np.maximum(shares, np.exp(ABSENT)))
-    prior = prior[1:] - prior[:1] if n_classes == 2 else prior
-    constant = linear_module(np.zeros((len(prior), x.shape[1])), prior)
+    constant = constant_classifier(y, n_classes, weights, x.shape[1])
+    prior = constant.head.bias.detach().numpy()
     present = np.flatnonzero(shares)
     if len(present) == 1:
         stumps = {"boosting": _trees([(x, []) for x in prior])} if boosting else {}

@@ -15,8 +15,9 @@ from zoo.models.registry import architecture_of
 from zoo.predictor.fitted import FittedModel
 from zoo.predictor.predictor import Predictor
 from zoo.settings import Settings
-from zoo.training.fitting import Fit, class_weights, fit_models
+from zoo.training.fitting import Fit, class_weights, fit_models, labelled_rows
 from zoo.training.objective import make_loss
+from zoo.transfer import keeps_head
 
 MOST_FINGERPRINTS = 100_000
 
@@ -25,6 +26,7 @@ MOST_FINGERPRINTS = 100_000
 class RowJob:
     settings: Settings
     dataset: Dataset
+    predictor_type = Predictor
 
     def __post_init__(self) -> None:
         schema, self.last = self.dataset.schema, list(self.settings.stages.values())[-1]
@@ -40,31 +42,46 @@ class RowJob:
         checkpoints: Path | None,
         seeds: Sequence[int],
     ) -> list[Fit]:
+        own = self.dataset
         return fit_models(
-            self.settings, self.dataset.schema, self.dataset.rows, training_sets, report, checkpoints, seeds
+            self.settings, own.schema, own.rows, training_sets, report, checkpoints, seeds, own.source
         )
 
+    def source_model(self, fit: Fit) -> FittedModel | None:
+        """The model that is fine-tuned, as it was, if it answers the same question."""
+        source = self.dataset.source
+        return source.model if source and keeps_head(source.schema, self.dataset.schema) else None
+
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, FittedModel]:
-        schema, own = self.dataset.schema, self.dataset.rows[training_set]
+        schema, rows = self.dataset.schema, self.dataset.rows
+        own = rows[labelled_rows(self.settings, schema, rows, training_set)]
         classes = own.targets[:, 0].long().numpy() if schema.labels else None
         return fit_baselines(
             schema, own, class_weights(self.last.class_weight, schema, classes), boosting=not quick
         )
 
-    def baseline_key(self) -> tuple:
+    def baseline_key(self) -> tuple | None:
         """All that the baselines depend on, besides their training sets."""
         contents = (hash(part.numpy().tobytes()) for part in vars(self.dataset.rows).values())
-        return repr(self.dataset.schema), repr(self.last.class_weight), *contents
+        choices = self.last.class_weight, self.settings.data.train_size, self.settings.eval.seed
+        return repr(self.dataset.schema), repr(choices), *contents
 
     def assess(self, models: list[dict], final: Fit) -> RowAssessment:
         dataset, rate = self.dataset, self.settings.eval.false_positive_rate
         return assess(
-            dataset.schema, dataset.rows, dataset.positions, dataset.protocol, models, self.metric, rate
+            dataset.schema,
+            dataset.rows,
+            dataset.positions,
+            dataset.protocol,
+            models,
+            self.metric,
+            rate,
+            dataset.files,
         )
 
     def predictor(self, final: Fit, baselines: dict, assessment: object) -> Predictor:
-        trained_on = self.dataset.rows[: min(self.dataset.n_train, MOST_FINGERPRINTS)]
-        return Predictor(
+        trained_on, source = self.dataset.rows[self.everything[:MOST_FINGERPRINTS]], self.dataset.source
+        return self.predictor_type(
             self.dataset.schema,
             final.architecture,
             final.model,
@@ -72,5 +89,5 @@ class RowJob:
             self.metric,
             self.settings.data.missing_values,
             self.settings.eval.false_positive_rate,
-            np.unique(trained_on.fingerprints()),
+            np.union1d(trained_on.fingerprints(), source.fingerprints if source else np.arange(0)),
         )

@@ -12,6 +12,7 @@ from zoo.predictor.forecaster import Forecaster
 from zoo.series.backtest import Backtest, backtest
 from zoo.series.dataset import SeriesSet
 from zoo.series.fitting import fit_forecasters, fit_series_baselines
+from zoo.series.model import SeriesModel
 from zoo.settings import Settings
 from zoo.training.fitting import Fit
 
@@ -39,6 +40,10 @@ class SeriesJob:
     ) -> list[Fit]:
         ends = [int(steps[-1]) + 1 for steps in training_sets]
         return fit_forecasters(self.settings, self.dataset, ends, report, checkpoints, seeds)
+
+    def source_model(self, fit: Fit) -> SeriesModel | None:
+        """The source's networks as they were, on the decomposition that the fine-tuned ones have."""
+        return self.dataset.source and fit.model.with_networks(self.dataset.source.model.networks)
 
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict:
         return fit_series_baselines(self.dataset, int(training_set[-1]) + 1)

@@ -5,8 +5,10 @@ from zoo.models.elman import Elman
 from zoo.models.ensemble import Ensemble
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
+from zoo.models.lenet import LeNet5
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
+from zoo.models.network import Network
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
 from zoo.models.registry import MODELS
@@ -19,7 +21,9 @@ __all__ = [
     "Elman",
     "Ensemble",
     "Jordan",
+    "LeNet5",
     "Linear",
+    "Network",
     "Perceptron",
     "Polynomial",
 ]

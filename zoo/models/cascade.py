@@ -3,9 +3,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.models.activations import Activation
+from zoo.models.network import Network
 
 
-class CascadeCorrelation(nn.Module):
+class CascadeCorrelation(Network):
     """Cascade-correlation (Fahlman and Lebiere, 1990): (..., n_inputs) -> (..., n_outputs).
 
     It starts as a linear model and grows one hidden unit at a time. Each unit sees the inputs and all earlier

@@ -17,7 +17,15 @@ class Elman(SimpleRecurrent):
     def context_shapes(self) -> list[tuple[int, int]]:
         return [(size, size) for size in self.hidden_sizes]
 
+    def features(self, x: Tensor) -> Tensor:
+        return self._unroll(x, None)[0]
+
     def forward(self, x: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        hidden, state = self._unroll(x, state)
+        return self.head(hidden) + self.skip(x) if self.skip else self.head(hidden), state
+
+    def _unroll(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
+        """The last hidden layer at each step, and the final state."""
         state, hidden, contexts = self.start(x, state), x, []
         for i, (layer, feedback) in enumerate(zip(self.hidden, self.context, strict=True)):
             context, steps = state[i, ..., : self.hidden_sizes[i]], []
@@ -27,5 +35,4 @@ class Elman(SimpleRecurrent):
                 context = self.remember(context, steps[-1])
             hidden = torch.stack(steps, -2)
             contexts.append(F.pad(context, (0, state.shape[-1] - context.shape[-1])))
-        outputs = self.head(hidden) + self.skip(x) if self.skip else self.head(hidden)
-        return outputs, torch.stack(contexts)
+        return hidden, torch.stack(contexts)

@@ -1,7 +1,9 @@
 from torch import Tensor, nn
 
+from zoo.models.network import Network
 
-class Linear(nn.Module):
+
+class Linear(Network):
     """y = Wx + b: linear regression, or the logits of logistic (one output) and softmax regression.
 
     (..., n_inputs) -> (..., n_outputs). The weights start at zero, since the losses are convex.
@@ -16,6 +18,9 @@ class Linear(nn.Module):
         self.head = nn.Linear(n_inputs, n_outputs)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
+
+    def features(self, x: Tensor) -> Tensor:
+        return x
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(x)

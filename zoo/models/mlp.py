@@ -6,28 +6,11 @@ from torch import Tensor, nn
 
 from zoo.errors import choose
 from zoo.models.activations import Activation
+from zoo.models.network import Network
+from zoo.models.starts import INITS
 
 
-def _he(layer: nn.Linear, scale: float) -> None:
-    """torch's own default is so small that a deep network starts out almost linear."""
-    bound = scale * (6 / layer.in_features) ** 0.5
-    nn.init.uniform_(layer.weight, -bound, bound)
-
-
-def _normal(layer: nn.Linear, scale: float) -> None:
-    for parameter in layer.parameters():
-        nn.init.normal_(parameter, std=scale)
-
-
-def _uniform(layer: nn.Linear, scale: float) -> None:
-    for parameter in layer.parameters():
-        nn.init.uniform_(parameter, -scale, scale)
-
-
-INITS = {"he": _he, "normal": _normal, "uniform": _uniform}
-
-
-class MLP(nn.Module):
+class MLP(Network):
     """Multilayer perceptron (Rumelhart, Hinton and Williams, 1986): (..., n_inputs) -> (..., n_outputs).
 
     Each hidden layer is f(slope * (Wx + b)); the output is linear, so it gives numbers or logits.
@@ -83,14 +66,24 @@ class MLP(nn.Module):
             for parameter in (self.skip.weight, self.head.weight, self.head.bias):
                 nn.init.zeros_(parameter)
 
+    def features(self, x: Tensor) -> Tensor:
+        return self._hidden(self._inputs(x))
+
     def forward(self, x: Tensor) -> Tensor:
+        x = self._inputs(x)
+        outputs = self.head(self._hidden(x))
+        return outputs + self.skip(x) if self.skip else outputs
+
+    def _inputs(self, x: Tensor) -> Tensor:
         if self.input_clip:
             x = x * (1 + (x / self.input_clip).square()).rsqrt()
-        x = self.input_dropout(x)
+        return self.input_dropout(x)
+
+    def _hidden(self, x: Tensor) -> Tensor:
         hidden = self.scale(x)
         for layer in self.hidden:
             hidden = self.dropout(self.activation(layer(hidden)))
-        return self.head(hidden) + self.skip(x) if self.skip else self.head(hidden)
+        return hidden
 
 
 class InputScale(nn.Module):

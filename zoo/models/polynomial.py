@@ -2,8 +2,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.models.network import Network
 
-class Polynomial(nn.Module):
+
+class Polynomial(Network):
     """Least squares on a polynomial of each input: (..., n_inputs) -> (..., n_outputs).
 
     It is R's y ~ poly(a, degree) + poly(b, degree) + ..., so inputs do not interact. The basis is orthonormal
@@ -39,6 +41,9 @@ class Polynomial(nn.Module):
             behind = norm * terms[-1]
             terms.append(ahead * torch.where(norm > 0, 1 / norm, 0))
         return torch.cat(terms[1:], -1)
+
+    def features(self, x: Tensor) -> Tensor:
+        return self.basis(x)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.basis(x))

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from zoo.models.activations import Activation
+from zoo.models.network import Network
 
 
-class SimpleRecurrent(nn.Module):
+class SimpleRecurrent(Network):
     """Hidden layers with context units: (batch, steps, n_inputs) -> (batch, steps, n_outputs), and a state.
 
     As with a batch-first `nn.RNN`, the state is (contexts, batch, width) and may be passed back in, and
@@ -70,6 +71,10 @@ class SimpleRecurrent(nn.Module):
     def context_shapes(self) -> list[tuple[int, int]]:
         """For each context, its width and that of the layer which it feeds."""
         raise NotImplementedError
+
+    def replace_head(self, n_outputs: int) -> None:
+        super().replace_head(n_outputs)
+        self.n_outputs = n_outputs
 
     def start(self, x: Tensor, state: Tensor | None) -> Tensor:
         """The state to start from. Contexts narrower than the widest use its first columns."""

@@ -1,7 +1,7 @@
 """Architectures by name. A saved model holds such a name, never an import path."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from torch import nn
@@ -11,6 +11,7 @@ from zoo.models.cascade import CascadeCorrelation
 from zoo.models.elman import Elman
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
+from zoo.models.lenet import LeNet5
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
 from zoo.models.perceptron import Perceptron
@@ -22,24 +23,33 @@ MODELS: dict[str, type[nn.Module]] = {
     "elman": Elman,
     "jordan": Jordan,
     "knn": KNN,
+    "lenet": LeNet5,
     "linear": Linear,
     "mlp": MLP,
     "perceptron": Perceptron,
     "polynomial": Polynomial,
 }
+FROM_DATA = ("n_inputs", "in_channels", "image_size", "n_outputs")
 
 
 def architecture_of(spec: Mapping[str, Any]) -> type[nn.Module]:
     return choose("model", spec.get("name"), MODELS)
 
 
-def complete(spec: Mapping[str, Any], n_inputs: int, n_outputs: int) -> dict[str, Any]:
-    """The name and every argument, defaults too, so that a later change of default alters no saved model."""
+def complete(spec: Mapping[str, Any], shape: Sequence[int], n_outputs: int) -> dict[str, Any]:
+    """The name and every argument, defaults too, so that a later change of default alters no saved model.
+
+    `shape` is that of one input: (n_inputs,), or (channels, height, width) for a convolutional network.
+    """
     architecture, arguments = architecture_of(spec), _arguments(spec)
     check_arguments("model", architecture, arguments)
-    if arguments.keys() & {"n_inputs", "n_outputs"}:
-        raise ZooError("model.n_inputs and model.n_outputs come from the data; leave them out.")
-    bound = inspect.signature(architecture).bind(**arguments, n_inputs=n_inputs, n_outputs=n_outputs)
+    if given := sorted(arguments.keys() & FROM_DATA):
+        raise ZooError(f"model.{given[0]} comes from the data; leave it out.")
+    if is_convolutional(spec):
+        arguments |= {"in_channels": shape[0], "image_size": list(shape[1:])}
+    else:
+        arguments["n_inputs"] = shape[0]
+    bound = inspect.signature(architecture).bind(**arguments, n_outputs=n_outputs)
     bound.apply_defaults()
     return {"name": str(spec["name"]).lower(), **bound.arguments}
 
@@ -55,6 +65,10 @@ def build(spec: Mapping[str, Any]) -> nn.Module:
 
 def is_recurrent(spec: Mapping[str, Any]) -> bool:
     return issubclass(architecture_of(spec), SimpleRecurrent)
+
+
+def is_convolutional(spec: Mapping[str, Any]) -> bool:
+    return architecture_of(spec) is LeNet5
 
 
 def build_for_examples(spec: Mapping[str, Any], has_steps: bool) -> nn.Module:

@@ -6,12 +6,13 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from zoo.data.coders import input_coder
 from zoo.data.preprocessing import InputCoder, TargetCoder
-from zoo.data.schema import Column, Order, Schema
-from zoo.data.sequence_coding import input_coder
+from zoo.data.schema import Column, ImageForm, Order, Schema
 from zoo.models import Linear
-from zoo.models.registry import build_for_examples, is_recurrent
+from zoo.models.registry import build_for_examples
 from zoo.predictor.fitted import FittedModel
+from zoo.predictor.images import ImagePredictor
 from zoo.predictor.predictor import Predictor, Trained
 from zoo.predictor.trees import Trees
 
@@ -38,7 +39,11 @@ def pack(trained: Trained) -> tuple[Description, Tensors]:
 def unpack(description: Description, tensors: Tensors) -> Any:
     columns = description["schema"]
     inputs, targets = ([Column(**column) for column in columns[side]] for side in ("inputs", "targets"))
-    schema = Schema(inputs, targets, columns["positive"], columns["order"] and Order(**columns["order"]))
+    order, image = (
+        columns["order"] and Order(**columns["order"]),
+        columns["image"] and ImageForm(**columns["image"]),
+    )
+    schema = Schema(inputs, targets, columns["positive"], order, image)
     has_steps = description["kind"] == "series" or bool(schema.order)
     networks = [
         build_for_examples(description["architecture"], has_steps) for _ in range(description["members"])
@@ -63,8 +68,8 @@ def _unpack_predictor(
         network = Trees(**_under(tensors, "boosting.network")) if who == "boosting" else _linear(tensors, who)
         return _loaded(FittedModel(input_coder(schema), [network], TargetCoder(schema)), tensors, who)
 
-    inputs = input_coder(schema, is_recurrent(description["architecture"]))
-    return Predictor(
+    inputs = input_coder(schema, description["architecture"])
+    return (ImagePredictor if schema.image else Predictor)(
         schema,
         description["architecture"],
         _loaded(

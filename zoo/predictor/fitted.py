@@ -9,15 +9,18 @@ from torch import Tensor, nn
 
 from zoo.data.preprocessing import InputCoder, TargetCoder
 from zoo.data.schema import Rows
+from zoo.images.coding import ImageCoder
 from zoo.models import Ensemble
 
-BATCH_ROWS = 4096
+BATCH_ROWS, BATCH_VALUES = 4096, 500_000
 
 
 class FittedModel(nn.Module):
     """Raw numbers and category codes -> numbers in the user's units, or class probabilities."""
 
-    def __init__(self, inputs: InputCoder, networks: Sequence[nn.Module], targets: TargetCoder) -> None:
+    def __init__(
+        self, inputs: InputCoder | ImageCoder, networks: Sequence[nn.Module], targets: TargetCoder
+    ) -> None:
         super().__init__()
         self.inputs, self.targets = inputs, targets
         self.networks = tuple(networks)
@@ -40,6 +43,6 @@ class FittedModel(nn.Module):
     @torch.no_grad()
     def predict(self, rows: Rows) -> np.ndarray:
         self.eval()
-        size = max(1, BATCH_ROWS // max(1, self.inputs.steps // 16))
+        size = max(1, min(BATCH_ROWS, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))
         batches = zip(rows.numbers.split(size), rows.codes.split(size), strict=True)
         return torch.cat([self(numbers, codes) for numbers, codes in batches]).numpy()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ class Forecaster(Trained):
     horizon: int  # that was backtested
     coverage: float
     bands: list[Band]  # for each target; none if it was not backtested
+    kind = "series"
 
     def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
         """`time`, `prediction`, `low` and `high` for the steps after the last known value.
@@ -94,8 +96,7 @@ class Forecaster(Trained):
         if all(find_column(target.name, table.columns) for target in self.schema.targets):
             refuse_totals_row(table, self.schema)
         found, notes = self.layout.read(table, self.schema)
-        saved = {spelling(series.name): series for series in self.series}
-        histories = [self._joined(series, saved.get(spelling(series.name))) for series in found]
+        histories = [self.joined(series, self.earlier_record(series)) for series in found]
         needed = min(max(FEWEST_STEPS, 2 * self.model.method.season), *map(len, self.series))
         for history in histories:
             if len(history) < needed:
@@ -108,19 +109,29 @@ class Forecaster(Trained):
         warn(notes + gap_notes([history.since(trained) for history in histories]))
         return histories
 
-    def _joined(self, new: Series, saved: Series | None) -> Series:
-        if saved is None:
-            return new
-        new = replace(new, name=saved.name)
-        if not self.layout.time:  # nothing says where values belong, but covariates alone are the future's
-            return new if len(new) else replace(new, start=saved.end).after(saved)
+    def earlier_record(self, new: Series) -> Series | None:
+        """The training series that this one repeats or continues."""
+        saved = self._by_name.get(spelling(new.name))
+        if saved is None or not len(new):
+            return saved
         shared = slice(max(new.start, saved.start), max(new.start, saved.start, min(new.end, saved.end)))
         ours, theirs = (s.observed[shared.start - s.start : shared.stop - s.start] for s in (saved, new))
         both = np.isfinite(ours + theirs)
         # A few revised values leave it the same series; mostly other values make it another one.
         agrees = 2 * np.isclose(ours, theirs, rtol=0.02)[both].sum() >= both.sum()
         is_near = new.start - saved.end <= max(self.horizon, len(saved) // 10) and new.end >= saved.start
-        return new.after(saved) if agrees and (is_near or not len(new)) else new
+        return saved if agrees and is_near else None
+
+    def joined(self, new: Series, saved: Series | None) -> Series:
+        if saved is None:
+            return new
+        if not self.layout.time and not len(new):  # covariates alone are the future's
+            new = replace(new, start=saved.end)
+        return replace(new, name=saved.name).after(saved)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Series]:
+        return {spelling(series.name): series for series in self.series}
 
     def _require_covariates(self, history: Series, horizon: int) -> None:
         ahead = pd.DataFrame(history.covariates).reindex(range(len(history), len(history) + horizon)).isna()

@@ -13,7 +13,7 @@ from torch import nn
 
 from zoo.data.checks import refuse_totals_row, shared_rows
 from zoo.data.schema import Schema
-from zoo.data.sequences import read_examples
+from zoo.data.sequences import Examples, read_examples
 from zoo.data.splits import Protocol, Split
 from zoo.data.table import Table
 from zoo.errors import ZooError, ZooWarning, counted
@@ -46,7 +46,7 @@ class Trained:
         """The network, or an `Ensemble` of them."""
         return self.model.network
 
-    def table(self, source: Source, form: FileFormat | None = None) -> Table:
+    def table(self, source: Source, form: FileFormat | None = None, labelled: bool = False) -> Any:
         """The rows, read with the words for "missing" that the model was trained with."""
         if isinstance(source, Table):
             return source
@@ -68,6 +68,10 @@ class Predictor(Trained):
     false_positive_rate: float
     fingerprints: np.ndarray  # of training rows, to notice when they are scored
 
+    @property
+    def kind(self) -> str:
+        return "images" if self.schema.image else "sequences" if self.schema.order else "table"
+
     def predict(self, source: Source) -> pd.DataFrame:
         """`prediction`, and `p_LABEL` for each class, for each row of a frame or file.
 
@@ -75,7 +79,7 @@ class Predictor(Trained):
         predicted, and reported as a `ZooWarning`. Every row of a whole sequence gets that sequence's answer.
         """
         table = self.table(source)
-        examples = read_examples(table, self.schema, labelled=False)
+        examples = self.examples(table, labelled=False)
         warn(examples.notes)
         index = source.index if isinstance(source, pd.DataFrame) else range(len(table))
         return self.schema.prediction_frame(self.model.predict(examples.rows)[examples.answers]).set_axis(
@@ -86,20 +90,27 @@ class Predictor(Trained):
         """Score labelled rows, beside the baselines that were fitted on the model's training rows."""
         from zoo.evaluation.assessment import assess  # here, since predicting need not wait for SciPy
 
-        table = self.table(source)
-        examples = read_examples(table, self.schema, labelled=True)
-        rows, positions, notes = examples.rows, examples.positions, examples.notes
-        refuse_totals_row(table, self.schema)
-        warn(notes + shared_rows(self.fingerprints, rows))
+        table, noun = self.table(source, labelled=True), self.schema.example
+        examples = self.examples(table, labelled=True)
+        rows = examples.rows
+        warn(examples.notes + shared_rows(self.fingerprints, rows, noun))
         split = Split(train=np.arange(0), test=np.arange(len(rows)))
-        protocol = Protocol(
-            f"{counted(len(rows), f'labelled {self.schema.example}')} of {table.name}", [split]
+        protocol = Protocol(f"{counted(len(rows), f'labelled {noun}')} of {table.name}", [split])
+        models, rate = [{"model": self.model, **self.baselines}], self.false_positive_rate
+        return assess(
+            self.schema, rows, examples.positions, protocol, models, self.metric, rate, examples.files
         )
-        models = [{"model": self.model, **self.baselines}]
-        return assess(self.schema, rows, positions, protocol, models, self.metric, self.false_positive_rate)
+
+    def examples(self, table: Any, labelled: bool) -> Examples:
+        examples = read_examples(table, self.schema, labelled)
+        if labelled:
+            refuse_totals_row(table, self.schema)
+        return examples
 
     def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
-        raise ZooError("This model predicts rows; use zoo predict. To forecast, train with recipe=series.")
+        raise ZooError(
+            f"This model predicts {self.schema.example}s; use zoo predict. Forecasts need recipe=series."
+        )
 
 
 def warn(notes: list[str]) -> None:

@@ -8,7 +8,8 @@ from typing import Any
 import safetensors.torch
 import torch
 
-from zoo.errors import ZooError
+from zoo import pretrained
+from zoo.errors import ZooError, suggestion
 from zoo.files import atomic
 from zoo.predictor.contents import pack, unpack
 from zoo.predictor.predictor import Trained
@@ -16,12 +17,15 @@ from zoo.predictor.predictor import Trained
 FORMAT = 1
 
 
-def save(predictor: Trained, folder: Path) -> None:
+def save(predictor: Trained, folder: Path, compact: bool = False) -> None:
+    """`compact` rounds the layers' weights to 16 bits, which halves the file."""
     if folder.exists() and any(folder.iterdir()):
         raise ZooError(f"{folder} is not empty, and a model is never overwritten. Choose a new folder.")
     if not all(weights.isfinite().all() for weights in predictor.module.state_dict().values()):
         raise ZooError("The model has weights that are not finite, so it was not saved.")
     description, tensors = pack(predictor)
+    if compact:
+        tensors |= {key: x.half() for key, x in tensors.items() if x.dtype == torch.float32 and x.dim() > 1}
     # Copies, because the baselines share their preprocessing and safetensors refuses shared memory.
     weights = safetensors.torch.save(
         {key: x.detach().cpu().contiguous().clone() for key, x in tensors.items()}
@@ -34,12 +38,18 @@ def save(predictor: Trained, folder: Path) -> None:
 
 
 def model_folder(path: str | Path) -> Path:
-    """The folder that holds the model, given it, its run folder, or one of its files."""
+    """The folder that holds the model, given it, its run folder, one of its files or a pretrained name."""
     path = Path(path).expanduser()
     for folder in (path.parent,) if path.is_file() and path.stem == "model" else (path, path / "model"):
         if (folder / "model.json").is_file():
             return folder
-    raise ZooError(f"There is no saved model at {path}. Give a run folder, or the model folder inside one.")
+    names = pretrained.cards()
+    if str(path).lower() in names:
+        return pretrained.FOLDER / str(path).lower()
+    hint = f" For pretrained weights: {suggestion(path, names)}" if len(path.parts) == 1 else ""
+    raise ZooError(
+        f"There is no saved model at {path}. Give a run folder, or the model folder inside one.{hint}"
+    )
 
 
 def load(path: str | Path) -> Any:
@@ -55,7 +65,9 @@ def load(path: str | Path) -> Any:
         if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
             raise ValueError("model.safetensors is not the file that was saved with model.json")
         with torch.random.fork_rng(devices=[]):  # new networks draw weights; the caller's stream is theirs
-            return unpack(description, safetensors.torch.load(weights))
+            tensors = safetensors.torch.load(weights)
+            tensors |= {key: x.float() for key, x in tensors.items() if x.dtype == torch.float16}
+            return unpack(description, tensors)
     except ZooError:
         raise
     except (ValueError, KeyError, TypeError, RuntimeError, FileNotFoundError) as error:

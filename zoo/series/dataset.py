@@ -1,6 +1,7 @@
 """A table made ready for forecasting: its series, how they are prepared, and the origins of the backtest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.signal import correlate
@@ -34,12 +35,11 @@ class SeriesSet:
     series: list[Series]
     method: Method
     horizon: int
-    protocol: (
-        Protocol  # in steps of the calendar: a split trains on `train` and forecasts from each of `test`
-    )
+    protocol: Protocol  # in steps of the calendar: a split forecasts from each of its `test`
     left_out: dict[str, str]
     notes: list[str]
     warnings: list[str]
+    source: Any = None  # the saved forecaster that is fine-tuned
 
     @property
     def end(self) -> int:
@@ -54,27 +54,32 @@ def known_before(found: list[Series], step: int) -> list[Series]:
     return [own for own in (series.before(step) for series in found) if len(own) > 1]
 
 
-def prepare_series(settings: Settings, table: Table) -> SeriesSet:
+def prepare_series(settings: Settings, table: Table, source: Any = None) -> SeriesSet:
+    """A `source` brings its calendar and windows, and the history of the series that it knows."""
     data, how = settings.data, settings.eval
     time, id = time_column(table, data), data.id and find_columns("data.id", data.id, table.columns)[0]
-    inference = infer(table, data, {time: "holds the times", id: "tells the series apart"})
+    inference = infer(
+        table, data, {time: "holds the times", id: "tells the series apart"}, source and source.schema
+    )
     schema = inference.schema
     refuse_totals_row(table, schema)
-    layout = Layout(time, id, data.aggregate, Calendar())
-    if time:
-        times = read_times(table, time)
-        layout.calendar, layout.date_format = Calendar.of(times), times.date_format
-    found = layout.read(table, schema)[0]
+    layout, found, seen = _read(table, schema, Layout(time, id, data.aggregate, Calendar()), source)
     if short := [series.name for series in found if len(series) < 2 and id]:
         raise ZooError(
             f"The series {listed(short)} of {table.name} have fewer than two values. Remove their rows."
         )
 
     start, end = min(series.start for series in found), max(series.end for series in found)
-    length, seasons = max(map(len, found)), _seasons(data, layout.calendar, max(found, key=len))
-    horizon = how.horizon or max(
-        1, min(round(seasons[0]) if seasons and 4 <= seasons[0] <= 24 else 12, length // 4)
-    )
+    length = max(map(len, found))
+    seasons = source.model.method.seasons if source else _seasons(data, layout.calendar, max(found, key=len))
+    usual = source.horizon if source else round(seasons[0]) if seasons and 4 <= seasons[0] <= 24 else 12
+    unseen = length if seen is None else end - seen  # the steps that may be scored
+    horizon = how.horizon or max(1, min(usual, length // 4, unseen))
+    if how.folds and unseen < horizon <= length:
+        raise ZooError(
+            f"A backtest needs {counted(horizon, 'step')} that the source model was not trained on, and "
+            f"{table.name} has {max(0, unseen)}. Bring newer values, lower eval.horizon, or set eval.folds=0."
+        )
     if horizon > MOST_HORIZON:
         raise ZooError(f"eval.horizon is at most {MOST_HORIZON:,}; got {horizon:,}.")
     needed = max(FEWEST_STEPS, (data.lags or 0) + (data.window or 0) + 4)
@@ -97,10 +102,36 @@ def prepare_series(settings: Settings, table: Table) -> SeriesSet:
     method = Method(
         [s for s in seasons if length >= 2 * s or s == seasons[0]], window, data.auto_log, data.decompose
     )
+    method = source.model.method if source else method
+    needed = max(needed, end - start - unseen) if seen is not None else needed
     protocol = _backtest(how, start, end, horizon, needed, method.season, len(found) * len(schema.targets))
     leaks = likely_leaks(schema.encode(table, labelled=True)[0], schema)
     left_out = {name: reason for name, reason in inference.left_out.items() if name not in (time, id)}
-    return SeriesSet(table.name, schema, layout, found, method, horizon, protocol, left_out, notes, leaks)
+    return SeriesSet(
+        table.name, schema, layout, found, method, horizon, protocol, left_out, notes, leaks, source
+    )
+
+
+def _read(
+    table: Table, schema: Schema, layout: Layout, source: Any
+) -> tuple[Layout, list[Series], int | None]:
+    """The layout with its calendar, the series, and the step before which the source was trained on them."""
+    if source is None:
+        if layout.time:
+            times = read_times(table, layout.time)
+            layout.calendar, layout.date_format = Calendar.of(times), times.date_format
+        return layout, layout.read(table, schema)[0], None
+    if len(schema.targets) != len(source.schema.targets):
+        lags = counted(len(source.schema.targets), "target")
+        raise ZooError(f"The source model reads the lags of {lags}, so data.target must name as many.")
+    layout = replace(
+        source.layout, time=layout.time, id=layout.id, aggregate=layout.aggregate or source.layout.aggregate
+    )
+    found = layout.read(table, schema)[0]
+    is_same = [own.name for own in schema.targets] == [own.name for own in source.schema.targets]
+    pairs = [(series, source.earlier_record(series) if is_same else None) for series in found]
+    seen = max((saved.end for _, saved in pairs if saved), default=None)
+    return layout, [source.joined(series, saved) for series, saved in pairs], seen
 
 
 def origins_between(first: int, last: int, n_streams: int) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Fitting a forecaster for each origin, on the values before it. All their members train together."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
 from operator import add
@@ -36,8 +37,9 @@ def fit_forecasters(
     models = [_prepared(dataset, dataset.method, end, settings.data.scaling) for end in ends]
     coder, data, examples = _examples(dataset, models, ends)
     targets = TargetCoder(dataset.schema.as_is()).fit(data[:1], "none")
+    start = dataset.source.model.networks if dataset.source else ()
     teams = [
-        Team(settings, coder, targets, rows, seed, has_steps=True, in_order=True)
+        Team(settings, coder, targets, rows, seed, has_steps=True, in_order=True, inherited=deepcopy(start))
         for seed in seeds or [settings.seed]
         for rows in examples
     ]
@@ -65,7 +67,9 @@ def _prepared(dataset: SeriesSet, method: Method, end: int, scaling: str) -> Ser
     """A model with all but its networks, fitted on the values before `end`."""
     known = dataset.before(end)
     covariates = reduce(add, (series.inputs(dataset.schema, len(series)) for series in known))
-    model = SeriesModel(dataset.schema, method, InputCoder(dataset.schema).fit(covariates, scaling), {})
+    source = dataset.source
+    coder = source.model.covariates if source else InputCoder(dataset.schema).fit(covariates, scaling)
+    model = SeriesModel(dataset.schema, method, coder, {})
     model.decomposers.update({series.name: model.fit_decomposers(series) for series in known})
     return model
 

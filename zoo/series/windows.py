@@ -69,6 +69,7 @@ class WindowCoder(nn.Module):
         for name in pieces[0]:
             self.register_buffer(name, torch.from_numpy(np.concatenate([piece[name] for piece in pieces])))
         self.width = window.width(self.level.shape[1], self.covariates.shape[1])
+        self.shape = (self.width,)
 
     def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         def last(values: Tensor, count: int) -> Tensor:

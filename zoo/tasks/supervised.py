@@ -1,6 +1,6 @@
 """Learning targets from inputs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import lightning as L
@@ -48,8 +48,9 @@ class Supervised(L.LightningModule):
         stack: Stack,
         *,
         loss: Loss,
-        optimizer: Callable[[Iterable[nn.Parameter]], Any],
+        optimizer: Callable[[nn.Module], Any],
         weight_decay: Tensor | None = None,  # (members,): adds weight_decay / 2 * |W|^2 to a member's loss
+        anchored: bool = False,  # whether that W is the change from the starting weights
         label_smoothing: float = 0.0,
         clip_value: float | None = None,
         clip_norm: float | None = None,
@@ -61,7 +62,18 @@ class Supervised(L.LightningModule):
         self.register_buffer("weight_decay", weight_decay, persistent=False)
         self.train_loss, self.val_loss = MemberLoss(len(stack)), MemberLoss(len(stack))
         self.recorded_step = -1
-        self.decayed = [p for name, p in stack.named_parameters() if name.endswith("weight")]
+        self.decayed = [
+            p for name, p in stack.named_parameters() if name.endswith("weight") and p.requires_grad
+        ]
+        self.anchors = [weight.detach().clone() for weight in self.decayed] if anchored else []
+
+    def on_fit_start(self) -> None:
+        self.anchors = [anchor.to(self.device) for anchor in self.anchors]
+
+    def strays(self) -> list[Tensor]:
+        """How far each decayed weight is from where the decay draws it."""
+        weights = [weight.detach() for weight in self.decayed]
+        return list(map(torch.sub, weights, self.anchors)) if self.anchors else weights
 
     def training_step(self, batch: Batch) -> Tensor:
         targets = batch.targets
@@ -74,7 +86,9 @@ class Supervised(L.LightningModule):
         if self.weight_decay is not None:
             self.batch_decay = self.weight_decay * batch.n_rows if self.loss.summed else self.weight_decay
             if len(self.stack) == 1:  # a line search needs the penalty's value as well as its gradient
-                losses = losses + self.weight_decay / 2 * sum(w.detach().square().sum() for w in self.decayed)
+                losses = losses + self.weight_decay / 2 * sum(
+                    w.flatten() @ w.flatten() for w in self.strays()
+                )
         return (losses * batch.n_rows if self.loss.summed else losses).sum()
 
     def validation_step(self, batch: Batch) -> None:
@@ -102,9 +116,9 @@ class Supervised(L.LightningModule):
             return
         scaler = getattr(self.trainer.precision_plugin, "scaler", None)  # float16 gradients are still scaled
         decay = self.batch_decay * scaler.get_scale() if scaler else self.batch_decay
-        for weight in self.decayed:
+        for weight, stray in zip(self.decayed, self.strays(), strict=True):
             if weight.grad is not None:
-                weight.grad.addcmul_(weight.detach(), decay.view(-1, *[1] * (weight.dim() - 1)))
+                weight.grad.addcmul_(stray, decay.view(-1, *[1] * (weight.dim() - 1)))
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         if self.clip_value:
@@ -120,4 +134,4 @@ class Supervised(L.LightningModule):
         return [self.stack.by_member(p.grad) for p in self.stack.parameters() if p.grad is not None]
 
     def configure_optimizers(self) -> Any:
-        return self.make_optimizer(self.stack.parameters())
+        return self.make_optimizer(self.stack)

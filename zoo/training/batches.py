@@ -1,6 +1,6 @@
 """Batches for a stack: each member draws its own rows from one shared copy of the data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -47,9 +47,15 @@ class Batches:
     """
 
     def __init__(
-        self, data: Rows, members: Sequence[Member], rows: Sequence[np.ndarray], steps: int, shuffle: bool
+        self,
+        data: Rows,
+        members: Sequence[Member],
+        rows: Sequence[np.ndarray],
+        steps: int,
+        shuffle: bool,
+        augment: Callable[[Tensor], Tensor] | None = None,
     ) -> None:
-        self.data, self.rows, self.steps = data, rows, steps
+        self.data, self.rows, self.steps, self.augment = data, rows, steps, augment
         self.device = data.numbers.device
         self.dtype = next(members[0].network.parameters()).dtype
         self.inputs = _together([member.inputs for member in members]).to(self.device)
@@ -60,7 +66,7 @@ class Batches:
         self.widths = [-((step - max(map(len, rows))) // steps) for step in range(steps)]
         values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps
         self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
-        self.only_batch = next(self._batches(rows)) if steps == 1 else None
+        self.only_batch = next(self._batches(rows)) if steps == 1 and not augment else None
 
     def __len__(self) -> int:
         return self.steps
@@ -98,6 +104,7 @@ class Batches:
         weights = is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
+        numbers = self.augment(numbers) if self.augment else numbers
         inputs = self.inputs(numbers, codes, dtype=self.dtype).unflatten(1, index.shape[1:])
         return Batch(
             inputs, self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights, n_rows

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetCoder
 from zoo.data.schema import UNSEEN, Rows, Schema
-from zoo.data.sequence_coding import input_coder
+from zoo.data.splits import fewer_labels
 from zoo.errors import ZooError, suggestion
 from zoo.models import CascadeCorrelation
-from zoo.models.registry import architecture_of, is_recurrent
+from zoo.models.registry import architecture_of
 from zoo.predictor.fitted import FittedModel
 from zoo.settings import Settings, Stage
 from zoo.training.batches import Member
@@ -24,6 +25,7 @@ from zoo.training.objective import output_meaning
 from zoo.training.stages import StageRunner
 from zoo.training.stopping import Curve
 from zoo.training.team import Team
+from zoo.transfer import inherit, keeps_head
 
 
 @dataclass
@@ -41,17 +43,19 @@ def fit_models(
     report: Callable[[float], None] = lambda done: None,
     checkpoints: Path | None = None,
     seeds: Sequence[int] | None = None,
+    source: Any = None,
 ) -> list[Fit]:
     """One model for each set of rows, fitted on nothing else. All their members train together.
 
     With `seeds`, every set is fitted with the first of them, then every set with the second, and so on.
+    With a `source`, a saved model, each starts from its preprocessing and weights.
     """
     if is_direct(architecture_of(settings.model)) and (
         fits := _closed_form_leave_one_out(settings, schema, data, training_sets)
     ):
         return fits
     teams = [
-        _team(settings, schema, data, rows, seed)
+        _team(settings, schema, data, rows, seed, source)
         for seed in seeds or [settings.seed]
         for rows in training_sets
     ]
@@ -95,16 +99,33 @@ def train_teams(
     ]
 
 
-def _team(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int) -> Team:
+def labelled_rows(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray) -> np.ndarray:
+    """Those of a training set whose targets may be learnt from."""
+    classes = data.targets[rows, 0].numpy() if schema.labels else None
+    return fewer_labels(rows, classes, settings.data.train_size, settings.eval.seed)
+
+
+def _team(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int, source: Any) -> Team:
+    rows = labelled_rows(settings, schema, data, rows)
     own = data[rows]
-    inputs = input_coder(schema, is_recurrent(settings.model)).fit(own, settings.data.scaling)
+    inputs = (
+        source.model.inputs if source else input_coder(schema, settings.model).fit(own, settings.data.scaling)
+    )
     meaning = output_meaning(settings.stages.values(), architecture_of(settings.model), bool(schema.labels))
     targets = TargetCoder(schema, **meaning).fit(own, settings.data.target_scaling)
-    classes = own.targets[:, 0].long().numpy() if schema.labels else None
+    if source and keeps_head(source.schema, schema):
+        targets.load_state_dict(source.model.targets.state_dict())
     order = schema.order
-    in_order = order is not None and not order.is_whole  # neighbours' windows overlap
     return Team(
-        settings, inputs, targets, rows, seed, classes=classes, has_steps=bool(order), in_order=in_order
+        settings,
+        inputs,
+        targets,
+        rows,
+        seed,
+        classes=own.targets[:, 0].long().numpy() if schema.labels else None,
+        has_steps=bool(order),
+        in_order=order is not None and not order.is_whole,  # neighbours' windows overlap
+        inherited=inherit(source, schema, targets.width) if source else (),
     )
 
 
@@ -119,7 +140,7 @@ def _closed_form_leave_one_out(
 ) -> list[Fit] | None:
     if settings.eval.folds != "loo" or len(training_sets) < len(data):
         return None
-    if any(stage.class_weight for stage in settings.stages.values()):
+    if settings.data.train_size or any(stage.class_weight for stage in settings.stages.values()):
         return None
     (whole,) = fit_models(settings, schema, data, [np.arange(len(data))])
     models = without_each_row(whole.model, data)

@@ -3,7 +3,7 @@
 import inspect
 import math
 import pkgutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
@@ -16,6 +16,7 @@ from torch.optim import lr_scheduler
 import zoo.optim
 from zoo.errors import ZooError, check_arguments, choose
 from zoo.losses import Loss
+from zoo.models.network import is_head
 from zoo.settings import DEFAULT_SCHEDULE, Stage
 
 
@@ -89,6 +90,13 @@ class Optimization:
             )
         if self.optimizer in LINE_SEARCH and (stage.clip_value or stage.clip_norm):
             raise ZooError(f"{self.name}'s line search needs the true gradient, so it cannot be clipped.")
+        if self.needs_full_batch and any(stage.augment.values()):
+            raise ZooError(
+                f"{self.name} needs the same loss at every step, but augmentation draws a new one. "
+                "Set the stage's augment.shift, augment.rotate and augment.zoom to 0."
+            )
+        if stage.body_rate != 1 and self.optimizer in FULL_BATCH - ELEMENTWISE:
+            raise ZooError(f"{self.name} moves all the weights as one. Set the stage's body_rate=1.")
         if stage.momentum_schedule and not {"momentum", "betas"} & set(
             inspect.signature(self.optimizer).parameters
         ):
@@ -114,15 +122,16 @@ class Optimization:
     def stackable(self) -> bool:
         return self.optimizer in ELEMENTWISE and self.schedule in SCHEDULES.values() and not self.watches_loss
 
-    def configure(self, parameters: Iterable[nn.Parameter], epochs: int, steps_per_epoch: int) -> Any:
+    def configure(self, network: nn.Module, epochs: int, steps_per_epoch: int) -> Any:
         """What Lightning's `configure_optimizers` returns."""
         arguments = dict(self.schedule_arguments)
         takes = inspect.signature(self.schedule).parameters
         interval = arguments.pop("interval", "step" if "total_steps" in takes else "epoch")
         length = choose("schedule.interval", interval, {"epoch": epochs, "step": epochs * steps_per_epoch})
         try:
-            optimizer = self.optimizer(parameters, **self._speed() | self.optimizer_arguments)
-            implied = {"total_steps": length, "T_max": length, "max_lr": optimizer.defaults.get("lr")}
+            optimizer = self._optimizer(network)
+            rates = [group.get("lr") for group in optimizer.param_groups]
+            implied = {"total_steps": length, "T_max": length, "max_lr": rates}
             schedule = self.schedule(
                 optimizer, **{k: v for k, v in implied.items() if k in takes} | arguments
             )
@@ -135,6 +144,19 @@ class Optimization:
         monitor = "val/loss" if self.stage.validation else "train/loss"
         scheduler = {"scheduler": schedule, "interval": interval, "monitor": monitor}
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
+
+    def _optimizer(self, network: nn.Module) -> optim.Optimizer:
+        groups: dict[float, list[nn.Parameter]] = {}
+        for name, parameter in network.named_parameters():
+            if parameter.requires_grad:
+                groups.setdefault(1 if is_head(name) else self.stage.body_rate, []).append(parameter)
+        optimizer = self.optimizer(
+            [{"params": own} for own in groups.values()], **self._speed() | self.optimizer_arguments
+        )
+        for group, factor in zip(optimizer.param_groups, groups, strict=True):
+            if factor != 1:
+                group["lr"] *= factor
+        return optimizer
 
     def _speed(self) -> dict[str, bool]:
         """One kernel for the whole update, where torch has one."""

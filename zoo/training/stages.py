@@ -12,11 +12,14 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.schema import Rows
+from zoo.errors import check_arguments
+from zoo.images.coding import Augmentation
 from zoo.losses import CrossEntropy, Loss
 from zoo.settings import Stage
 from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
 from zoo.training.batches import Batches, Member
+from zoo.training.freezing import frozen
 from zoo.training.objective import make_loss
 from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization
 from zoo.training.stopping import Curve, Stopping
@@ -51,6 +54,8 @@ class StageRunner:
     def __init__(self, stage: Stage, trainer: Mapping[str, Any]) -> None:
         self.stage, self.trainer = with_trainer_keys(stage, trainer), trainer
         self.optimization = Optimization(self.stage)
+        check_arguments("augment", Augmentation, stage.augment)
+        self.augmentation = Augmentation(**stage.augment) if any(stage.augment.values()) else None
 
     def run(
         self,
@@ -67,7 +72,8 @@ class StageRunner:
 
         for plan, group in self.stacks(members):
             stacked, path = [members[i] for i in group], checkpoint if len(members) - 1 in group else None
-            fitted = self._fit(stacked, data, plan, partial(report_stack, len(group)), path)
+            with frozen([member.network for member in stacked], self.stage.freeze):
+                fitted = self._fit(stacked, data, plan, partial(report_stack, len(group)), path)
             curves.update(zip(group, fitted, strict=True))
         return [curves[i] for i in range(len(members))]
 
@@ -128,6 +134,7 @@ class StageRunner:
             loss=loss,
             optimizer=partial(self.optimization.configure, **plan._asdict()),
             weight_decay=self.decay(members),
+            anchored=self.stage.anchored,
             label_smoothing=self.stage.label_smoothing if isinstance(loss, CrossEntropy) else 0.0,
             clip_value=self.stage.clip_value,
             clip_norm=self.stage.clip_norm,
@@ -156,7 +163,9 @@ class StageRunner:
         with quiet():
             trainer = make_trainer(self.trainer, plan.epochs, callbacks)
             data = data.to(trainer.strategy.root_device)
-            train = Batches(data, members, [m.train for m in members], plan.steps_per_epoch, shuffle=True)
+            train = Batches(
+                data, members, [m.train for m in members], plan.steps_per_epoch, True, self.augmentation
+            )
             validation = None
             if stage.validation:
                 rows = [member.validation for member in members]

@@ -1,10 +1,11 @@
 """The networks that are averaged into one model."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from zoo.data.preprocessing import TargetCoder
 from zoo.data.splits import shuffled, take_share
@@ -16,7 +17,7 @@ from zoo.training.direct import is_direct
 
 
 class Team:
-    """New networks, with the fitted preprocessing and the training examples that they share.
+    """Networks, new or `inherited`, with the fitted preprocessing and the training examples that they share.
 
     With `in_order`, the examples are in time order, and the last of them are the ones that validate.
     """
@@ -32,15 +33,11 @@ class Team:
         classes: np.ndarray | None = None,
         has_steps: bool = False,
         in_order: bool = False,
+        inherited: Sequence[nn.Module] = (),
     ) -> None:
-        self.inputs, self.targets, self.rows, self.classes, self.in_order = (
-            inputs,
-            targets,
-            rows,
-            classes,
-            in_order,
-        )
-        self.architecture = complete(settings.model, inputs.width, targets.width)
+        self.inputs, self.targets, self.rows = inputs, targets, rows
+        self.classes, self.in_order = classes, in_order
+        self.architecture = complete(settings.model, inputs.shape, targets.width)
         if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
             raise ZooError(
                 "model.teacher_forcing is for forecasts. Here it would show the network its answer."
@@ -51,9 +48,9 @@ class Team:
         self.order = shuffled(len(rows), classes, rng)
         size = 1 if is_direct(architecture_of(settings.model)) else settings.members  # they would all agree
         self.seeds = rng.integers(2**62, size=size).tolist()
-        self.networks = []
+        self.networks = list(inherited)
         with torch.random.fork_rng(devices=[]):
-            for member_seed in self.seeds:
+            for member_seed in self.seeds[len(inherited) :]:
                 torch.default_generator.manual_seed(member_seed)
                 self.networks.append(build_for_examples(self.architecture, has_steps))
 

@@ -1,0 +1,2 @@
+# Alpaydin and Kaynak; comes with scikit-learn.
+name: digits

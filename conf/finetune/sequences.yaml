@@ -1,0 +1,3 @@
+# @package stages.train
+body_rate: 0.3
+anchored: true

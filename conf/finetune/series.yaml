@@ -1,0 +1,2 @@
+# @package stages.train
+anchored: true

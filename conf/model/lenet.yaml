@@ -1,0 +1,2 @@
+# LeNet-5, for images.
+name: lenet

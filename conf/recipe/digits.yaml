@@ -1,0 +1,7 @@
+# @package _global_
+# 1,797 small handwritten digits, with no download.
+#   zoo train recipe=digits
+defaults:
+  - override /kind: images
+  - override /model: lenet
+  - override /data: digits

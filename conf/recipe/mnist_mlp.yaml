@@ -1,0 +1,9 @@
+# @package _global_
+# MNIST by a multilayer perceptron.
+#   zoo train recipe=mnist_mlp
+defaults:
+  - override /kind: images
+  - override /model: mlp
+  - override /data: mnist
+stages:
+  train: { epochs: 10, batch_size: 128 }

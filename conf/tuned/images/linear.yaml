@@ -1,0 +1,3 @@
+# @package _global_
+stages:
+  train: { weight_decay: 10 }

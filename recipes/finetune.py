@@ -1,0 +1,31 @@
+"""`zoo finetune`: `zoo train` from a saved model, with the training that suits its kind and architecture."""
+
+import shlex
+from typing import Any
+
+import zoo
+from recipes import overrides, train
+from zoo.errors import ZooError
+
+NOT_TAKEN = ("recipe", "kind", "model", "members", "source", "data.kind", "data.scaling")
+
+
+def main(model: str, arguments: list[str]) -> None:
+    def command(words: list[str]) -> str:
+        return shlex.join(["zoo", "finetune", model, *(word for word in words if word not in implied)])
+
+    implied = implied_settings(model, arguments)
+    train.main([*implied, *arguments], command)
+
+
+def implied_settings(model: str, arguments: list[str]) -> list[str]:
+    for key in (word.lstrip("+~").partition("=")[0] for word in arguments):
+        if key in NOT_TAKEN or key.startswith("model."):
+            raise ZooError(
+                f"Fine-tuning keeps the source model's network and preprocessing. Leave out {key}."
+            )
+    overrides.parse(arguments)  # a mistyped key is answered before torch has loaded
+    source: Any = zoo.load(model)
+    name = source.architecture["name"]
+    gently = [] if name == "cascade" else [f"finetune={source.kind}"]  # growth has no rate to lower
+    return [f"kind={source.kind}", f"model={name}", *gently, f"source={model}"]

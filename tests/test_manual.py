@@ -1,0 +1,62 @@
+"""The manual's examples, run at small size."""
+
+import re
+import shlex
+from dataclasses import fields
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from recipes.config import compose
+from zoo.settings import Data, Evaluation, Stage
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text("utf-8"), re.DOTALL)
+
+
+def commands(page):
+    return [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+
+
+@pytest.fixture
+def files(tmp_path):
+    rng = np.random.default_rng(0)
+    cases = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcd"))
+    cases.assign(label=np.where(cases["a"] > 0, "yes", "no")).to_csv(tmp_path / "cases.csv", index=False)
+    weather = pd.DataFrame(rng.gamma(9, size=(60, 3)), columns=["radiation", "wind", "tide"])
+    for name, frequency in {"weather": "D", "weekly": "W", "monthly": "MS"}.items():
+        days = pd.date_range("2020", periods=60, freq=frequency)
+        weather.assign(day=days).to_csv(tmp_path / f"{name}.csv", index=False)
+    signals = pd.DataFrame({"recording": np.arange(120) // 6, "x": rng.normal(size=120)})
+    signals["state"] = np.where(signals["x"] > 0, "fault", "fine")
+    signals["word"] = np.where(signals["recording"] % 2, "one", "two")
+    signals.to_csv(tmp_path / "signals.csv", index=False)
+
+
+@pytest.mark.parametrize("command", commands("applications.md"))
+def test_each_application_runs(zoo, files, command):
+    arguments = shlex.split(command)[1:]
+    quick = [f"stages.{name}.epochs=2" for name in compose(arguments[1:]).stages]
+    result = zoo(*arguments, *quick, "eval.folds=2", "members=2", "out=run")
+    assert result.code == 0, result.err
+    assert "the model is" in result.out
+
+
+@pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
+def test_the_python_page_runs(homes, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    homes.to_csv("homes.csv", index=False)
+    names = {}
+    exec("\n".join(blocks("python.md", "python")), names)
+    assert names["predictions"]["prediction"].corr(homes["price"]) > 0.9
+
+
+@pytest.mark.parametrize(("prefix", "section"), [("data.", Data), ("eval.", Evaluation), ("", Stage)])
+def test_every_setting_is_documented(prefix, section):
+    page = (DOCS / "settings.md").read_text("utf-8")
+    assert [own.name for own in fields(section) if f"`{prefix}{own.name}`" not in page] == []

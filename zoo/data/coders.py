@@ -1,0 +1,19 @@
+"""Which coder turns a schema's rows into a network's inputs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from zoo.data.preprocessing import InputCoder
+from zoo.data.schema import Schema
+from zoo.data.sequence_coding import StepCoder, SummaryCoder
+from zoo.images.coding import ImageCoder
+from zoo.models.registry import is_convolutional, is_recurrent
+
+
+def input_coder(schema: Schema, model: Mapping[str, Any] | None = None) -> InputCoder | ImageCoder:
+    """Unfitted. Without a `model`, it gives the flat inputs that the baselines take."""
+    if schema.image:
+        return ImageCoder(schema.image, flat=not (model and is_convolutional(model)))
+    if schema.order:
+        return (StepCoder if model and is_recurrent(model) else SummaryCoder)(schema, schema.order)
+    return InputCoder(schema)

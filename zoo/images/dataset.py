@@ -1,0 +1,92 @@
+"""Images made ready for the pipeline: in one form, labelled and split."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from PIL import ExifTags, Image, ImageChops
+
+from zoo.data.checks import rare_classes, repeated_rows, shared_rows
+from zoo.data.dataset import FEWEST_ROWS, Dataset
+from zoo.data.inference import infer_targets
+from zoo.data.schema import ImageForm, Schema
+from zoo.data.splits import make_protocol
+from zoo.data.table import Table
+from zoo.errors import ZooError, choose, counted
+from zoo.images.album import Album, image_rows
+from zoo.images.datasets import IMAGE_SETS
+from zoo.images.reading import Picture, opened
+from zoo.settings import Data, Settings
+
+LABEL = "label"
+LARGEST_KEPT, USUAL_SIDE, INK_SIDE = 64, 32, 28
+HOLDOUT = 0.2
+LOOKED_AT = 300  # images that the size and the colour are inferred from
+
+
+def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
+    """`known` is the schema of a model that is fine-tuned."""
+    data, how = settings.data, settings.eval
+    train, *test = albums = _albums(data)
+    if not data.test_path and (how.holdout or how.folds != 1):
+        test, albums = [], [train]  # a named set's test images stay unseen while settings are chosen
+    elif not test:
+        how = replace(how, holdout=HOLDOUT)
+    if len(set(train.labels)) < 2:
+        raise ZooError(f"{train.name} has only the class {train.labels[0]!r}. Give each class a folder.")
+    if len(train) < FEWEST_ROWS:
+        raise ZooError(f"{train.name} has {counted(len(train), 'image')}; training needs {FEWEST_ROWS}.")
+
+    labels = Table(pd.DataFrame({LABEL: train.labels}))
+    inference = infer_targets(labels, replace(data, target=LABEL, task="classification"), known)
+    form = known.image if known and known.image else _form(train, data)
+    schema = replace(inference.schema, image=form)
+    rows, n_train = image_rows(albums, form, schema.targets[0]), len(train)
+    classes = rows.targets[:n_train, 0].numpy()
+    warnings = [note for album in albums for note in album.notes]
+    warnings += repeated_rows(rows[:n_train], "image") + rare_classes(classes, schema)
+    if test:
+        warnings += shared_rows(rows[:n_train].fingerprints(), rows[n_train:], "image")
+    protocol = make_protocol(how, n_train, classes, None, len(rows) - n_train, "image")
+    if test:
+        protocol.description = f"the {counted(len(test[0]), 'test image')}"
+    positions = np.concatenate([np.arange(len(album)) for album in albums])
+    names = pd.concat([album.frame for album in albums], ignore_index=True).get("file")
+    return Dataset(
+        train.name, schema, rows, n_train, positions, protocol, {}, inference.notes, warnings, names
+    )
+
+
+def _albums(data: Data) -> list[Album]:
+    if not (data.path or data.name):
+        raise ZooError("Name your folder of images with data.path=FOLDER. It holds one folder a class.")
+    albums = [Album.of(data.path, True)] if data.path else choose("data.name", data.name, IMAGE_SETS)()
+    return [albums[0], Album.of(data.test_path, True)] if data.test_path else albums
+
+
+def _form(album: Album, data: Data) -> ImageForm:
+    sizes, colours = zip(*map(_look, album.pictures[:: 1 + len(album) // LOOKED_AT]), strict=True)
+    if data.image_size:
+        height, width = np.broadcast_to(data.image_size, 2).tolist()
+    elif data.ink:
+        height = width = INK_SIDE
+    else:
+        height, width = (
+            sizes[0] if len(set(sizes)) == 1 and max(sizes[0]) <= LARGEST_KEPT else (USUAL_SIDE,) * 2
+        )
+    if data.ink and data.colour:
+        raise ZooError("data.ink keeps a symbol's shape alone, so it cannot go with data.colour=true.")
+    has_colour = any(colours) and not data.ink if data.colour is None else data.colour
+    return ImageForm(3 if has_colour else 1, height, width, data.ink)
+
+
+def _look(picture: Picture) -> tuple[tuple[int, int], bool]:
+    """Its upright height and width, and whether it has any colour, whatever its mode."""
+    with opened(picture) as image:
+        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
+        size = image.size if is_turned else image.size[::-1]
+        if Image.getmodebase(image.mode) == "L":
+            return size, False
+        image.draft(None, (LARGEST_KEPT,) * 2)
+        red, green, blue = image.convert("RGB").split()
+        return size, any(np.asarray(ImageChops.difference(green, other)).max() > 8 for other in (red, blue))

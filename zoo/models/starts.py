@@ -1,0 +1,24 @@
+"""Starting weights by name, for linear and convolutional layers."""
+
+from torch import nn
+
+Layer = nn.Linear | nn.Conv2d
+
+
+def _he(layer: Layer, scale: float) -> None:
+    """torch's own default is so small that a deep network starts out almost linear."""
+    bound = scale * (6 / layer.weight[0].numel()) ** 0.5
+    nn.init.uniform_(layer.weight, -bound, bound)
+
+
+def _normal(layer: Layer, scale: float) -> None:
+    for parameter in layer.parameters():
+        nn.init.normal_(parameter, std=scale)
+
+
+def _uniform(layer: Layer, scale: float) -> None:
+    for parameter in layer.parameters():
+        nn.init.uniform_(parameter, -scale, scale)
+
+
+INITS = {"he": _he, "normal": _normal, "uniform": _uniform}

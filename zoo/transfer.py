@@ -1,0 +1,112 @@
+"""Fine-tuning: what a run takes over from a saved model, its source."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo.data.checks import is_varied
+from zoo.data.dataset import Dataset
+from zoo.data.schema import UNSEEN, Schema
+from zoo.errors import ZooError, counted
+from zoo.models.recurrent import Readout
+from zoo.models.registry import FROM_DATA, architecture_of
+from zoo.predictor.predictor import Trained
+from zoo.settings import Data, Settings
+
+# These keys shape the preprocessing, and that is the source's.
+FIXED = ["features", "drop", "categorical", "ordered", "image_size", "colour", "ink"]
+FIXED += ["window", "lags", "season", "decompose", "auto_log"]
+
+
+def adopted(settings: Settings, source: Any) -> Settings:
+    """With the source's architecture, and its columns and loss where the settings name none."""
+    data, schema, name = settings.data, source.schema, source.architecture["name"]
+    if hasattr(architecture_of(source.architecture), "fit"):
+        raise ZooError(f"A {name} model is solved for, so it has nothing to fine-tune. Use zoo train.")
+    if data.kind != source.kind:
+        raise ZooError(f"{settings.source} is a model of recipe={source.kind}, not of recipe={data.kind}.")
+    if changed := [key for key in FIXED if getattr(data, key) != getattr(Data(), key)]:
+        raise ZooError(f"Fine-tuning keeps the source model's preprocessing. Leave out data.{changed[0]}.")
+    if not schema.image:
+        order = getattr(source, "layout", schema.order)
+        data = replace(
+            data,
+            target=data.target or [target.name for target in schema.targets],
+            time=data.time or (order and order.time),
+            id=data.id or (order and order.id),
+            missing_values=list(dict.fromkeys([*source.missing_values, *data.missing_values])),
+        )
+    stages = settings.stages
+    if (outputs := getattr(source.model, "targets", None)) and outputs.n_classes:
+        loss = "squared_error" if outputs.signed else None
+        stages = {
+            name: replace(stage, loss=stage.loss or loss, temperature=outputs.temperature)
+            for name, stage in stages.items()
+        }
+    model = {key: value for key, value in source.architecture.items() if key not in FROM_DATA}
+    return replace(settings, data=data, model=model, members=len(source.model.networks), stages=stages)
+
+
+def from_scratch(settings: Settings) -> Settings | None:
+    """The same network and training with no head start, or None if there is none."""
+    if not settings.source:
+        return None
+    stages = {
+        name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
+        for name, stage in settings.stages.items()
+    }
+    return replace(settings, source=None, stages=stages)
+
+
+def with_source(dataset: Dataset, source: Any) -> Dataset:
+    """Rows that the source was trained on may train again, but scoring them would flatter it."""
+    if source is None:
+        return dataset
+    dataset.source, noun = source, dataset.schema.example
+    is_seen = np.isin(dataset.rows.fingerprints(), source.fingerprints)
+    seen = {row for split in dataset.protocol.splits for row in split.test[is_seen[split.test]]}
+    if seen and is_varied(dataset.rows):
+        splits = [replace(split, test=split.test[~is_seen[split.test]]) for split in dataset.protocol.splits]
+        dataset.protocol.splits = [split for split in splits if len(split.test)]
+        if not dataset.protocol.splits:
+            raise ZooError(
+                f"The source model was trained on every {noun} that would be scored. Bring new {noun}s, or "
+                "set eval.folds=0 to train without scoring."
+            )
+        dataset.notes.append(f"Not scored: {counted(len(seen), noun)} that the source model was trained on.")
+    return dataset
+
+
+def keeps_head(old: Schema, new: Schema) -> bool:
+    """Whether the outputs still mean what they did."""
+    return [(own.name, own.levels) for own in old.targets] == [(own.name, own.levels) for own in new.targets]
+
+
+@torch.no_grad()
+def inherit(source: Trained, schema: Schema, n_outputs: int) -> list[nn.Module]:
+    """Copies of the source's networks. Under a new head, a class that both know keeps its weights."""
+    networks = [deepcopy(network) for network in source.model.networks]
+    if keeps_head(source.schema, schema):
+        return networks
+    old, new = source.schema.targets[0], schema.targets[0]
+    codes = torch.tensor(old.codes([*map(str, new.levels)]) if old.name == new.name else [], dtype=torch.long)
+    for network in networks:
+        own: Any = network.network if isinstance(network, Readout) else network
+        heads = nn.ModuleDict(own.heads()).state_dict()
+        own.replace_head(n_outputs)
+        if (codes != UNSEEN).any():
+            for key, weights in heads.items():
+                own.get_parameter(key).copy_(_for_classes(weights, codes))
+    return networks
+
+
+def _for_classes(weights: Tensor, codes: Tensor) -> Tensor:
+    """A head's rows for the classes with these old codes. Two classes share one row, their difference."""
+    by_class = torch.cat([-weights, weights]) / 2 if len(weights) == 1 else weights
+    rows = by_class[codes]
+    rows[codes == UNSEEN] = by_class.mean(0)
+    return rows[1:] - rows[:1] if len(rows) == 2 else rows
