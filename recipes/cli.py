@@ -76,6 +76,7 @@ def parser() -> argparse.ArgumentParser:
     reproduce = commands["reproduce"]
     reproduce.add_argument("names", nargs="*", metavar="NAME", help="of recipe=published/NAME (default: all)")
     reproduce.add_argument("--seeds", type=int, default=5, help="how many (default: 5)")
+    reproduce.add_argument("--no-tuned", dest="tuned", action="store_false", help="skip our tuned defaults")
     reproduce.add_argument("-o", "--out", type=Path, help="also write the table to this Markdown file")
     return top
 
@@ -96,7 +97,7 @@ def run(arguments: Sequence[str]) -> None:
     if options.command == "list" and not settings:
         import_module("recipes.catalogue").main()
     elif options.command == "reproduce" and not settings:
-        import_module("recipes.reproduce").main(options.names, options.seeds, options.out)
+        import_module("recipes.reproduce").main(options.names, options.seeds, options.out, options.tuned)
     elif options.command == "forecast":
         if options.data is None and settings and not re.match(r"-|data\.\w+=", settings[0]):
             options.data = settings.pop(0)  # argparse leaves DATA over when it follows an option

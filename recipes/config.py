@@ -27,6 +27,7 @@ class Figure:
     figure: str = ""  # as published
     honest: str = ""  # what the original package gives on our protocol
     baseline: str = "linear"
+    tuned: str | None = None  # the recipe of ours to compare with; None: the default for its kind of data
 
 
 @dataclass

@@ -21,7 +21,7 @@ HEADER = ("Measure", "Published", "Honest", "Ours", "Tuned default", "Baseline")
 MOST_SPLITS = 20  # beyond this, as in leave-one-out, the tuned default would take half an hour
 
 
-def main(names: list[str], seeds: int, out: Path | None) -> None:
+def main(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> None:
     recipes = {name.removeprefix("published/"): name for name in options("recipe") if "published/" in name}
     chosen = [choose("experiment", name.removeprefix("published/"), recipes) for name in names]
     if seeds < 1:
@@ -33,7 +33,7 @@ def main(names: list[str], seeds: int, out: Path | None) -> None:
     for recipe in dict.fromkeys(chosen or recipes.values()):
         name = recipe.removeprefix("published/")
         try:
-            rows = list(_rows(recipe, runs))
+            rows = list(_rows(recipe, runs, with_tuned))
         except ZooError as error:  # as when a data set cannot be downloaded: the others still run
             failed.append(f"{name}: {error}")
             continue
@@ -55,9 +55,9 @@ def main(names: list[str], seeds: int, out: Path | None) -> None:
         raise ZooError(failed[-1])
 
 
-def tuned_default(settings: Settings) -> Settings:
+def tuned_default(settings: Settings, recipe: str | None = None) -> Settings:
     """The same rows, columns and split, with all else as a user's own data would get it."""
-    default = compose([f"recipe={settings.data.kind}"])
+    default = compose([f"recipe={recipe or settings.data.kind}"])
     methods = ("scaling", "target_scaling", "lags", "window", "decompose")
     data = replace(settings.data, **{key: getattr(default.data, key) for key in methods})
     return replace(default, data=data, eval=settings.eval)
@@ -82,13 +82,14 @@ class _Runs:
         return self.done[repr(settings)]
 
 
-def _rows(recipe: str, runs: _Runs) -> Iterator[tuple[str, ...]]:
+def _rows(recipe: str, runs: _Runs, with_tuned: bool) -> Iterator[tuple[str, ...]]:
     from recipes.measures import MEASURES
 
     for figure in published_figures(recipe):
         settings = compose([f"recipe={recipe}", *figure.set])
         ours = runs(settings)
-        tuned = runs(tuned_default(settings)) if len(ours[0].protocol.splits) <= MOST_SPLITS else []
+        is_affordable = with_tuned and len(ours[0].protocol.splits) <= MOST_SPLITS
+        tuned = runs(tuned_default(settings, figure.tuned)) if is_affordable else []
         baseline = _cell(figure, ours[:1], figure.baseline)
         details = [figure.target, *(change.split(".", 1)[-1] for change in figure.set)]
         yield (

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from PIL import Image, ImageDraw
 
 from recipes.cli import run
 from recipes.console import plain_errors
@@ -69,6 +70,28 @@ def homes():
     frame["price"] = (price + rng.normal(0, 8000, n)).round()
     frame.loc[[3, 50], "age"] = np.nan
     return frame
+
+
+@pytest.fixture
+def draw(tmp_path):
+    """Write a folder of made-up symbols, dark on white, in several sizes, modes and formats."""
+    shapes = {"ring": "ellipse", "box": "rectangle", "slash": "line"}
+
+    def draw(folder="photos", classes=("ring", "slash"), count=20, seed=0):
+        rng = np.random.default_rng(seed)
+        for name in classes:
+            (tmp_path / folder / name).mkdir(parents=True)
+            for i in range(count):
+                size = rng.integers(50, 80, 2)
+                image = Image.new("RGB", tuple(size), "white")
+                corners = [*rng.uniform(0.1, 0.25, 2) * size, *rng.uniform(0.75, 0.9, 2) * size]
+                pen = {"fill" if name == "slash" else "outline": "navy", "width": 5}
+                getattr(ImageDraw.Draw(image), shapes[name])(corners, **pen)
+                mode, ending = [("RGB", "JPG"), ("L", "png"), ("RGBA", "png"), ("P", "png")][i % 4]
+                image.convert(mode).save(tmp_path / folder / name / f"{i:02}.{ending}")
+        return tmp_path / folder
+
+    return draw
 
 
 @pytest.fixture

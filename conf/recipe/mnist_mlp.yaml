@@ -6,4 +6,4 @@ defaults:
   - override /model: mlp
   - override /data: mnist
 stages:
-  train: { epochs: 10, batch_size: 128 }
+  train: { epochs: 8, batch_size: 128 }

@@ -5,5 +5,6 @@ defaults:
   - override /kind: images
   - override /model: linear
   - override /data: mnist
+data: { scaling: min_max }
 stages:
-  train: { epochs: 20, batch_size: 256, optimizer: { lr: 0.002 } }
+  train: { epochs: 15, batch_size: 256, optimizer: { lr: 0.01 }, weight_decay: 1 }

@@ -75,12 +75,12 @@ def cross_validation(*overrides: str) -> Callable[[], None]:
 
 
 class StockModule(L.LightningModule):
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, loss: Callable[..., Tensor]) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.loss = network, loss
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
-        return nn.functional.mse_loss(self.network(batch[0]), batch[1])
+        return self.loss(self.network(batch[0]), batch[1])
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters())
@@ -89,8 +89,12 @@ class StockModule(L.LightningModule):
 def stock_lightning_fit(
     network: nn.Module, x: np.ndarray, y: np.ndarray, epochs: int, batch_size: int
 ) -> None:
-    """A DataLoader and a Trainer, with no logger, checkpoint or progress bar to slow it."""
     rows = TensorDataset(torch.tensor(x).float(), torch.tensor(y).float().view(len(x), -1))
+    stock_fit(network, nn.functional.mse_loss, DataLoader(rows, batch_size, shuffle=True), epochs)
+
+
+def stock_fit(network: nn.Module, loss: Callable[..., Tensor], loader: DataLoader, epochs: int) -> None:
+    """A Trainer with no logger, checkpoint or progress bar to slow it."""
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         trainer = L.Trainer(
@@ -101,4 +105,4 @@ def stock_lightning_fit(
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        trainer.fit(StockModule(network), DataLoader(rows, batch_size, shuffle=True))
+        trainer.fit(StockModule(network, loss), loader)

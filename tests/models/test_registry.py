@@ -10,14 +10,22 @@ import torch
 
 from zoo.errors import ZooError
 from zoo.models import MODELS
+from zoo.models.recurrent import Readout
 from zoo.models.registry import build, build_for_examples, complete
 from zoo.stack import Stack
 
 
+def shape(name, width=3):
+    """Of one input."""
+    return (width, 6, 5) if name == "lenet" else (width,)
+
+
+def inputs(name, *rows):
+    return torch.randn(*rows, *shape(name)).double()
+
+
 def randomised(name, **arguments):
-    model = (
-        build_for_examples(complete({"name": name, **arguments}, (3,), 2), has_steps=False).double().eval()
-    )
+    model = build_for_examples(complete({"name": name, **arguments}, shape(name), 2), False).double().eval()
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
     if hasattr(model, "fit"):
@@ -29,12 +37,12 @@ def randomised(name, **arguments):
 class TestEveryModel:
     @pytest.mark.parametrize("rows", [1, 7])
     def test_keeps_the_row_axis(self, name, rows):
-        assert randomised(name)(torch.randn(rows, 3).double()).shape == (rows, 2)
+        assert randomised(name)(inputs(name, rows)).shape == (rows, 2)
 
     def test_is_rebuilt_from_json_and_weights(self, name):
-        model, x = randomised(name), torch.randn(5, 3).double()
+        model, x = randomised(name), inputs(name, 5)
         twin = (
-            build_for_examples(json.loads(json.dumps(complete({"name": name}, (3,), 2))), False)
+            build_for_examples(json.loads(json.dumps(complete({"name": name}, shape(name), 2))), False)
             .double()
             .eval()
         )
@@ -43,8 +51,24 @@ class TestEveryModel:
         assert torch.equal(copy.deepcopy(model)(x), model(x))
 
     def test_refuses_an_empty_layer(self, name):
-        with pytest.raises(ZooError, match="n_inputs=0"):
-            build(complete({"name": name}, 0, 1))
+        with pytest.raises(ZooError, match=r"=0|\[0,"):
+            build(complete({"name": name}, shape(name, 0), 1))
+
+
+@pytest.mark.parametrize("name", sorted(set(MODELS) - {"knn"}))  # it has neither layers nor a head
+def test_every_network_keeps_its_features_under_a_new_head(name):
+    model, x = randomised(name), inputs(name, 7)
+    network, steps = (model.network, x[:, None]) if isinstance(model, Readout) else (model, x)
+    features = network.features(steps)
+    network.replace_head(5)
+    assert torch.equal(network.features(steps), features)
+    assert torch.equal(model(x), torch.zeros(7, 5).double())
+
+    torch.nn.init.normal_(network.head.weight)
+    expected = features.view(7, -1) @ network.head.weight[:, : features.shape[-1]].T
+    torch.testing.assert_close(model(x), expected)
+    twin = build_for_examples(complete({"name": name}, shape(name), 5), False).double().eval()
+    twin.load_state_dict(model.state_dict())
 
 
 @pytest.mark.parametrize(
@@ -60,7 +84,7 @@ def test_a_stack_computes_what_its_members_do(name, arguments):
 
 def test_a_mistyped_argument_gets_the_nearest():
     with pytest.raises(ZooError, match="'hidden_sizes'"):
-        complete({"name": "mlp", "hidden_size": [3]}, 3, 1)
+        complete({"name": "mlp", "hidden_size": [3]}, (3,), 1)
 
 
 def test_importing_models_loads_nothing_heavier_than_torch():

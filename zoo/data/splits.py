@@ -137,7 +137,10 @@ def _from_column(folds: pd.Series) -> Protocol:
 
 
 def fewer_labels(rows: np.ndarray, classes: np.ndarray | None, size: int | None, seed: int) -> np.ndarray:
-    """`size` of the rows, drawn class by class; or all of them."""
+    """`size` of the rows. Each class gets one, and then its share."""
     if not size or size >= len(rows):
         return rows
-    return rows[take_share(shuffled(len(rows), classes, np.random.default_rng(seed)), size / len(rows))[1]]
+    order = np.random.default_rng(seed).permutation(len(rows))
+    groups = pd.Series(0 if classes is None else classes[order], range(len(rows)))
+    turn = groups.groupby(groups).cumcount() / groups.map(groups.value_counts())
+    return np.sort(rows[order[np.argsort(turn.to_numpy(), kind="stable")[:size]]])

@@ -1,0 +1,27 @@
+# @package _global_
+# MNIST by LeNet with logistic units (Deeplearning4j).
+#   zoo train recipe=published/mnist_lenet
+defaults:
+  - override /kind: images
+  - override /model: lenet
+  - override /data: mnist
+data: { scaling: min_max }
+model:
+  activation: logistic
+  init: normal
+  init_scale: 0.1 # N(0, 0.01), with 0.01 as the variance: as the deviation, it never leaves the first plateau
+  convolution_biases: [0, 1]
+stages:
+  train:
+    # The source gives no epochs, batch or reduction. Its rate trains if the loss is summed, with momentum.
+    optimizer: { name: SGD, lr: 0.001, momentum: 0.9 }
+    loss: summed_cross_entropy
+    batch_size: 100
+    epochs: 8
+    schedule: { name: ReduceLROnPlateau, factor: 0.1, patience: 0 }
+    validation: 0.1
+    augment: { shift: 0, rotate: 0, zoom: 0 }
+    weight_decay: 0
+    label_smoothing: 0
+published:
+  - { measure: accuracy, figure: about 98%, tuned: mnist_lenet }

@@ -1,0 +1,83 @@
+"""An epoch of MNIST on one thread, against stock Lightning and a bare loop; and a large folder's memory."""
+
+import argparse
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+from timing import command_cost, one_thread, race, stock_fit
+from torch import nn
+from torch.nn import functional as F
+from torch.utils.data import DataLoader
+from torchvision import datasets, transforms
+
+from recipes.config import compose
+from zoo.data.downloads import data_folder
+from zoo.models import MLP, LeNet5
+from zoo.prepare import prepare
+from zoo.training.fitting import fit_models
+
+BATCH_SIZE = 128
+PLAIN = ["stages.train.epochs=1", f"stages.train.batch_size={BATCH_SIZE}", "stages.train.weight_decay=0"]
+PLAIN += ["stages.train.augment={shift:0,rotate:0,zoom:0}"]
+
+
+def our_epoch(*overrides: str) -> Callable[[], object]:
+    settings = compose([*overrides, *PLAIN])
+    dataset = prepare(settings)
+    return lambda: fit_models(settings, dataset.schema, dataset.rows, [np.arange(dataset.n_train)])
+
+
+def epochs(repeats: int) -> None:
+    mlp, lenet = (
+        our_epoch("recipe=mnist_mlp", "model.hidden_sizes=[256,128]"),
+        our_epoch("recipe=mnist_lenet"),
+    )
+    scaled = transforms.Compose([transforms.ToTensor(), transforms.Normalize(0.13, 0.31)])
+    mnist = datasets.MNIST(data_folder(), transform=scaled)
+
+    def lightning() -> None:
+        network = nn.Sequential(nn.Flatten(), MLP(n_inputs=784, n_outputs=10, hidden_sizes=[256, 128]))
+        stock_fit(network, F.cross_entropy, DataLoader(mnist, BATCH_SIZE, shuffle=True), epochs=1)
+
+    x = (mnist.data[:, None] / 255 - 0.13) / 0.31
+
+    def bare_loop() -> None:
+        network = LeNet5()
+        optimizer = torch.optim.Adam(network.parameters(), fused=True)
+        for batch in torch.randperm(len(x)).split(BATCH_SIZE):
+            optimizer.zero_grad()
+            F.cross_entropy(network(x[batch]), mnist.targets[batch]).backward()
+            optimizer.step()
+
+    race("An epoch of a 256-128 MLP", repeats, ours=mlp, Lightning=lightning)
+    race("An epoch of LeNet-5", repeats, bare_loop=bare_loop, ours=lenet)
+
+
+def large_folder() -> None:
+    rng = np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        for i in range(50_000):
+            (own := Path(folder, str(i % 10))).mkdir(exist_ok=True)
+            Image.fromarray(rng.integers(20 * (i % 10), 256, (48, 48, 3), np.uint8)).save(own / f"{i}.jpg")
+        arguments = "recipe=images", f"data.path={folder}", "stages.train.epochs=1"
+        seconds, megabytes = command_cost("train", *arguments)
+    print(
+        f"One epoch on 50,000 colour JPEGs of 48 × 48: {seconds:.0f} s, {megabytes:.0f} MB beyond the imports"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
+    one_thread()
+    epochs(repeats)
+    large_folder()
+
+
+if __name__ == "__main__":
+    main()

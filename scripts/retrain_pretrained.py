@@ -1,0 +1,72 @@
+"""Retrain the shipped weights by their recipes, and rewrite their cards. Run it in a checkout."""
+
+import argparse
+import json
+import shutil
+import tempfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import zoo
+from recipes.config import compose
+from zoo import pipeline, pretrained
+from zoo.errors import choose
+from zoo.evaluation.assessment import metric_name
+from zoo.images.datasets import IMAGE_SETS
+from zoo.predictor.storage import save
+from zoo.prepare import prepare
+
+RECIPES = {
+    "lenet5-mnist": ("mnist_lenet", "LeNet-5 for handwritten digits"),
+    "mlp-mnist": ("mnist_mlp", "A multilayer perceptron for handwritten digits"),
+}
+
+
+def trained(recipe: str) -> Any:
+    settings = compose([f"recipe={recipe}", "eval.folds=0"])
+    return pipeline.run(settings, prepare(settings)).predictor
+
+
+def ship(name: str, predictor: Any) -> None:
+    """The card's score is that of the files that are shipped, whose weights are rounded."""
+    (recipe, title), folder = RECIPES[name], pretrained.FOLDER / name
+    predictor.fingerprints = np.arange(0)  # half a megabyte, and derived from data that is not ours to ship
+    with tempfile.TemporaryDirectory() as draft:
+        save(predictor, Path(draft, name), compact=True)
+        shutil.rmtree(folder, ignore_errors=True)
+        shutil.move(Path(draft, name), folder)
+    shipped: Any = zoo.load(folder)
+    scores = shipped.evaluate(IMAGE_SETS["mnist"]()[1]).scores
+    score = scores.table["model"][scores.metric]
+    shown = f"{score.value:.2%}" if scores.metric == "accuracy" else f"{score.value:.1f}"
+    card = {
+        "summary": f"{title}; test {metric_name(scores.metric)} {shown}",
+        "command": f"zoo train recipe={recipe}",
+        "data": "MNIST, by LeCun, Cortes and Burges: 60,000 training and 10,000 test images",
+        "preprocessing": asdict(shipped.schema.image)
+        | {"scaling": compose([f"recipe={recipe}"]).data.scaling},
+        "labels": shipped.schema.labels,
+        "score": {"metric": scores.metric, **score._asdict()},
+        "sha256": json.loads((folder / "model.json").read_text("utf-8"))["weights_sha256"],
+    }
+    (folder / "card.json").write_text(json.dumps(card, indent=2) + "\n", "utf-8")
+    print(f"{name}: {card['summary']}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(RECIPES)} (default: all)")
+    parser.add_argument("--run", type=Path, help="take the one NAME from this finished run of its recipe")
+    options = parser.parse_args()
+    if options.run and len(options.names) != 1:
+        parser.error("--run goes with one NAME")
+    for name in options.names or RECIPES:
+        recipe, _ = choose("name", name, RECIPES)
+        ship(name, zoo.load(options.run) if options.run else trained(recipe))
+
+
+if __name__ == "__main__":
+    main()
