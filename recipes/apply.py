@@ -1,4 +1,4 @@
-"""`zoo predict`, `zoo forecast` and `zoo evaluate`: a saved model applied to a new table."""
+"""The commands that apply a saved model: predict, encode, sample, forecast and evaluate."""
 
 import shlex
 import warnings
@@ -13,17 +13,45 @@ from recipes.console import show, show_warnings
 from recipes.overrides import file_format
 from zoo.data.writing import check_format, write_frame
 from zoo.errors import ZooError, ZooWarning, counted
+from zoo.images.writing import write_sheet
 
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
+MOST_SAMPLES = 10_000
 
 
 def predict(model: Path, data: Path, out: Path, settings: list[str]) -> None:
+    _each_row(model, data, out, settings, "predict", "Predicted")
+
+
+def encode(model: Path, data: Path, out: Path, settings: list[str]) -> None:
+    _each_row(model, data, out, settings, "encode", "Encoded")
+
+
+def sample(model: Path, count: int, seed: int, out: Path | None) -> None:
+    if not (1 <= count <= MOST_SAMPLES and seed >= 0):
+        raise ZooError(f"--count must be 1 to {MOST_SAMPLES:,}, and --seed 0 or more.")
+    sampler = zoo.load(model)
+    sampler.require("sample")
+    if sampler.schema.image:
+        out = out or Path("samples.png")
+        if out.suffix.lower() != ".png":
+            raise ZooError(f"This model draws images, so the output must end in .png; got {out}.")
+        write_sheet(sampler.sample(count, seed), out)
+    else:
+        check_format(out := out or Path("samples.csv"))
+        _refuse_to_overwrite(out, None)
+        write_frame(sampler.sample(count, seed), out)
+    show(f"Sampled {counted(count, sampler.schema.example)}: {out}")
+
+
+def _each_row(model: Path, data: Path, out: Path, settings: list[str], method: str, done: str) -> None:
+    """Write the input's columns, then the model's."""
     check_format(out)
     _refuse_to_overwrite(out, data)
     predictor = zoo.load(model)
     table = predictor.table(data, file_format(settings))
     with _reported():
-        predictions = predictor.predict(table)
+        predictions = getattr(predictor, method)(table)
     given = table.frame.reset_index(drop=True)
     for name in given.columns.intersection(predictions.columns):  # as when predicting earlier predictions
         free = f"{name}_input"
@@ -31,7 +59,7 @@ def predict(model: Path, data: Path, out: Path, settings: list[str]) -> None:
             free += "_input"
         given = given.rename(columns={name: free})
     write_frame(pd.concat([given, predictions], axis=1), out)
-    show(f"Predicted {counted(len(predictions), 'image' if predictor.schema.image else 'row')}: {out}")
+    show(f"{done} {counted(len(predictions), 'image' if predictor.schema.image else 'row')}: {out}")
 
 
 def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, settings: list[str]) -> None:

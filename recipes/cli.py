@@ -21,6 +21,9 @@ EXAMPLES = """examples:
   zoo train recipe=images data.path=photos/ out=runs/photos
   zoo predict lenet5-mnist scans/ -o digits.csv
   zoo finetune lenet5-mnist data.path=my_symbols/ out=runs/symbols
+  zoo train recipe=autoencoder data.path=table.csv out=runs/ae
+  zoo encode runs/ae table.csv -o features.csv
+  zoo sample rbm-mnist -o samples.png
   zoo train -m recipe=auto model=knn model.k=1,5,15
   zoo reproduce boston_rprop
 """
@@ -30,6 +33,8 @@ COMMANDS = {
     "train": "train a model, score it beside baselines, and write a report",
     "predict": "predict each row of a table, or each image of a folder",
     "forecast": "forecast the steps after the last known value of a series",
+    "encode": "give each row or image its code and its reconstruction error",
+    "sample": "draw new rows or images from an RBM or a deep belief network",
     "evaluate": "score a saved model on labelled data",
     "finetune": "train a saved model further, on your own data",
     "reproduce": "rerun published experiments, beside their published figures",
@@ -51,6 +56,7 @@ def parser() -> argparse.ArgumentParser:
     outputs = {
         "predict": ("predictions.csv", "a CSV, TSV, Parquet or xlsx file"),
         "forecast": ("forecast.csv", "a CSV, TSV, Parquet or xlsx file"),
+        "encode": ("features.csv", "a CSV, TSV, Parquet or xlsx file"),
         "evaluate": ("scores", "a folder"),
     }
     for name, (default, kind) in outputs.items():
@@ -68,6 +74,13 @@ def parser() -> argparse.ArgumentParser:
         command.epilog = (
             "To say how DATA is written, add settings such as data.sheet=2024 or data.decimal=comma."
         )
+    sample = commands["sample"]
+    sample.add_argument("model", type=Path, metavar="MODEL", help=MODEL)
+    sample.add_argument(
+        "-o", "--out", type=Path, help="default: samples.png for images, otherwise samples.csv"
+    )
+    sample.add_argument("-n", "--count", type=int, default=64, help="how many (default: 64)")
+    sample.add_argument("--seed", type=int, default=0)
     commands["finetune"].add_argument("model", metavar="MODEL", help=MODEL)
     commands["finetune"].epilog = (
         "Then the keys of zoo train, such as data.path=FILE out=FOLDER. stages.train.freeze=body trains the "
@@ -103,7 +116,9 @@ def run(arguments: Sequence[str]) -> None:
             options.data = settings.pop(0)  # argparse leaves DATA over when it follows an option
         data = options.data and Path(options.data)
         import_module("recipes.apply").forecast(options.model, data, options.horizon, options.out, settings)
-    elif options.command in ("predict", "evaluate"):
+    elif options.command == "sample" and not settings:
+        import_module("recipes.apply").sample(options.model, options.count, options.seed, options.out)
+    elif options.command in ("predict", "encode", "evaluate"):
         getattr(import_module("recipes.apply"), command)(options.model, options.data, options.out, settings)
     else:
         parser().error(f"unrecognized arguments: {' '.join(settings)}")

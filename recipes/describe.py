@@ -12,13 +12,24 @@ from zoo.errors import counted, listed
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.scores import Interval, Scores
 from zoo.models import KNN, CascadeCorrelation
+from zoo.models.layered import Layered
 from zoo.series.backtest import Backtest
 from zoo.series.decomposition import Decomposer
 from zoo.series.history import Layout, Series
 from zoo.series.model import Method
 from zoo.transfer import keeps_head
 
-HEADLINE = ("rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc")
+HEADLINE = (
+    "rmse",
+    "mae",
+    "mase",
+    "r2",
+    "accuracy",
+    "log_loss",
+    "auc",
+    "log_likelihood",
+    "reconstruction_error",
+)
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -41,7 +52,7 @@ def interval(score: Interval, like: float | None = None) -> tuple[str, str]:
 
 def score_cells(scores: Scores, metric: str) -> list[tuple[str, str]]:
     """One metric for the model and each baseline, to the same decimals."""
-    is_share = not metric.startswith(("rmse", "mae", "mase", "log_loss"))
+    is_share = not metric.startswith(("rmse", "mae", "mase", "log_", "reconstruction"))
     like = 0.5 if is_share else scores.table["model"][metric].value
     return [interval(row[metric], like if math.isfinite(like) else None) for row in scores.table.values()]
 
@@ -68,6 +79,8 @@ def p_value(p: float) -> str:
 
 def task(schema: Schema, forecasts: bool = False) -> str:
     names = ", ".join(target.name for target in schema.targets)
+    if not names:
+        return "none: it learns the inputs themselves"
     if not schema.labels:
         return f"{names}: {'forecast' if forecasts else 'regression'}"
     positive = f"; positive class {schema.labels[schema.positive]!r}" if len(schema.labels) == 2 else ""
@@ -87,7 +100,7 @@ def images(form: ImageForm) -> str:
 
 
 def source(path: str, old: Schema, new: Schema) -> str:
-    return f"{path}, {'with its head' if keeps_head(old, new) else 'under a new head'}"
+    return f"{path}, {'with its outputs' if keeps_head(old, new) else 'under a new head'}"
 
 
 def series(layout: Layout, found: list[Series], method: Method) -> list[tuple[str, str]]:
@@ -115,6 +128,16 @@ def intervals(backtest: Backtest) -> str:
     if math.isnan(backtest.measured_coverage):
         return f"There are too few origins to measure how well the {aim} hold."
     return f"The {aim} held {backtest.measured_coverage:.0%} of the backtest's values."
+
+
+def likelihood(how: dict[str, Any]) -> str:
+    text = "The log-likelihood is in nats, and exact."
+    if how["method"] == "AIS":
+        text = (
+            f"The log-likelihood is in nats, by AIS in {how['steps']:,} steps, which tends to flatter. "
+            f"Reverse AIS, which tends to the opposite, gives {number(how['reverse_ais'])}."
+        )
+    return text + " Each shade was taken as the chance of a 1, and drawn once." * how["binarised"]
 
 
 def decomposition(own: Decomposer) -> str:
@@ -149,7 +172,10 @@ def size(networks: Sequence[nn.Module]) -> str:
     if isinstance(first, CascadeCorrelation):
         grown = [str(network.get_buffer("n_hidden").item()) for network in networks]
         return f"{members} with {', '.join(grown)} hidden units"
-    return f"{members} of {counted(sum(parameter.numel() for parameter in first.parameters()), 'weight')}"
+    # Under a head, a pretrained stack's `layers` are kept beside the copy that predicts.
+    spare = "layers." if isinstance(first, Layered) and first.head else "-"
+    count = sum(own.numel() for name, own in first.named_parameters() if not name.startswith(spare))
+    return f"{members} of {counted(count, 'weight')}"
 
 
 def names(columns: list[str], most: int = 12) -> str:

@@ -26,6 +26,16 @@ def implied_settings(model: str, arguments: list[str]) -> list[str]:
             )
     overrides.parse(arguments)  # a mistyped key is answered before torch has loaded
     source: Any = zoo.load(model)
-    name = source.architecture["name"]
-    gently = [] if name == "cascade" else [f"finetune={source.kind}"]  # growth has no rate to lower
-    return [f"kind={source.kind}", f"model={name}", *gently, f"source={model}"]
+    # The group `model` only brings its training settings here: the architecture is the source's.
+    group, is_gentle = source.architecture["name"], source.architecture["name"] != "cascade"  # it has no rate
+    if objective := getattr(source.model.networks[0], "objective", None):  # no pretraining again
+        has_target = source.schema.targets or any(word.startswith("data.target=") for word in arguments)
+        is_gentle = bool(has_target or source.schema.image)
+        labelled = "lenet" if source.schema.image else "mlp"
+        group = labelled if is_gentle else "rbm" if objective == "energy" else "autoencoder"
+    return [
+        f"kind={source.kind}",
+        f"model={group}",
+        *[f"finetune={source.kind}"] * is_gentle,
+        f"source={model}",
+    ]

@@ -4,9 +4,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import GridSearchCV
+from sklearn.svm import SVC
 
 from zoo.evaluation.assessment import Assessment, RowAssessment
 from zoo.evaluation.scores import metrics_of
+from zoo.evaluation.unsupervised import CodeAssessment
+
+SVM_PENALTIES = {"linear_svm": [0.03, 0.3, 3], "rbf_svm": [10, 100, 1000]}
 
 
 class Measure(NamedTuple):
@@ -55,6 +60,33 @@ def _hidden_units(assessment: Assessment, who: str, target: int) -> float:
     return float(getattr(assessment.models[0][who].networks[0], "n_hidden", np.nan))
 
 
+def _training_reconstruction_error(assessment: CodeAssessment, who: str, target: int) -> float:
+    return assessment.models[0][who].encode(assessment.rows[assessment.protocol.splits[0].train])[1].mean()
+
+
+def _cells_right(side: str) -> Any:
+    """The share of binary inputs that the rounded reconstruction gets right."""
+
+    def of(assessment: CodeAssessment, who: str, target: int) -> float:
+        model, rows = assessment.models[0][who], assessment.rows[getattr(assessment.protocol.splits[0], side)]
+        return np.mean(
+            np.concatenate([(model.network.reconstruct(x).round() == x) for x in model.batches(rows)])
+        )
+
+    return of
+
+
+def add_svm(assessment: RowAssessment, who: str) -> None:
+    """A further baseline's held-out classes. Three folds of the training rows choose its penalty."""
+    predicted, n_classes = [], len(assessment.held_out.schema.labels)
+    for split, models in zip(assessment.protocol.splits, assessment.models, strict=True):
+        x = models["linear"].inputs(assessment.rows.numbers, assessment.rows.codes).numpy()
+        svm = GridSearchCV(SVC(kernel=who.removesuffix("_svm")), {"C": SVM_PENALTIES[who]}, cv=3)
+        svm.fit(x[split.train], assessment.rows.targets[split.train, 0].long().numpy())
+        predicted.append(np.eye(n_classes)[svm.predict(x[split.test])])
+    assessment.held_out.predicted[who] = np.concatenate(predicted)
+
+
 def _score(metric: str) -> Any:
     def of(assessment: Assessment, who: str, target: int) -> float:
         held_out = assessment.held_out
@@ -73,5 +105,10 @@ MEASURES = {
     "f1": Measure("F1", _score("f1")),
     "training_error": Measure("training error, ½Σr²", _training_error),
     "training_accuracy": Measure("training accuracy", _training_accuracy, is_percent=True),
+    "reconstruction_error": Measure("reconstruction error", _score("reconstruction_error")),
+    "training_reconstruction_error": Measure("training reconstruction error", _training_reconstruction_error),
+    "log_likelihood": Measure("log-likelihood", _score("log_likelihood")),
+    "cells_right": Measure("cells right", _cells_right("test"), is_percent=True),
+    "training_cells_right": Measure("training cells right", _cells_right("train"), is_percent=True),
     "hidden_units": Measure("hidden units", _hidden_units),
 }

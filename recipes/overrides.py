@@ -127,7 +127,7 @@ def _check_key(key: str) -> None:
     stage = key.split(".")[1] if key.startswith("stages.") else "train"
     sections = {"": Settings, "data.": Data, "eval.": Evaluation, f"stages.{stage}.": Stage}
     valid = [prefix + setting.name for prefix, section in sections.items() for setting in fields(section)]
-    if key in valid or re.fullmatch(r"stages\.\w+(\.(optimizer|schedule|augment)\.\w+)?", key):
+    if key in valid or re.fullmatch(r"stages\.\w+(\.(optimizer|schedule|augment|noise|sampler)\.\w+)?", key):
         return
     valid += [*GROUPS, "stages.train.optimizer.lr", "model.hidden_sizes", "model.activation", "model.dropout"]
     same_ending = [name for name in valid if name.endswith("." + key.split(".")[-1])]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from recipes.catalogue import options
 from recipes.config import Figure, compose, published_figures
@@ -38,9 +38,7 @@ def main(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> No
             failed.append(f"{name}: {error}")
             continue
         show(f"{name}: {options('recipe')[recipe]}", "bold")
-        show_table(
-            [(*row[:-1], row[-1].partition(" ")[0]) for row in rows], (*HEADER[:-1], _baseline(recipe))
-        )
+        show_table(rows, HEADER)
         show()
         lines += [("" if i else f"`{name}`", *row) for i, row in enumerate(rows)]
     if lines:
@@ -57,8 +55,12 @@ def main(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> No
 
 def tuned_default(settings: Settings, recipe: str | None = None) -> Settings:
     """The same rows, columns and split, with all else as a user's own data would get it."""
+    from zoo.resolving import is_supervised
+
     default = compose([f"recipe={recipe or settings.data.kind}"])
-    methods = ("scaling", "target_scaling", "lags", "window", "decompose")
+    methods = ["scaling", "target_scaling", "lags", "window", "decompose"]
+    if not is_supervised(settings):  # its errors are in scaled units
+        methods = methods[1:]
     data = replace(settings.data, **{key: getattr(default.data, key) for key in methods})
     return replace(default, data=data, eval=settings.eval)
 
@@ -68,9 +70,9 @@ class _Runs:
 
     def __init__(self, seeds: int) -> None:
         self.seeds = range(seeds)
-        self.done: dict[str, list[Assessment]] = {}
+        self.done: dict[str, list[Any]] = {}
 
-    def __call__(self, settings: Settings) -> list[Assessment]:
+    def __call__(self, settings: Settings) -> list[Any]:
         from zoo import pipeline
         from zoo.prepare import prepare
 
@@ -83,13 +85,15 @@ class _Runs:
 
 
 def _rows(recipe: str, runs: _Runs, with_tuned: bool) -> Iterator[tuple[str, ...]]:
-    from recipes.measures import MEASURES
+    from recipes.measures import MEASURES, SVM_PENALTIES, add_svm
 
     for figure in published_figures(recipe):
         settings = compose([f"recipe={recipe}", *figure.set])
         ours = runs(settings)
         is_affordable = with_tuned and len(ours[0].protocol.splits) <= MOST_SPLITS
         tuned = runs(tuned_default(settings, figure.tuned)) if is_affordable else []
+        if figure.baseline in SVM_PENALTIES:
+            add_svm(ours[0], figure.baseline)
         baseline = _cell(figure, ours[:1], figure.baseline)
         details = [figure.target, *(change.split(".", 1)[-1] for change in figure.set)]
         yield (
@@ -98,12 +102,10 @@ def _rows(recipe: str, runs: _Runs, with_tuned: bool) -> Iterator[tuple[str, ...
             figure.honest or "–",
             _cell(figure, ours, "model"),
             _cell(figure, tuned, "model"),
-            baseline if baseline == "–" else f"{baseline} ({_baseline(recipe).lower()})",
+            baseline
+            if baseline == "–"
+            else f"{baseline} ({figure.baseline.replace('_', ' ').replace('svm', 'SVM')})",
         )
-
-
-def _baseline(recipe: str) -> str:
-    return published_figures(recipe)[0].baseline.replace("_", " ").capitalize()
 
 
 def _cell(figure: Figure, assessments: list[Assessment], who: str) -> str:

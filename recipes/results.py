@@ -80,6 +80,8 @@ def show_scores(assessment: Assessment) -> None:
     show(f"\n{assessment.verdict}", "bold")
     if isinstance(assessment, Backtest):
         show(describe.intervals(assessment))
+    elif how := getattr(assessment, "likelihood", None):
+        show(describe.likelihood(how))
 
 
 def write_results(folder: Path, report: Report) -> None:

@@ -24,7 +24,9 @@ def commands(page):
 
 
 @pytest.fixture
-def files(tmp_path):
+def files(tmp_path, draw):
+    draw(count=5)
+    (tmp_path / "fog.py").write_text(blocks("applications.md", "python")[0])
     rng = np.random.default_rng(0)
     cases = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcd"))
     cases.assign(label=np.where(cases["a"] > 0, "yes", "no")).to_csv(tmp_path / "cases.csv", index=False)
@@ -44,7 +46,7 @@ def test_each_application_runs(zoo, files, command):
     quick = [f"stages.{name}.epochs=2" for name in compose(arguments[1:]).stages]
     result = zoo(*arguments, *quick, "eval.folds=2", "members=2", "out=run")
     assert result.code == 0, result.err
-    assert "the model is" in result.out
+    assert "Scored on" in result.out
 
 
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")

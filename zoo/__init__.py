@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
+    from zoo.predictor.encoder import Encoder
     from zoo.predictor.forecaster import Forecaster
     from zoo.predictor.predictor import Predictor
 
 
-def load(path: str | Path) -> Predictor | Forecaster:
+def load(path: str | Path) -> Predictor | Forecaster | Encoder:
     """Open a saved model, given its run folder, its model folder or a pretrained name."""
     from zoo.predictor.storage import load  # here, so that importing zoo does not import torch
 

@@ -117,6 +117,12 @@ class PerceptronRule(Loss):
         return ((margin <= 0) * (1 - (margin - margin.detach()))).sum(-1)
 
 
+def kl_sparsity(means: Tensor, target: float) -> Tensor:
+    """Sum over units of KL(target || mean activation), as coins (Ng, 2011): (..., units) -> (...)."""
+    means = means.clamp(1e-6, 1 - 1e-6)
+    return (target * (target / means).log() + (1 - target) * ((1 - target) / (1 - means)).log()).sum(-1)
+
+
 LOSSES: dict[str, Callable[..., Loss]] = {
     "squared_error": SquaredError,
     "summed_squared_error": partial(SquaredError, summed=True),

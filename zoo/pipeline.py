@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from zoo.jobs.codes import CodeJob
 from zoo.jobs.images import ImageJob
 from zoo.jobs.rows import RowJob
 from zoo.jobs.series import SeriesJob
 from zoo.models.registry import architecture_of
+from zoo.resolving import with_tasks, with_units
 from zoo.settings import Settings
 from zoo.training.direct import is_direct
 from zoo.training.fitting import Fit
@@ -35,6 +37,7 @@ class Run:
     curves: dict[str, list[Curve]]  # the predictor's members' losses, by stage
     warnings: list[str]  # about the training
     n_trained: int  # the predictor's training rows or steps
+    scaling: str  # of the inputs, with "auto" resolved
 
 
 def run(
@@ -60,7 +63,10 @@ def run(
     progress("Scoring", BASELINES_FITTED)
     assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if splits else None
     predictor = job.predictor(fits[-1], baselines[-1], assessment)
-    return Run(dataset, predictor, assessment, fits[-1].curves, _unconverged(fits), len(job.everything))
+    scaling = with_units(job.settings, dataset.schema, getattr(dataset, "rows", None)).data.scaling
+    return Run(
+        dataset, predictor, assessment, fits[-1].curves, _unconverged(fits), len(job.everything), scaling
+    )
 
 
 def score_seeds(
@@ -76,9 +82,8 @@ def score_seeds(
 
 
 def _job(settings: Settings, dataset: Any) -> Any:
-    return JOBS[settings.data.kind](
-        adopted(settings, dataset.source) if dataset.source else settings, dataset
-    )
+    settings = with_tasks(adopted(settings, dataset.source) if dataset.source else settings)
+    return (JOBS[settings.data.kind] if dataset.schema.targets else CodeJob)(settings, dataset)
 
 
 def _span(progress: Progress, step: str, start: float, end: float) -> Callable[[float], None]:

@@ -11,6 +11,7 @@ from zoo.data.table import Table
 from zoo.errors import ZooError
 from zoo.images.dataset import prepare_images
 from zoo.models.registry import is_convolutional
+from zoo.resolving import with_tasks
 from zoo.series.dataset import prepare_series
 from zoo.settings import Settings
 from zoo.transfer import adopted, with_source
@@ -20,6 +21,7 @@ def prepare(settings: Settings, frame: pd.DataFrame | None = None) -> Any:
     """Read the data that the settings name, or take `frame` in its place: a `Dataset`, or a `SeriesSet`."""
     source: Any = zoo.load(settings.source) if settings.source else None
     settings, known = (adopted(settings, source), source.schema) if source else (settings, None)
+    settings = with_tasks(settings)
     if settings.data.kind == "images":
         return with_source(prepare_images(settings, known), source)
     if is_convolutional(settings.model):

@@ -17,6 +17,7 @@ DEFAULT_MODEL = {
 }
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
+TASKS = ("supervised", "reconstruction", "energy")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
 _FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats"}
@@ -70,7 +71,7 @@ class Data(FileFormat):
     case_sensitive: bool = False
     log: list[str] = field(default_factory=list)
     missing: str = "impute"
-    scaling: str = "standard"
+    scaling: str = "auto"  # standard, unless the model's units need values from 0 to 1
     target_scaling: str = "standard"
     train_size: int | None = None  # how many of the training rows keep their label
     # For images:
@@ -107,6 +108,7 @@ class Data(FileFormat):
         )
         if self.aggregate:
             self.aggregate = choose("data.aggregate", self.aggregate, {"sum": "sum", "mean": "mean"})
+        self.scaling = self.scaling.lower()
         self.missing = choose("data.missing", self.missing, {"impute": "impute", "drop": "drop"})
 
 
@@ -140,6 +142,8 @@ class Evaluation:
 class Stage:
     """One fit. Each stage starts from the weights that the one before it left."""
 
+    task: str | None = None  # supervised, reconstruction or energy; None: by the model and the data
+    layerwise: bool = False  # pretrain one layer at a time, without labels; such stages run first
     epochs: int | None = None  # None: a budget of steps that suits the number of rows
     budget: float = 1.0  # multiplies that budget
     batch_size: Any = None  # a number, or "full"; None: by the number of rows
@@ -160,6 +164,13 @@ class Stage:
     freeze: list[str] = field(default_factory=list)  # layers that do not train; "body" is all but the head
     body_rate: float = 1.0  # multiplies the learning rate of all but the head
     anchored: bool = False  # weight decay draws towards the weights that the stage starts from, not zero
+    balanced_sample: bool = False  # each member trains on its own draw of equally many rows of each class
+    # For reconstruction:
+    noise: dict[str, Any] = field(default_factory=dict)  # a corruption's name and arguments
+    sparsity: float | None = None  # the mean activation that the code units should have
+    sparsity_weight: float = 1.0
+    # For energy:
+    sampler: dict[str, Any] = field(default_factory=dict)  # a sampler's name and arguments; CD-1 by default
 
     def __post_init__(self) -> None:
         if "name" not in self.optimizer:
@@ -178,6 +189,14 @@ class Stage:
         is_valid = self.batch_size in (None, "full") or _is_count(self.batch_size)
         _require(is_valid, "A stage's batch_size", self.batch_size, "1 or more, or full")
         _require(self.weight_decay >= 0, "A stage's weight_decay", self.weight_decay, "0 or more")
+        _require(self.task in (None, *TASKS), "A stage's task", self.task, f"one of {', '.join(TASKS)}")
+        _require(
+            self.sparsity is None or 0 < self.sparsity < 1,
+            "A stage's sparsity",
+            self.sparsity,
+            "between 0 and 1",
+        )
+        _require(self.sparsity_weight >= 0, "A stage's sparsity_weight", self.sparsity_weight, "0 or more")
         if self.patience and not self.validation:
             raise ZooError("A stage's patience needs validation rows to watch; set its validation to 0.2.")
         for epoch, momentum in self.momentum_schedule.items():
@@ -203,10 +222,15 @@ class Settings:
     stages: dict[str, Stage] = field(default_factory=lambda: {"train": Stage()})
     trainer: dict[str, Any] = field(default_factory=dict)  # arguments of Lightning's Trainer
 
+    @property
+    def last_stage(self) -> Stage:
+        return list(self.stages.values())[-1]
+
     def __post_init__(self) -> None:
         _require(_is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")
+        self.stages = dict(sorted(self.stages.items(), key=lambda item: not item[1].layerwise))
         if self.data.kind != "images" and any(stage.augment for stage in self.stages.values()):
             raise ZooError("A stage's augment is for recipe=images.")
         sections: dict[str, Any] = {"data": Data(), "eval": Evaluation()}

@@ -34,8 +34,8 @@ class StackedLinear(nn.Module):
 class Stack(nn.Module):
     """Members of one shape: (members, rows, ...) -> (members, rows, ...).
 
-    Several members must keep their state in `nn.Linear` layers or in vectors that act element-wise, as a
-    model promises with `stackable = True`. A single member can be any module, and runs as it is.
+    Several members must keep their state in `nn.Linear` layers, in matrices that act by `@`, or in vectors
+    that act element-wise, as a model promises with `stackable = True`. A single member can be any module.
     """
 
     def __init__(self, members: Sequence[nn.Module]) -> None:
@@ -79,7 +79,7 @@ def _merge(template: nn.Module, members: Sequence) -> nn.Module:
     for name, child in template.named_children():
         setattr(template, name, _merge(child, [member.get_submodule(name) for member in members]))
     for name, own in template.state_dict(keep_vars=True).items():
-        if "." not in name:  # (values,) -> (members, 1, values), which broadcasts over rows
-            stacked = _stacked([getattr(member, name)[None] for member in members], own)
+        if "." not in name:  # a vector becomes (members, 1, values), which broadcasts over rows
+            stacked = _stacked([torch.atleast_2d(getattr(member, name)) for member in members], own)
             setattr(template, name, stacked if isinstance(own, nn.Parameter) else stacked.data)
     return template

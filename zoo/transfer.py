@@ -12,9 +12,11 @@ from zoo.data.checks import is_varied
 from zoo.data.dataset import Dataset
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
+from zoo.models import DBN, RBM
 from zoo.models.recurrent import Readout
 from zoo.models.registry import FROM_DATA, architecture_of
 from zoo.predictor.predictor import Trained
+from zoo.resolving import with_tasks
 from zoo.settings import Data, Settings
 
 # These keys shape the preprocessing, and that is the source's.
@@ -48,18 +50,26 @@ def adopted(settings: Settings, source: Any) -> Settings:
             for name, stage in stages.items()
         }
     model = {key: value for key, value in source.architecture.items() if key not in FROM_DATA}
-    return replace(settings, data=data, model=model, members=len(source.model.networks), stages=stages)
+    settings = replace(settings, data=data, model=model, members=len(source.model.networks), stages=stages)
+    if name == "rbm" and (data.target or schema.image):  # under a head, it is a belief network of one layer
+        units = {key: model[key] for key in ("visible", "hidden")}
+        settings.model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
+    return settings
 
 
 def from_scratch(settings: Settings) -> Settings | None:
-    """The same network and training with no head start, or None if there is none."""
-    if not settings.source:
-        return None
-    stages = {
+    """The same network and training without its head start, a source or pretraining; None if it has none."""
+    stages = with_tasks(settings).stages
+    kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
-        for name, stage in settings.stages.items()
+        for name, stage in stages.items()
+        if not stage.layerwise and stage.task == list(stages.values())[-1].task
     }
-    return replace(settings, source=None, stages=stages)
+    return (
+        replace(settings, source=None, stages=kept)
+        if kept and (settings.source or len(kept) < len(stages))
+        else None
+    )
 
 
 def with_source(dataset: Dataset, source: Any) -> Dataset:
@@ -67,17 +77,26 @@ def with_source(dataset: Dataset, source: Any) -> Dataset:
     if source is None:
         return dataset
     dataset.source, noun = source, dataset.schema.example
-    is_seen = np.isin(dataset.rows.fingerprints(), source.fingerprints)
+    is_unlabelled, rows = not source.schema.targets, dataset.rows
+    rows = replace(rows, targets=rows.targets[:, :0]) if is_unlabelled else rows
+    is_seen = np.isin(rows.fingerprints(), source.fingerprints)
     seen = {row for split in dataset.protocol.splits for row in split.test[is_seen[split.test]]}
-    if seen and is_varied(dataset.rows):
-        splits = [replace(split, test=split.test[~is_seen[split.test]]) for split in dataset.protocol.splits]
-        dataset.protocol.splits = [split for split in splits if len(split.test)]
-        if not dataset.protocol.splits:
-            raise ZooError(
-                f"The source model was trained on every {noun} that would be scored. Bring new {noun}s, or "
-                "set eval.folds=0 to train without scoring."
-            )
-        dataset.notes.append(f"Not scored: {counted(len(seen), noun)} that the source model was trained on.")
+    if not (seen and is_varied(rows)):
+        return dataset
+    if is_unlabelled and dataset.schema.targets:
+        dataset.warnings.append(
+            f"The source model learnt from {len(seen):,} of the scored {noun}s, but not their labels. "
+            f"On new {noun}s the scores may be a little worse."
+        )
+        return dataset
+    splits = [replace(split, test=split.test[~is_seen[split.test]]) for split in dataset.protocol.splits]
+    dataset.protocol.splits = [split for split in splits if len(split.test)]
+    if not dataset.protocol.splits:
+        raise ZooError(
+            f"The source model was trained on every {noun} that would be scored. Bring new {noun}s, or "
+            "set eval.folds=0 to train without scoring."
+        )
+    dataset.notes.append(f"Not scored: {counted(len(seen), noun)} that the source model was trained on.")
     return dataset
 
 
@@ -92,8 +111,10 @@ def inherit(source: Trained, schema: Schema, n_outputs: int) -> list[nn.Module]:
     networks = [deepcopy(network) for network in source.model.networks]
     if keeps_head(source.schema, schema):
         return networks
-    old, new = source.schema.targets[0], schema.targets[0]
-    codes = torch.tensor(old.codes([*map(str, new.levels)]) if old.name == new.name else [], dtype=torch.long)
+    networks = [DBN.of(network) if isinstance(network, RBM) else network for network in networks]
+    new = schema.targets[0]
+    same = [old.codes([*map(str, new.levels)]) for old in source.schema.targets if old.name == new.name]
+    codes = torch.tensor(same[0] if same else [], dtype=torch.long)
     for network in networks:
         own: Any = network.network if isinstance(network, Readout) else network
         heads = nn.ModuleDict(own.heads()).state_dict()

@@ -5,5 +5,6 @@ defaults:
   - override /kind: images
   - override /model: lenet
   - override /data: mnist
+model: { activation: silu }
 stages:
-  train: { epochs: 12, batch_size: 128, optimizer: { lr: 0.004 } }
+  train: { epochs: 20, batch_size: 128, optimizer: { lr: 0.008 }, label_smoothing: 0.1, augment: { shift: 0.05 } }

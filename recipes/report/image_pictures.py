@@ -28,7 +28,6 @@ def pictures(report: Report) -> Iterator[Picture]:
         yield from _mistakes(assessment)
         caption = "Images grouped by probability. On the diagonal, the probabilities mean what they say."
         yield Picture("Calibration", caption, svg(plots.calibration, assessment.held_out))
-    yield from filters(report.predictor.model.networks[0], report.predictor.schema.image)
 
 
 def shown(rows: Rows, which: np.ndarray) -> np.ndarray:
@@ -44,7 +43,8 @@ def filters(network: nn.Module, form: ImageForm) -> Iterator[Picture]:
             colours = (
                 "Blue weights are positive and red ones negative." if form.channels == 1 else "Grey is zero."
             )
-            caption = f"{len(found)} of the first layer's {len(weights)}. {colours}"
+            some = f", {len(found)} of {len(weights)}" * (len(found) < len(weights))
+            caption = f"The first layer's{some}. {colours}"
             size = tiles.size(len(found), columns, NARROW)
             yield Picture("Filters", caption, svg(tiles.draw, found, columns, (), True, size=size))
             return

@@ -10,10 +10,11 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from recipes import describe
-from recipes.report import image_pictures, plots, row_pictures, series_pictures
+from recipes.report import code_pictures, image_pictures, plots, row_pictures, series_pictures
 from recipes.report.figures import Picture, svg
 from zoo.models import CascadeCorrelation
 from zoo.predictor.forecaster import Forecaster
+from zoo.resolving import with_tasks
 from zoo.settings import Settings
 
 if TYPE_CHECKING:
@@ -35,12 +36,17 @@ class Report:
     settings: Settings | None = None
 
     def html(self) -> str:
+        schema = self.predictor.schema
         if forecasts := isinstance(self.predictor, Forecaster):
             template, pictures = "series.html", [*series_pictures.pictures(self), *self._scores()]
-        elif self.predictor.schema.image:
-            template, pictures = "images.html", [*self._scores(), *image_pictures.pictures(self)]
         else:
-            template, pictures = "rows.html", [*self._scores(), *row_pictures.pictures(self)]
+            template, pictures = "images.html" if schema.image else "rows.html", [*self._scores()]
+            if schema.targets:
+                pictures += (image_pictures if schema.image else row_pictures).pictures(self)
+            if schema.image:
+                pictures += image_pictures.filters(self.predictor.model.networks[0], schema.image)
+            if hasattr(self.predictor.model.networks[0], "encode") and not schema.order:
+                pictures += code_pictures.pictures(self)
         return TEMPLATES.get_template(template).render(
             **vars(self),
             schema=self.predictor.schema,
@@ -58,7 +64,12 @@ class Report:
         grows = isinstance(self.predictor.model.networks[0], CascadeCorrelation)
         for stage, curves in self.run.curves.items() if self.run else ():
             title = "Learning curves" + (f": {stage}" if self.run and len(self.run.curves) > 1 else "")
-            caption = "The saved model's members, one line each."
+            caption = (
+                "The saved model's members, one line each." if len(curves) > 1 else "Of the saved model."
+            )
+            if self.settings and with_tasks(self.settings).stages[stage.partition(",")[0]].task == "energy":
+                caption += " The loss is the negative pseudo-likelihood or, unless all units are binary, "
+                caption += "half the squared reconstruction error."
             if np.isfinite(curves[0].validation).any():
                 caption += " Validation rows come from the training rows."
             unit = "round of growth (the first has no hidden unit)" if grows else "epoch"

@@ -10,12 +10,13 @@ from recipes.catalogue import options
 from recipes.config import compose, published_figures
 from recipes.measures import MEASURES
 from zoo import pipeline
-from zoo.data.datasets import ADULT, SALARY
+from zoo.data.datasets import ADULT, LOGO, MOBILITY, PINES, SALARY
 from zoo.errors import ZooError
 from zoo.prepare import prepare
 
 PUBLISHED = [name for name in options("recipe") if name.startswith("published/")]
-LARGE = {"published/adult": ADULT.path, "salary": SALARY.path}
+LARGE = {"published/adult": ADULT.path, "salary": SALARY.path, "logo": LOGO.path, "indian_pines": PINES.path}
+LARGE |= dict.fromkeys(["published/mobility", "published/mobility_of_six"], MOBILITY.path)
 
 
 def prepared(recipe, large_data, *changes):
@@ -26,10 +27,11 @@ def prepared(recipe, large_data, *changes):
 
 @pytest.mark.parametrize("recipe", PUBLISHED)
 def test_every_published_recipe_trains_and_is_measured(recipe, large_data):
-    name = compose([f"recipe={recipe}"]).model["name"]
+    settings = compose([f"recipe={recipe}"])
     quick = {"knn": [], "polynomial": [], "cascade": ["model.max_hidden=1"]}.get(
-        name, ["stages.train.epochs=1"]
+        settings.model["name"], [f"stages.{stage}.epochs=1" for stage in settings.stages]
     )
+    quick += ["data.name=digits"] * (settings.data.name == "mnist")
     (assessment,) = pipeline.score_seeds(*prepared(recipe, large_data, *quick), seeds=[0])
     figures = published_figures(recipe)
     assert figures

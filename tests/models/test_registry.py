@@ -37,7 +37,7 @@ def randomised(name, **arguments):
 class TestEveryModel:
     @pytest.mark.parametrize("rows", [1, 7])
     def test_keeps_the_row_axis(self, name, rows):
-        assert randomised(name)(inputs(name, rows)).shape == (rows, 2)
+        assert randomised(name)(inputs(name, rows)).shape == (rows, 64 if name == "rbm" else 2)
 
     def test_is_rebuilt_from_json_and_weights(self, name):
         model, x = randomised(name), inputs(name, 5)
@@ -68,13 +68,19 @@ def test_every_network_keeps_its_features_under_a_new_head(name):
     expected = features.view(7, -1) @ network.head.weight[:, : features.shape[-1]].T
     torch.testing.assert_close(model(x), expected)
     twin = build_for_examples(complete({"name": name}, shape(name), 5), False).double().eval()
+    if name == "rbm":  # it is built without a head
+        twin.replace_head(5)
     twin.load_state_dict(model.state_dict())
 
 
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [(name, {}) for name, model in MODELS.items() if getattr(model, "stackable", False)]
-    + [("mlp", {"skip": True, "input_scale": True, "hidden_sizes": [3, 3]})],
+    + [
+        ("rbm", {"visible": "gaussian"}),
+        ("autoencoder", {"tied": True}),
+        ("mlp", {"skip": True, "input_scale": True, "hidden_sizes": [3, 3]}),
+    ],
 )
 def test_a_stack_computes_what_its_members_do(name, arguments):
     members, x = [randomised(name, **arguments) for _ in range(3)], torch.randn(3, 5, 3).double()

@@ -24,7 +24,7 @@ def make_members(homes, target="price", network=None, sizes=(70, 73, 66)):
         order = np.random.default_rng(seed).permutation(len(homes))
         own = dataset.rows[order[:size]]
         inputs = InputCoder(dataset.schema).fit(own, "robust")
-        targets = TargetCoder(dataset.schema).fit(own, "standard")
+        targets = TargetCoder(dataset.schema).fit(own.targets, "standard")
         shape = {"n_inputs": inputs.width, "n_outputs": targets.width}
         module = (
             network(**shape) if network else MLP(**shape, hidden_sizes=[6, 5], skip=True, input_scale=True)

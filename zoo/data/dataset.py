@@ -17,6 +17,7 @@ from zoo.data.splits import Protocol, make_protocol, ordered_protocol
 from zoo.data.table import Table
 from zoo.data.times import time_column
 from zoo.errors import ZooError, counted
+from zoo.resolving import is_supervised, pretrains
 from zoo.settings import Settings
 
 FEWEST_ROWS = 4
@@ -26,7 +27,7 @@ FEWEST_ROWS = 4
 class Dataset:
     name: str
     schema: Schema
-    rows: Rows  # the training table's usable rows, then the test file's
+    rows: Rows  # the training table's usable rows, then the test file's, then any that only pretrain
     n_train: int
     positions: np.ndarray  # each row's 0-based place among the data rows of its file
     protocol: Protocol
@@ -34,6 +35,8 @@ class Dataset:
     notes: list[str]  # what was decided
     warnings: list[str]  # what casts doubt on the scores
     files: pd.Series | None = None  # of images, one for each row
+    n_unlabelled: int = 0  # the last of the rows
+    groups: np.ndarray | None = None  # of the first rows, for colouring a map of codes
     source: Any = None  # the saved model that is fine-tuned
 
 
@@ -44,7 +47,7 @@ def prepare_rows(settings: Settings, table: Table, known: Schema | None) -> Data
     id = data.id and find_columns("data.id", data.id, table.columns)[0]
     time = time_column(table, data) if data.kind == "sequences" else None
     reserved = {fold_column: "holds the folds", time: "orders the rows", id: "tells the sequences apart"}
-    inference = infer(table, data, reserved, known)
+    inference = infer(table, data, reserved, known, is_supervised(settings))
     schema, notes = inference.schema, inference.notes
     refuse_totals_row(table, schema)
     if known and known.order:
@@ -82,6 +85,22 @@ def prepare_rows(settings: Settings, table: Table, known: Schema | None) -> Data
         protocol = make_protocol(how, n_train, classes, folds, len(rows) - n_train, schema.example)
     if any(len(split.train) < 2 for split in protocol.splits):
         raise ZooError("Scoring this way leaves fewer than two rows to train on. Hold out fewer rows.")
-    return Dataset(
+    dataset = Dataset(
         table.name, schema, rows, n_train, positions, protocol, inference.left_out, notes, warnings
     )
+    if data.target and not schema.targets:
+        name = find_columns("data.target", data.target, table.columns)[0]
+        dataset.groups = (
+            table.text(name).reindex(table.frame.index).fillna("").to_numpy()[positions[:n_train]]
+        )
+    elif pretrains(settings) and not schema.order:
+        _add_unlabelled(dataset, table)
+    return dataset
+
+
+def _add_unlabelled(dataset: Dataset, table: Table) -> None:
+    everything = dataset.schema.encode(table, labelled=True)[0]
+    if count := len(unlabelled := everything[everything.targets.isnan().any(1)]):
+        dataset.rows, dataset.n_unlabelled = dataset.rows + unlabelled, count
+        dataset.notes = [note for note in dataset.notes if not note.endswith("with no target.")]
+        dataset.notes.append(f"{counted(count, 'row')} with no target: used in pretraining only.")

@@ -18,10 +18,10 @@ def data_folder() -> Path:
 class Download:
     path: str  # under ZOO_DATA
     url: str
-    sha256: str
+    sha256: str | None = None
 
     def fetch(self) -> Path:
-        """A file that is already there is used as it is. A download must match its hash."""
+        """A file that is already there is used as it is. A download must match its hash, if known."""
         file = data_folder() / self.path
         if file.is_file():
             return file
@@ -30,7 +30,7 @@ class Download:
             f"Download {self.url} and save it as {file}, or set ZOO_DATA to a folder that has {self.path}."
         )
         try:
-            pooch.retrieve(self.url, f"sha256:{self.sha256}", file.name, file.parent)
+            pooch.retrieve(self.url, self.sha256 and f"sha256:{self.sha256}", file.name, file.parent)
         except ValueError as error:
             raise ZooError(f"The download of {file.name} is not the expected file. {by_hand}") from error
         except OSError as error:

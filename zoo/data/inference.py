@@ -30,7 +30,11 @@ class Inference:
 
 
 def infer(
-    table: Table, data: Data, reserved: Mapping[str | None, str], known: Schema | None = None
+    table: Table,
+    data: Data,
+    reserved: Mapping[str | None, str],
+    known: Schema | None = None,
+    supervised: bool = True,
 ) -> Inference:
     """Types for the table's columns, where `data` does not give them.
 
@@ -38,9 +42,12 @@ def infer(
     its `known` inputs, which keep their types.
     """
     if known is None:
-        return _Inferrer(table, data).run(reserved)
-    inference, names = infer_targets(table, data, known), match_columns(known.inputs, table)
-    targets = find_columns("data.target", data.target, table.columns)
+        return _Inferrer(table, data).run(reserved, supervised)
+    targets, names = (
+        find_columns("data.target", data.target or [], table.columns),
+        match_columns(known.inputs, table),
+    )
+    inference = infer_targets(table, data, known) if supervised else Inference(Schema([], []), {}, [])
     if copied := [name for name in targets if name in names.values()]:
         raise ZooError(f"{listed(copied)} is an input of the source model, so it cannot be the target.")
     inference.schema.inputs = [_widened(column, table, names[column.name]) for column in known.inputs]
@@ -51,7 +58,7 @@ def infer(
 
 def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Inference:
     """A schema with no inputs. It has the `known` targets if the table's are the same, or fewer classes."""
-    names = find_columns("data.target", data.target, table.columns)
+    names = _Inferrer(table, data).targets_named()
     old = known.targets if known else []
     is_same = len(old) == len(names) and {find_column(own.name, names) for own in old} == set(names)
     if is_same and not data.task:
@@ -90,10 +97,18 @@ class _Inferrer:
     def named(self, key: str) -> list[str]:
         return find_columns(f"data.{key}", getattr(self.data, key), self.table.columns)
 
-    def run(self, reserved: Mapping[str | None, str]) -> Inference:
+    def targets_named(self) -> list[str]:
         if self.data.target in (None, []):
             raise ZooError(f"Name the column to predict with data.target: {listed(self.table.columns, 25)}.")
-        target_names = self.named("target")
+        return self.named("target")
+
+    def run(self, reserved: Mapping[str | None, str], supervised: bool) -> Inference:
+        target_names = self.targets_named() if supervised else []
+        if not supervised and self.data.target:
+            reserved = {
+                **reserved,
+                **dict.fromkeys(self.named("target"), "the target, which only colours the map"),
+            }
         if copied := [name for name in target_names if name in self.features]:
             raise ZooError(f"{listed(copied)} cannot be both in data.target and in data.features.")
         if taken := [name for name in target_names if name in reserved]:
@@ -121,7 +136,9 @@ class _Inferrer:
         for column in [*inputs, *targets]:
             if column.name in self.logs and column.kind != "number":
                 raise ZooError(f"data.log: column {column.name!r} does not hold numbers.")
-        return Inference(Schema(inputs, targets, self.positive(targets[0])), left_out, self.notes)
+        return Inference(
+            Schema(inputs, targets, self.positive(targets[0]) if targets else 1), left_out, self.notes
+        )
 
     def target(self, name: str, several: bool) -> Column:
         text = self.table.text(name)

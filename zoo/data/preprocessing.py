@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -23,6 +24,7 @@ SCALINGS: dict[str, Callable[[np.ndarray], tuple[np.ndarray | float, np.ndarray 
     "standard": lambda x: (x.mean(0), x.std(0, ddof=len(x) > 1)),
     "robust": _robust,
     "min_max": lambda x: (x.min(0), np.ptp(x, axis=0)),
+    "joint_min_max": lambda x: (x.min(), np.ptp(x)),  # one range for all the columns
     "root_sum_squares": lambda x: (0.0, np.linalg.norm(x, axis=0)),
     "max_plus_one": lambda x: (0.0, np.abs(x).max(0) + 1),
     "none": lambda x: (0.0, 1.0),
@@ -75,6 +77,7 @@ class InputCoder(nn.Module):
     """Raw numbers (..., n_numbers) and category codes (..., n_categories) -> inputs (..., width).
 
     The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
+    If they are `bounded`, a number beyond 0 or 1 is taken as that.
     """
 
     steps = 1  # of one example
@@ -82,8 +85,10 @@ class InputCoder(nn.Module):
     owner: Tensor
     level: Tensor
 
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: Schema, bounded: bool = False) -> None:
         super().__init__()
+        # The wide bounds keep a wild value, and its square, finite in float32.
+        self.bounds = (0.0, 1.0) if bounded else (-1e15, 1e15)
         self.scaler = Scaler([column.log for column in schema.numeric])
         flagged = sorted({schema.numeric.index(column) for column in schema.numeric if column.has_missing})
         self.slots = [
@@ -124,14 +129,45 @@ class InputCoder(nn.Module):
         return names
 
     def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-        # The bound keeps a wild value, and its square, finite in float32.
-        x = self.scaler(numbers).clamp(-1e15, 1e15).to(dtype or torch.get_default_dtype())
+        x = self.scaler(numbers).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
         parts = [x]
         if len(self.flagged):
             parts.append(numbers.index_select(-1, self.flagged).isnan())
         if self.slots:
             parts.append(codes.index_select(-1, self.owner) == self.level)
         return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
+
+    def inverse(self, x: Tensor, schema: Schema) -> pd.DataFrame:
+        """Inputs (rows, width) as the user's columns. A category is its largest input."""
+        n_numbers, n_flags = len(schema.numeric), len(self.flagged)
+        numbers, flags, one_hot = x.double().tensor_split([n_numbers, n_numbers + n_flags], 1)
+        numbers = self.scaler.inverse(numbers)
+        numbers[:, self.flagged] = numbers[:, self.flagged].masked_fill(flags > 0.5, torch.nan)
+        parts = zip(self.level.split(self.slots), one_hot.split(self.slots, 1), strict=True)
+        codes = (
+            [
+                level[(own + 1e-6 * torch.rand_like(own)).masked_fill(level < 0, -torch.inf).argmax(1)]
+                for level, own in parts
+            ]
+            if self.slots
+            else []
+        )
+        frame = pd.DataFrame()
+        for column in schema.inputs:
+            is_category = column.kind == "category"
+            values = pd.Series(
+                (
+                    codes[schema.categories.index(column)]
+                    if is_category
+                    else numbers[:, schema.numeric.index(column)]
+                ).numpy()
+            )
+            if column.kind == "ordered":
+                values = values.round().clip(0, len(column.levels) - 1)
+            if column.levels:
+                values = values.map(dict(enumerate(column.levels)))
+            frame[column.name] = pd.to_datetime(values.round(), unit="D") if column.kind == "date" else values
+        return frame.convert_dtypes()  # whole numbers stay whole
 
 
 class TargetCoder(nn.Module):
@@ -148,14 +184,14 @@ class TargetCoder(nn.Module):
         self.width = self.n_classes if self.n_classes > 2 else len(schema.targets)
         self.scaler = Scaler([] if self.n_classes else [column.log for column in schema.targets])
 
-    def fit(self, rows: Rows, scaling: str) -> Self:
+    def fit(self, targets: Tensor, scaling: str) -> Self:
         if not self.n_classes:
-            self.scaler.fit(rows.targets, scaling)
+            self.scaler.fit(targets, scaling)
         return self
 
     def forward(self, targets: Tensor) -> Tensor:
         if not self.n_classes:
-            return self.scaler(targets)
+            return self.scaler(targets) if self.width else targets
         if self.n_classes > 2:
             targets = (targets == torch.arange(self.n_classes, device=targets.device)).to(targets.dtype)
         return 2 * targets - 1 if self.signed else targets

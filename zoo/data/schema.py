@@ -148,7 +148,7 @@ class Schema:
     @property
     def labels(self) -> list[Any]:
         """The classes; none for regression."""
-        return self.targets[0].levels
+        return self.targets[0].levels if self.targets else []
 
     @property
     def example(self) -> str:

@@ -21,9 +21,10 @@ from zoo.predictor.fitted import FittedModel
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
 BASELINES |= {"source": "the source model", "scratch": "the same network trained from scratch"}
+BASELINES |= {"mean": "the column means", "pca": "PCA of the same width", "independent": "independent units"}
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
-METRICS |= {"detection_at_fpr": "detection rate"}
+METRICS |= {"detection_at_fpr": "detection rate", "log_likelihood": "log-likelihood"}
 
 
 def metric_name(metric: str) -> str:
@@ -116,11 +117,7 @@ def assess(
     """Score each split's test rows with that split's models: "model" and the baselines, by name."""
     pairs = list(zip(protocol.splits, models, strict=True))
     scored = np.concatenate([split.test for split in protocol.splits])
-    labels = [(split.fold, split.repeat) for split in protocol.splits for _ in split.test]
-    index = pd.DataFrame(labels, columns=["fold", "repeat"])
-    index.insert(0, "row", positions[scored])
-    if files is not None:
-        index.insert(1, "file", files.to_numpy()[scored])
+    index = scored_index(protocol, positions, files)
     predicted = {
         who: np.concatenate([own[who].predict(rows[s.test]) for s, own in pairs]) for who in models[0]
     }
@@ -129,9 +126,19 @@ def assess(
         raise ZooError(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
-    index = index if index["repeat"].any() else index.drop(columns="repeat")
     held_out = HeldOut(schema, index, rows.targets[scored].numpy(), predicted, false_positive_rate)
     return RowAssessment(protocol, held_out, metric, models, rows)
+
+
+def scored_index(protocol: Protocol, positions: np.ndarray, files: pd.Series | None) -> pd.DataFrame:
+    """What each held-out prediction is of, split by split."""
+    scored = np.concatenate([split.test for split in protocol.splits])
+    labels = [(split.fold, split.repeat) for split in protocol.splits for _ in split.test]
+    index = pd.DataFrame(labels, columns=["fold", "repeat"])
+    index.insert(0, "row", positions[scored])
+    if files is not None:
+        index.insert(1, "file", files.to_numpy()[scored])
+    return index if index["repeat"].any() else index.drop(columns="repeat")
 
 
 def _joined(parts: list[str], last: str) -> str:

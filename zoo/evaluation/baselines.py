@@ -24,7 +24,10 @@ def fit_baselines(
     schema: Schema, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
 ) -> dict[str, FittedModel]:
     """Each baseline on these rows, with standard scaling whatever scaling the network uses."""
-    inputs, targets = input_coder(schema).fit(rows, "standard"), TargetCoder(schema).fit(rows, "standard")
+    inputs, targets = (
+        input_coder(schema).fit(rows, "standard"),
+        TargetCoder(schema).fit(rows.targets, "standard"),
+    )
     x = inputs(rows.numbers, rows.codes, torch.float64).numpy()
     if schema.labels:
         y = rows.targets[:, 0].long()

@@ -15,6 +15,7 @@ class HeldOut:
     observed: np.ndarray  # (predictions, targets): numbers, or class codes
     predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
     false_positive_rate: float = 0.05  # at which the detection rate is given
+    measures: list[str] | None = None  # with no targets: what the columns of `predicted` hold
     # For forecasts:
     scales: np.ndarray | None = None  # (predictions, targets): the unit of MASE
     times: np.ndarray | None = None  # (predictions,): what was forecast for one time is resampled together
@@ -27,11 +28,20 @@ class HeldOut:
     def frame(self) -> pd.DataFrame:
         """The model's predictions beside the truth, in the order of the file."""
         schema = self.schema
-        if schema.labels:
-            observed = pd.DataFrame({"observed": np.array(schema.labels)[self.classes]})
+        own = self.predicted["model"]
+        if self.measures:
+            parts = [pd.DataFrame(own, columns=self.measures)]
+        elif schema.labels:
+            parts = [
+                pd.DataFrame({"observed": np.array(schema.labels)[self.classes]}),
+                schema.prediction_frame(own),
+            ]
         else:
-            observed = pd.DataFrame(self.observed, columns=schema.output_names("observed"))
-        frame = pd.concat([self.index, observed, schema.prediction_frame(self.predicted["model"])], axis=1)
+            parts = [
+                pd.DataFrame(self.observed, columns=schema.output_names("observed")),
+                schema.prediction_frame(own),
+            ]
+        frame = pd.concat([self.index, *parts], axis=1)
         if self.times is not None:
             return frame  # forecast by forecast
         return frame.sort_values(["repeat", "row"] if "repeat" in frame else "row", ignore_index=True)

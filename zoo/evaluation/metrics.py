@@ -10,8 +10,18 @@ FOR_NUMBERS = ("rmse", "mae", "r2")
 FOR_SERIES = ("rmse", "mae", "mase")
 FOR_CLASSES = ("accuracy", "log_loss", "auc", "precision", "recall", "f1", "balanced_accuracy", "kappa")
 FOR_TWO_CLASSES = ("sensitivity", "specificity", "ppv", "npv", "equal_error_rate", "detection_at_fpr")
-LOWER_IS_BETTER = ("rmse", "mae", "mase", "log_loss", "equal_error_rate")
+LOWER_IS_BETTER = ("rmse", "mae", "mase", "log_loss", "equal_error_rate", "reconstruction_error")
 SMALLEST_PROBABILITY = 1e-15
+
+
+class MeanMetrics:
+    """The means of what was measured on each row: `values` (rows, names)."""
+
+    def __init__(self, values: np.ndarray, names: list[str]) -> None:
+        self.values, self.names = values, names
+
+    def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(self.names, (weights @ self.values).T / weights.sum(1), strict=True))
 
 
 class RegressionMetrics:

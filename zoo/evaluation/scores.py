@@ -18,6 +18,7 @@ from zoo.evaluation.metrics import (
     LOWER_IS_BETTER,
     ClassMetrics,
     ForecastMetrics,
+    MeanMetrics,
     RegressionMetrics,
 )
 
@@ -57,9 +58,11 @@ def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabili
     return "rmse" if len(schema.targets) == 1 else "r2"  # only R² weighs targets in different units alike
 
 
-def metrics_of(held_out: HeldOut, who: str) -> RegressionMetrics | ClassMetrics:
+def metrics_of(held_out: HeldOut, who: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
     schema, predicted = held_out.schema, held_out.predicted[who]
     names = [target.name for target in schema.targets]
+    if held_out.measures:
+        return MeanMetrics(predicted, held_out.measures)
     if held_out.scales is not None:
         return ForecastMetrics(held_out.observed, predicted, names, held_out.scales)
     if not schema.labels:

@@ -119,7 +119,7 @@ def _from_path(path: Path, labelled: bool) -> Album:
         raise ZooError(f"{path} has no PNG or JPEG image{f', only {others}' * bool(endings)}.")
     notes = [f"Passed over {others} in {path}."] * bool(endings)
     if not labelled:
-        return Album(str(path), images, notes=notes)
+        return Album(str(path), images, [file.parent.name for file in images], notes)
 
     inside = [file.parts[len(path.parts) :] for file in images]
     classed = {file: parts[0] for file, parts in zip(images, inside, strict=True) if len(parts) > 1}

@@ -25,7 +25,7 @@ class ImageCoder(nn.Module):
 
     def __init__(self, form: ImageForm, flat: bool) -> None:
         super().__init__()
-        self.width = math.prod(form.shape)
+        self.image_shape, self.width = form.shape, math.prod(form.shape)
         self.shape = (self.width,) if flat else form.shape
         self.register_buffer("centre", torch.zeros(form.channels))
         self.register_buffer("gain", torch.full((form.channels,), 1 / 255))
@@ -47,6 +47,13 @@ class ImageCoder(nn.Module):
         else:
             x = x.sub_(self.centre[..., None, None]).mul_(self.gain[..., None, None])
         return x.flatten(-3) if len(self.shape) == 1 else x
+
+    def inverse(self, x: Tensor) -> Tensor:
+        """Inputs (images, width) as shades from 0 to 1, (images, channels, height, width)."""
+        shades = (
+            x.unflatten(-1, self.image_shape) / self.gain[:, None, None] + self.centre[:, None, None]
+        ) / 255
+        return shades.clamp(0, 1)
 
 
 @dataclass

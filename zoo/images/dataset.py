@@ -16,6 +16,7 @@ from zoo.errors import ZooError, choose, counted
 from zoo.images.album import Album, image_rows
 from zoo.images.datasets import IMAGE_SETS
 from zoo.images.reading import Picture, opened
+from zoo.resolving import is_supervised
 from zoo.settings import Data, Settings
 
 LABEL = "label"
@@ -27,22 +28,25 @@ LOOKED_AT = 300  # images that the size and the colour are inferred from
 def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
     """`known` is the schema of a model that is fine-tuned."""
     data, how = settings.data, settings.eval
-    train, *test = albums = _albums(data)
+    supervised = is_supervised(settings)
+    train, *test = albums = _albums(data, supervised)
     if not data.test_path and (how.holdout or how.folds != 1):
         test, albums = [], [train]  # a named set's test images stay unseen while settings are chosen
     elif not test:
         how = replace(how, holdout=HOLDOUT)
-    if len(set(train.labels)) < 2:
+    if supervised and len(set(train.labels)) < 2:
         raise ZooError(f"{train.name} has only the class {train.labels[0]!r}. Give each class a folder.")
     if len(train) < FEWEST_ROWS:
         raise ZooError(f"{train.name} has {counted(len(train), 'image')}; training needs {FEWEST_ROWS}.")
 
-    labels = Table(pd.DataFrame({LABEL: train.labels}))
-    inference = infer_targets(labels, replace(data, target=LABEL, task="classification"), known)
-    form = known.image if known and known.image else _form(train, data)
-    schema = replace(inference.schema, image=form)
-    rows, n_train = image_rows(albums, form, schema.targets[0]), len(train)
-    classes = rows.targets[:n_train, 0].numpy()
+    schema, notes = Schema([], []), list[str]()
+    if supervised:
+        labels = Table(pd.DataFrame({LABEL: train.labels}))
+        inference = infer_targets(labels, replace(data, target=LABEL, task="classification"), known)
+        schema, notes = inference.schema, inference.notes
+    form = schema.image = known.image if known and known.image else _form(train, data)
+    rows, n_train = image_rows(albums, form, schema.targets[0] if supervised else None), len(train)
+    classes = rows.targets[:n_train, 0].numpy() if supervised else None
     warnings = [note for album in albums for note in album.notes]
     warnings += repeated_rows(rows[:n_train], "image") + rare_classes(classes, schema)
     if test:
@@ -51,17 +55,18 @@ def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
     if test:
         protocol.description = f"the {counted(len(test[0]), 'test image')}"
     positions = np.concatenate([np.arange(len(album)) for album in albums])
+    groups = np.array([label for album in albums for label in album.labels], object)
     names = pd.concat([album.frame for album in albums], ignore_index=True).get("file")
     return Dataset(
-        train.name, schema, rows, n_train, positions, protocol, {}, inference.notes, warnings, names
+        train.name, schema, rows, n_train, positions, protocol, {}, notes, warnings, names, groups=groups
     )
 
 
-def _albums(data: Data) -> list[Album]:
+def _albums(data: Data, labelled: bool) -> list[Album]:
     if not (data.path or data.name):
         raise ZooError("Name your folder of images with data.path=FOLDER. It holds one folder a class.")
-    albums = [Album.of(data.path, True)] if data.path else choose("data.name", data.name, IMAGE_SETS)()
-    return [albums[0], Album.of(data.test_path, True)] if data.test_path else albums
+    albums = [Album.of(data.path, labelled)] if data.path else choose("data.name", data.name, IMAGE_SETS)()
+    return [albums[0], Album.of(data.test_path, labelled)] if data.test_path else albums
 
 
 def _form(album: Album, data: Data) -> ImageForm:

@@ -8,22 +8,15 @@ from zoo.data.coders import input_coder
 from zoo.evaluation.baselines import constant_classifier
 from zoo.jobs.rows import RowJob
 from zoo.predictor.fitted import FittedModel
-from zoo.predictor.images import ImagePredictor
 from zoo.settings import Stage
 from zoo.training.fitting import class_weights, fit_models, labelled_rows
 
-PLENTY = 10_000  # with more images, the hold-out would add too little to be worth a second fit
-
 
 class ImageJob(RowJob):
-    predictor_type = ImagePredictor
-
     def __post_init__(self) -> None:
         super().__post_init__()
         if not self.settings.eval.metric and self.last.class_weight is None:
             self.metric = "accuracy"
-        if len(splits := self.dataset.protocol.splits) == 1 and self.dataset.n_train > PLENTY:
-            self.everything = splits[0].train
 
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, FittedModel]:
         """Softmax regression, with about the penalty that scikit-learn's puts on pixels from 0 to 1."""
@@ -33,6 +26,7 @@ class ImageJob(RowJob):
         settings = replace(
             self.settings,
             model={"name": "linear"},
+            source=None,
             members=1,
             seed=0,
             data=replace(self.settings.data, scaling="standard"),

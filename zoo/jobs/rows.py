@@ -20,20 +20,33 @@ from zoo.training.objective import make_loss
 from zoo.transfer import keeps_head
 
 MOST_FINGERPRINTS = 100_000
+PLENTY = 10_000  # with more images, a hold-out would add too little to be worth a second fit
+
+
+def final_rows(dataset: Dataset) -> np.ndarray:
+    """Those that the saved model trains on."""
+    splits = dataset.protocol.splits
+    is_plenty = dataset.schema.image and len(splits) == 1 and dataset.n_train > PLENTY
+    return splits[0].train if is_plenty else np.arange(dataset.n_train)
+
+
+def fingerprints(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
+    """Of all that the model has learnt from, its source's rows included."""
+    earlier = dataset.source.fingerprints if dataset.source else np.arange(0)
+    return np.union1d(dataset.rows[rows[:MOST_FINGERPRINTS]].fingerprints(), earlier)
 
 
 @dataclass
 class RowJob:
     settings: Settings
     dataset: Dataset
-    predictor_type = Predictor
 
     def __post_init__(self) -> None:
-        schema, self.last = self.dataset.schema, list(self.settings.stages.values())[-1]
+        schema, self.last = self.dataset.schema, self.settings.last_stage
         loss = make_loss(self.last, architecture_of(self.settings.model), bool(schema.labels))
         weighted, probabilities = self.last.class_weight is not None, isinstance(loss, CrossEntropy)
         self.metric = verdict_metric(schema, self.settings.eval.metric, weighted, probabilities)
-        self.everything = np.arange(self.dataset.n_train)
+        self.everything = final_rows(self.dataset)
 
     def fit(
         self,
@@ -43,6 +56,8 @@ class RowJob:
         seeds: Sequence[int],
     ) -> list[Fit]:
         own = self.dataset
+        unlabelled = np.arange(len(own.rows) - own.n_unlabelled, len(own.rows))
+        training_sets = [np.concatenate([rows, unlabelled]) for rows in training_sets]
         return fit_models(
             self.settings, own.schema, own.rows, training_sets, report, checkpoints, seeds, own.source
         )
@@ -80,14 +95,13 @@ class RowJob:
         )
 
     def predictor(self, final: Fit, baselines: dict, assessment: object) -> Predictor:
-        trained_on, source = self.dataset.rows[self.everything[:MOST_FINGERPRINTS]], self.dataset.source
-        return self.predictor_type(
+        return Predictor(
             self.dataset.schema,
             final.architecture,
             final.model,
             baselines,
             self.metric,
             self.settings.data.missing_values,
+            fingerprints(self.dataset, self.everything),
             self.settings.eval.false_positive_rate,
-            np.union1d(trained_on.fingerprints(), source.fingerprints if source else np.arange(0)),
         )

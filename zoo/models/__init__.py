@@ -1,6 +1,8 @@
 """The architectures, as plain `nn.Module`s that import torch and nothing heavier."""
 
+from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.cascade import CascadeCorrelation
+from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
 from zoo.models.ensemble import Ensemble
 from zoo.models.jordan import Jordan
@@ -11,12 +13,16 @@ from zoo.models.mlp import MLP
 from zoo.models.network import Network
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
+from zoo.models.rbm import RBM
 from zoo.models.registry import MODELS
 
 __all__ = [
+    "DBN",
     "KNN",
     "MLP",
     "MODELS",
+    "RBM",
+    "Autoencoder",
     "CascadeCorrelation",
     "Elman",
     "Ensemble",
@@ -26,4 +32,5 @@ __all__ = [
     "Network",
     "Perceptron",
     "Polynomial",
+    "StackedAutoencoder",
 ]

@@ -7,7 +7,9 @@ from typing import Any
 from torch import nn
 
 from zoo.errors import ZooError, check_arguments, choose
+from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.cascade import CascadeCorrelation
+from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
@@ -16,10 +18,13 @@ from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
+from zoo.models.rbm import RBM
 from zoo.models.recurrent import Readout, SimpleRecurrent
 
 MODELS: dict[str, type[nn.Module]] = {
+    "autoencoder": Autoencoder,
     "cascade": CascadeCorrelation,
+    "dbn": DBN,
     "elman": Elman,
     "jordan": Jordan,
     "knn": KNN,
@@ -28,8 +33,10 @@ MODELS: dict[str, type[nn.Module]] = {
     "mlp": MLP,
     "perceptron": Perceptron,
     "polynomial": Polynomial,
+    "rbm": RBM,
+    "stacked_autoencoder": StackedAutoencoder,
 }
-FROM_DATA = ("n_inputs", "in_channels", "image_size", "n_outputs")
+FROM_DATA = ("n_inputs", "n_visible", "in_channels", "image_size", "n_outputs")
 
 
 def architecture_of(spec: Mapping[str, Any]) -> type[nn.Module]:
@@ -45,11 +52,9 @@ def complete(spec: Mapping[str, Any], shape: Sequence[int], n_outputs: int) -> d
     check_arguments("model", architecture, arguments)
     if given := sorted(arguments.keys() & FROM_DATA):
         raise ZooError(f"model.{given[0]} comes from the data; leave it out.")
-    if is_convolutional(spec):
-        arguments |= {"in_channels": shape[0], "image_size": list(shape[1:])}
-    else:
-        arguments["n_inputs"] = shape[0]
-    bound = inspect.signature(architecture).bind(**arguments, n_outputs=n_outputs)
+    sizes = dict(zip(FROM_DATA, (shape[0], shape[0], shape[0], list(shape[1:]), n_outputs), strict=True))
+    signature = inspect.signature(architecture)
+    bound = signature.bind(**arguments, **{key: sizes[key] for key in sizes if key in signature.parameters})
     bound.apply_defaults()
     return {"name": str(spec["name"]).lower(), **bound.arguments}
 
@@ -69,6 +74,11 @@ def is_recurrent(spec: Mapping[str, Any]) -> bool:
 
 def is_convolutional(spec: Mapping[str, Any]) -> bool:
     return architecture_of(spec) is LeNet5
+
+
+def able_to(method: str) -> list[str]:
+    """The names of the models that have it."""
+    return [name for name, architecture in MODELS.items() if hasattr(architecture, method)]
 
 
 def build_for_examples(spec: Mapping[str, Any], has_steps: bool) -> nn.Module:

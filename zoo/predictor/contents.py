@@ -11,8 +11,9 @@ from zoo.data.preprocessing import InputCoder, TargetCoder
 from zoo.data.schema import Column, ImageForm, Order, Schema
 from zoo.models import Linear
 from zoo.models.registry import build_for_examples
+from zoo.predictor.coding_model import CodingModel, baseline_network
+from zoo.predictor.encoder import Encoder
 from zoo.predictor.fitted import FittedModel
-from zoo.predictor.images import ImagePredictor
 from zoo.predictor.predictor import Predictor, Trained
 from zoo.predictor.trees import Trees
 
@@ -21,8 +22,9 @@ Tensors = dict[str, Tensor]
 
 
 def pack(trained: Trained) -> tuple[Description, Tensors]:
+    kind = "rows" if isinstance(trained, Predictor) else "codes" if isinstance(trained, Encoder) else "series"
     description = {
-        "kind": "rows" if isinstance(trained, Predictor) else "series",
+        "kind": kind,
         "architecture": trained.architecture,
         "members": len(trained.model.networks),
         "schema": asdict(trained.schema),
@@ -32,7 +34,7 @@ def pack(trained: Trained) -> tuple[Description, Tensors]:
     }
     modules = {who: own for who, own in trained.baselines.items() if isinstance(own, nn.Module)}
     tensors = nn.ModuleDict({"model": trained.model, **modules}).state_dict()
-    own, arrays = (_pack_predictor if isinstance(trained, Predictor) else _pack_forecaster)(trained)
+    own, arrays = {"rows": _pack_predictor, "codes": _pack_encoder, "series": _pack_forecaster}[kind](trained)
     return description | own, tensors | {key: torch.tensor(array) for key, array in arrays.items()}
 
 
@@ -48,7 +50,9 @@ def unpack(description: Description, tensors: Tensors) -> Any:
     networks = [
         build_for_examples(description["architecture"], has_steps) for _ in range(description["members"])
     ]
-    unpack_own = {"rows": _unpack_predictor, "series": _unpack_forecaster}[description["kind"]]
+    unpack_own = {"rows": _unpack_predictor, "codes": _unpack_encoder, "series": _unpack_forecaster}[
+        description["kind"]
+    ]
     return unpack_own(description, tensors, schema, networks)
 
 
@@ -69,7 +73,7 @@ def _unpack_predictor(
         return _loaded(FittedModel(input_coder(schema), [network], TargetCoder(schema)), tensors, who)
 
     inputs = input_coder(schema, description["architecture"])
-    return (ImagePredictor if schema.image else Predictor)(
+    return Predictor(
         schema,
         description["architecture"],
         _loaded(
@@ -78,7 +82,28 @@ def _unpack_predictor(
         {who: baseline(who) for who in description["baselines"]},
         description["metric"],
         description["missing_values"],
+        tensors["fingerprints"].numpy(),
         description["false_positive_rate"],
+    )
+
+
+def _pack_encoder(encoder: Any) -> tuple[Description, dict[str, Any]]:
+    return {}, {"fingerprints": encoder.fingerprints}
+
+
+def _unpack_encoder(description: Description, tensors: Tensors, schema: Schema, networks: list) -> Encoder:
+    def model(who: str) -> CodingModel:
+        inputs = input_coder(schema, description["architecture"])
+        network = networks[0] if who == "model" else baseline_network(who, networks[0], inputs.width)
+        return _loaded(CodingModel(inputs, network), tensors, who)
+
+    return Encoder(
+        schema,
+        description["architecture"],
+        model("model"),
+        {who: model(who) for who in description["baselines"]},
+        description["metric"],
+        description["missing_values"],
         tensors["fingerprints"].numpy(),
     )
 

@@ -90,6 +90,16 @@ class Forecaster(Trained):
     def predict(self, source: Source) -> pd.DataFrame:
         raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
 
+    def encode(self, source: Source) -> pd.DataFrame:
+        self.require("encode")
+        return self.predict(source)
+
+    def sample(self, count: int = 64, seed: int = 0) -> Any:
+        self.require("sample")
+        raise ZooError(
+            "This model's layers learnt lags, not a series, so it cannot sample one. Use zoo forecast."
+        )
+
     def histories(self, source: Source) -> list[Series]:
         """The source's series, each joined to the training values if it is their continuation."""
         table = self.table(source)

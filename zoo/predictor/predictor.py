@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+import torch
 from torch import nn
 
 from zoo.data.checks import refuse_totals_row, shared_rows
@@ -16,8 +17,10 @@ from zoo.data.schema import Schema
 from zoo.data.sequences import Examples, read_examples
 from zoo.data.splits import Protocol, Split
 from zoo.data.table import Table
-from zoo.errors import ZooError, ZooWarning, counted
-from zoo.predictor.fitted import FittedModel
+from zoo.errors import ZooError, ZooWarning, counted, listed
+from zoo.images.album import Album, image_rows
+from zoo.models.registry import able_to
+from zoo.predictor.coding_model import CodingModel
 from zoo.settings import FileFormat
 
 if TYPE_CHECKING:
@@ -39,7 +42,7 @@ class Trained:
 
     def __repr__(self) -> str:
         targets = ", ".join(target.name for target in self.schema.targets)
-        return f"{type(self).__name__}({self.architecture['name']} for {targets})"
+        return f"{type(self).__name__}({self.architecture['name']}{f' for {targets}' if targets else ''})"
 
     @property
     def module(self) -> nn.Module:
@@ -53,6 +56,13 @@ class Trained:
         form = form or FileFormat()
         return Table(source, replace(form, missing_values=[*self.missing_values, *form.missing_values]))
 
+    def require(self, ability: str) -> None:
+        if not hasattr(self.model.networks[0], ability):
+            name = self.architecture["name"]
+            raise ZooError(
+                f"The model is {name}, which cannot {ability}. These can: {listed(able_to(ability))}."
+            )
+
     def save(self, folder: str | Path) -> None:
         """Write model.json and model.safetensors to a new folder."""
         from zoo.predictor.storage import save
@@ -61,16 +71,85 @@ class Trained:
 
 
 @dataclass(repr=False)
-class Predictor(Trained):
-    """For a table or sequences. Its `module` takes what `model.inputs` gives."""
+class RowModel(Trained):
+    """For a table, sequences or images. Its `module` takes what `model.inputs` gives.
 
-    model: FittedModel
-    false_positive_rate: float
+    Images come as a folder, a file, or a list of paths, PIL images or uint8 arrays.
+    """
+
     fingerprints: np.ndarray  # of training rows, to notice when they are scored
 
     @property
     def kind(self) -> str:
         return "images" if self.schema.image else "sequences" if self.schema.order else "table"
+
+    def table(self, source: Source, form: FileFormat | None = None, labelled: bool = False) -> Any:
+        if not self.schema.image:
+            return super().table(source, form)
+        if form not in (None, FileFormat()):
+            raise ZooError("This model reads images, so it takes no settings for how a table is written.")
+        return Album.of(source, labelled and bool(self.schema.targets))
+
+    def examples(self, table: Any, labelled: bool) -> Examples:
+        if form := self.schema.image:
+            rows, order = (
+                image_rows(
+                    [table], form, self.schema.targets[0] if labelled and self.schema.targets else None
+                ),
+                np.arange(len(table)),
+            )
+            return Examples(rows, order, table.notes, order, files=table.frame.get("file"))
+        examples = read_examples(table, self.schema, labelled)
+        if labelled:
+            refuse_totals_row(table, self.schema)
+        return examples
+
+    def encode(self, source: Source) -> pd.DataFrame:
+        """`code_0`, `code_1`, ... and `reconstruction_error` for each row, from the first member."""
+        self.require("encode")
+        table = self.table(source)
+        examples = self.examples(table, labelled=False)
+        warn(examples.notes)
+        codes, errors = CodingModel(self.model.inputs, self.model.networks[0]).encode(examples.rows)
+        frame = pd.DataFrame(codes).add_prefix("code_").assign(reconstruction_error=errors)
+        return frame.iloc[examples.answers].set_axis(_index(source, table))
+
+    def sample(self, count: int = 64, seed: int = 0) -> Any:
+        """New rows as a frame, or images as shades from 0 to 1, (count, channels, height, width)."""
+        self.require("sample")
+        if self.schema.order:
+            raise ZooError("This model reads summaries of sequences, so it cannot sample them.")
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(seed)
+            x = self.model.networks[0].sample(count, means=bool(self.schema.image))
+            return (
+                self.model.inputs.inverse(x).numpy()
+                if self.schema.image
+                else self.model.inputs.inverse(x, self.schema)
+            )
+
+    def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
+        raise ZooError(
+            f"This model reads {self.schema.example}s, not a series. Forecasts need recipe=series."
+        )
+
+    def scored(self, source: Source) -> tuple[Examples, Protocol, list[dict]]:
+        """What an evaluation needs: the examples, one split that scores them all, and its models."""
+        table, noun = self.table(source, labelled=True), self.schema.example
+        examples = self.examples(table, labelled=True)
+        warn(examples.notes + shared_rows(self.fingerprints, examples.rows, noun))
+        size = counted(len(examples.rows), "labelled " * bool(self.schema.targets) + noun)
+        split = Split(train=np.arange(0), test=np.arange(len(examples.rows)))
+        return (
+            examples,
+            Protocol(f"{size} of {table.name}", [split]),
+            [{"model": self.model, **self.baselines}],
+        )
+
+
+@dataclass(repr=False)
+class Predictor(RowModel):
+    false_positive_rate: float
 
     def predict(self, source: Source) -> pd.DataFrame:
         """`prediction`, and `p_LABEL` for each class, for each row of a frame or file.
@@ -81,36 +160,20 @@ class Predictor(Trained):
         table = self.table(source)
         examples = self.examples(table, labelled=False)
         warn(examples.notes)
-        index = source.index if isinstance(source, pd.DataFrame) else range(len(table))
-        return self.schema.prediction_frame(self.model.predict(examples.rows)[examples.answers]).set_axis(
-            index
-        )
+        predicted = self.model.predict(examples.rows)[examples.answers]
+        return self.schema.prediction_frame(predicted).set_axis(_index(source, table))
 
     def evaluate(self, source: Source) -> RowAssessment:
         """Score labelled rows, beside the baselines that were fitted on the model's training rows."""
         from zoo.evaluation.assessment import assess  # here, since predicting need not wait for SciPy
 
-        table, noun = self.table(source, labelled=True), self.schema.example
-        examples = self.examples(table, labelled=True)
-        rows = examples.rows
-        warn(examples.notes + shared_rows(self.fingerprints, rows, noun))
-        split = Split(train=np.arange(0), test=np.arange(len(rows)))
-        protocol = Protocol(f"{counted(len(rows), f'labelled {noun}')} of {table.name}", [split])
-        models, rate = [{"model": self.model, **self.baselines}], self.false_positive_rate
-        return assess(
-            self.schema, rows, examples.positions, protocol, models, self.metric, rate, examples.files
-        )
+        own, protocol, models = self.scored(source)
+        rate = self.false_positive_rate
+        return assess(self.schema, own.rows, own.positions, protocol, models, self.metric, rate, own.files)
 
-    def examples(self, table: Any, labelled: bool) -> Examples:
-        examples = read_examples(table, self.schema, labelled)
-        if labelled:
-            refuse_totals_row(table, self.schema)
-        return examples
 
-    def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
-        raise ZooError(
-            f"This model predicts {self.schema.example}s; use zoo predict. Forecasts need recipe=series."
-        )
+def _index(source: Source, table: Any) -> Any:
+    return source.index if isinstance(source, pd.DataFrame) else range(len(table))
 
 
 def warn(notes: list[str]) -> None:

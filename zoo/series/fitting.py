@@ -15,6 +15,7 @@ from zoo.data.preprocessing import InputCoder, TargetCoder
 from zoo.data.schema import Rows
 from zoo.errors import ZooError
 from zoo.evaluation.baselines import linear_module
+from zoo.resolving import with_tasks, with_units
 from zoo.series.dataset import SeriesSet
 from zoo.series.model import Method, Naive, SeriesModel
 from zoo.series.windows import Window, WindowCoder
@@ -34,9 +35,10 @@ def fit_forecasters(
     seeds: Sequence[int] | None = None,
 ) -> list[Fit]:
     """One model for each end, and each seed, in the order of `fit_models`."""
+    settings = with_units(with_tasks(settings), dataset.schema, None)
     models = [_prepared(dataset, dataset.method, end, settings.data.scaling) for end in ends]
     coder, data, examples = _examples(dataset, models, ends)
-    targets = TargetCoder(dataset.schema.as_is()).fit(data[:1], "none")
+    targets = TargetCoder(dataset.schema.as_is()).fit(data.targets[:1], "none")
     start = dataset.source.model.networks if dataset.source else ()
     teams = [
         Team(settings, coder, targets, rows, seed, has_steps=True, in_order=True, inherited=deepcopy(start))

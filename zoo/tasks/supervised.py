@@ -1,137 +1,22 @@
 """Learning targets from inputs."""
 
-from collections.abc import Callable
 from typing import Any
 
-import lightning as L
-import torch
-from torch import Tensor, nn
-from torchmetrics import Metric
+from torch import Tensor
 
 from zoo.losses import Loss
 from zoo.stack import Stack
+from zoo.tasks.task import Task
 from zoo.training.batches import Batch
 
 
-class MemberLoss(Metric):
-    """Each member's loss over the rows seen so far. `compute` gives the mean over members, for loggers."""
+class Supervised(Task):
+    def __init__(self, stack: Stack, *, loss: Loss, label_smoothing: float = 0.0, **shared: Any) -> None:
+        super().__init__(stack, **shared)
+        self.loss, self.is_summed, self.label_smoothing = loss, loss.summed, label_smoothing
 
-    full_state_update = False
-    total: Tensor
-    weight: Tensor
-
-    def __init__(self, n_members: int) -> None:
-        super().__init__()
-        self.add_state("total", torch.zeros(n_members), dist_reduce_fx="sum")
-        self.add_state("weight", torch.zeros(n_members), dist_reduce_fx="sum")
-
-    def update(self, losses: Tensor, n_rows: Tensor) -> None:
-        self.total += losses * n_rows
-        self.weight += n_rows
-
-    def by_member(self) -> Tensor:
-        return self.total / self.weight
-
-    def compute(self) -> Tensor:
-        return self.by_member().mean()
-
-
-class Supervised(L.LightningModule):
-    """Fit a stack of independent networks to their targets.
-
-    The members' losses are summed, so that each gets the gradient it would get alone; decay and clipping
-    are per member for the same reason.
-    """
-
-    def __init__(
-        self,
-        stack: Stack,
-        *,
-        loss: Loss,
-        optimizer: Callable[[nn.Module], Any],
-        weight_decay: Tensor | None = None,  # (members,): adds weight_decay / 2 * |W|^2 to a member's loss
-        anchored: bool = False,  # whether that W is the change from the starting weights
-        label_smoothing: float = 0.0,
-        clip_value: float | None = None,
-        clip_norm: float | None = None,
-    ) -> None:
-        super().__init__()
-        self.stack, self.loss, self.make_optimizer = stack, loss, optimizer
-        self.label_smoothing, self.clip_value, self.clip_norm = label_smoothing, clip_value, clip_norm
-        self.weight_decay: Tensor | None
-        self.register_buffer("weight_decay", weight_decay, persistent=False)
-        self.train_loss, self.val_loss = MemberLoss(len(stack)), MemberLoss(len(stack))
-        self.recorded_step = -1
-        self.decayed = [
-            p for name, p in stack.named_parameters() if name.endswith("weight") and p.requires_grad
-        ]
-        self.anchors = [weight.detach().clone() for weight in self.decayed] if anchored else []
-
-    def on_fit_start(self) -> None:
-        self.anchors = [anchor.to(self.device) for anchor in self.anchors]
-
-    def strays(self) -> list[Tensor]:
-        """How far each decayed weight is from where the decay draws it."""
-        weights = [weight.detach() for weight in self.decayed]
-        return list(map(torch.sub, weights, self.anchors)) if self.anchors else weights
-
-    def training_step(self, batch: Batch) -> Tensor:
+    def losses(self, batch: Batch) -> Tensor:
         targets = batch.targets
-        if self.label_smoothing:
+        if self.label_smoothing and self.training:
             targets = (1 - self.label_smoothing) * targets + self.label_smoothing / max(targets.shape[-1], 2)
-        losses = self.loss.mean(self.stack(batch.inputs), targets, batch.weights)
-        if self.recorded_step != self.global_step:  # a line search comes back, to try points that it rejects
-            self.train_loss.update(losses.detach(), batch.n_rows)
-            self.recorded_step = self.global_step
-        if self.weight_decay is not None:
-            self.batch_decay = self.weight_decay * batch.n_rows if self.loss.summed else self.weight_decay
-            if len(self.stack) == 1:  # a line search needs the penalty's value as well as its gradient
-                losses = losses + self.weight_decay / 2 * sum(
-                    w.flatten() @ w.flatten() for w in self.strays()
-                )
-        return (losses * batch.n_rows if self.loss.summed else losses).sum()
-
-    def validation_step(self, batch: Batch) -> None:
-        self.val_loss.update(
-            self.loss.mean(self.stack(batch.inputs), batch.targets, batch.weights), batch.n_rows
-        )
-
-    def on_validation_epoch_end(self) -> None:
-        self.log("val/loss", self.val_loss.compute())
-
-    def on_train_epoch_end(self) -> None:
-        # Logging costs as much as a step, and a small table's epoch is one step.
-        if (self.current_epoch + 1) % (self.trainer.check_val_every_n_epoch or 1) == 0:
-            self.log("train/loss", self.train_loss.compute())
-
-    def on_train_epoch_start(self) -> None:
-        self.train_loss.reset()
-
-    def on_validation_epoch_start(self) -> None:
-        self.val_loss.reset()
-
-    def on_after_backward(self) -> None:
-        """Add the decay's gradient by hand: through autograd it costs a fifth of the step."""
-        if self.weight_decay is None:
-            return
-        scaler = getattr(self.trainer.precision_plugin, "scaler", None)  # float16 gradients are still scaled
-        decay = self.batch_decay * scaler.get_scale() if scaler else self.batch_decay
-        for weight, stray in zip(self.decayed, self.strays(), strict=True):
-            if weight.grad is not None:
-                weight.grad.addcmul_(stray, decay.view(-1, *[1] * (weight.dim() - 1)))
-
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self.clip_value:
-            for gradient in self.gradients():
-                gradient.clamp_(-self.clip_value, self.clip_value)
-        if self.clip_norm:
-            norms = torch.cat(self.gradients(), 1).norm(dim=1, keepdim=True)
-            for gradient in self.gradients():
-                gradient.mul_((self.clip_norm / norms).clamp(max=1))
-
-    def gradients(self) -> list[Tensor]:
-        """Views of the gradients, each (members, values)."""
-        return [self.stack.by_member(p.grad) for p in self.stack.parameters() if p.grad is not None]
-
-    def configure_optimizers(self) -> Any:
-        return self.make_optimizer(self.stack)
+        return self.loss.mean(self.stack(batch.inputs), targets, batch.weights)

@@ -26,6 +26,7 @@ class Member:
     validation: np.ndarray
     class_weights: Tensor | None  # (classes,)
     seed: int
+    below: Callable[[Tensor], Tensor] | None = None  # fixed layers between the coder and the network
 
 
 class Batch(NamedTuple):

@@ -16,7 +16,7 @@ from zoo.settings import Stage
 from zoo.training.batches import Member
 from zoo.training.stopping import Curve
 
-NOT_FOR_DIRECT = [setting.name for setting in fields(Stage) if setting.name != "class_weight"]
+NOT_FOR_DIRECT = [setting.name for setting in fields(Stage) if setting.name not in ("task", "class_weight")]
 
 
 def is_direct(architecture: type[nn.Module]) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetCoder
@@ -17,6 +17,7 @@ from zoo.errors import ZooError, suggestion
 from zoo.models import CascadeCorrelation
 from zoo.models.registry import architecture_of
 from zoo.predictor.fitted import FittedModel
+from zoo.resolving import pretrains, with_tasks, with_units
 from zoo.settings import Settings, Stage
 from zoo.training.batches import Member
 from zoo.training.direct import DirectRunner, is_direct, without_each_row
@@ -25,6 +26,7 @@ from zoo.training.objective import output_meaning
 from zoo.training.stages import StageRunner
 from zoo.training.stopping import Curve
 from zoo.training.team import Team
+from zoo.training.unsupervised import EnergyRunner, ReconstructionRunner
 from zoo.transfer import inherit, keeps_head
 
 
@@ -50,6 +52,7 @@ def fit_models(
     With `seeds`, every set is fitted with the first of them, then every set with the second, and so on.
     With a `source`, a saved model, each starts from its preprocessing and weights.
     """
+    settings = with_units(with_tasks(settings), schema, data)
     if is_direct(architecture_of(settings.model)) and (
         fits := _closed_form_leave_one_out(settings, schema, data, training_sets)
     ):
@@ -75,8 +78,11 @@ def train_teams(
     checkpoints: Path | None,
 ) -> list[dict[str, list[Curve]]]:
     """Run each stage in turn on all the teams' networks. Gives each team's curves, by stage."""
-    architecture = architecture_of(settings.model)
-    runners = {name: _runner(stage, architecture, settings) for name, stage in settings.stages.items()}
+    is_new = not settings.source
+    runners = {
+        name: _runner(stage, settings, is_new and not position)
+        for position, (name, stage) in enumerate(settings.stages.items())
+    }
     for runner in runners.values():
         runner.check(teams[0].networks[0], bool(schema.labels))
     curves: dict[str, list[Curve]] = {}
@@ -93,43 +99,58 @@ def train_teams(
             curves[name] = runner.run(
                 members, data, report_stage, checkpoints and checkpoints / f"{name}.ckpt"
             )
-    size = len(teams[0].networks)
-    return [
-        {name: c[i * size : (i + 1) * size] for name, c in curves.items() if c} for i in range(len(teams))
-    ]
+    size, by_fit = len(teams[0].networks), dict[str, list[Curve]]()
+    for name, found in curves.items():  # a layerwise stage is one fit for each layer
+        fits = [found[start : start + size * len(teams)] for start in range(0, len(found), size * len(teams))]
+        by_fit |= {
+            f"{name}, layer {i}" if len(fits) > 1 else name: own for i, own in enumerate(fits, start=1)
+        }
+    return [{name: own[i * size : (i + 1) * size] for name, own in by_fit.items()} for i in range(len(teams))]
 
 
 def labelled_rows(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray) -> np.ndarray:
     """Those of a training set whose targets may be learnt from."""
+    rows = rows[~data.targets[rows].isnan().any(1).numpy()]
     classes = data.targets[rows, 0].numpy() if schema.labels else None
     return fewer_labels(rows, classes, settings.data.train_size, settings.eval.seed)
 
 
 def _team(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int, source: Any) -> Team:
-    rows = labelled_rows(settings, schema, data, rows)
-    own = data[rows]
+    labelled = labelled_rows(settings, schema, data, rows)
+    seen = rows if pretrains(settings) and schema.targets else labelled
     inputs = (
-        source.model.inputs if source else input_coder(schema, settings.model).fit(own, settings.data.scaling)
+        source.model.inputs
+        if source
+        else input_coder(schema, settings.model).fit(data[seen], settings.data.scaling)
     )
-    meaning = output_meaning(settings.stages.values(), architecture_of(settings.model), bool(schema.labels))
-    targets = TargetCoder(schema, **meaning).fit(own, settings.data.target_scaling)
-    if source and keeps_head(source.schema, schema):
+    supervised = [stage for stage in settings.stages.values() if stage.task == "supervised"]
+    meaning = (
+        output_meaning(supervised, architecture_of(settings.model), bool(schema.labels)) if supervised else {}
+    )
+    targets = TargetCoder(schema, **meaning).fit(data.targets[labelled], settings.data.target_scaling)
+    if source and schema.targets and keeps_head(source.schema, schema):
         targets.load_state_dict(source.model.targets.state_dict())
     order = schema.order
     return Team(
         settings,
         inputs,
         targets,
-        rows,
+        labelled,
         seed,
-        classes=own.targets[:, 0].long().numpy() if schema.labels else None,
+        classes=data.targets[labelled, 0].long().numpy() if schema.labels else None,
         has_steps=bool(order),
         in_order=order is not None and not order.is_whole,  # neighbours' windows overlap
         inherited=inherit(source, schema, targets.width) if source else (),
+        unlabelled=np.setdiff1d(seen, labelled),
     )
 
 
-def _runner(stage: Stage, architecture: type[nn.Module], settings: Settings) -> StageRunner | DirectRunner:
+def _runner(stage: Stage, settings: Settings, is_first: bool) -> StageRunner | DirectRunner:
+    if stage.task != "supervised":
+        return (EnergyRunner if stage.task == "energy" else ReconstructionRunner)(
+            stage, settings.trainer, is_first
+        )
+    architecture = architecture_of(settings.model)
     if is_direct(architecture):
         return DirectRunner(stage, architecture)
     return (GrowthRunner if architecture is CascadeCorrelation else StageRunner)(stage, settings.trainer)

@@ -13,7 +13,7 @@ from zoo.tasks.cascade import Cascade
 from zoo.training.batches import Member
 from zoo.training.stages import Plan, StageRunner
 
-FOR_GROWTH = {"loss", "temperature", "weight_decay", "class_weight", "validation", "patience"}
+FOR_GROWTH = {"task", "loss", "temperature", "weight_decay", "class_weight", "validation", "patience"}
 NOT_FOR_GROWTH = [setting.name for setting in fields(Stage) if setting.name not in FOR_GROWTH]
 
 

@@ -3,10 +3,12 @@
 import inspect
 import math
 import pkgutil
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
+from unittest.mock import patch
 
 import lightning as L
 import torch
@@ -55,12 +57,17 @@ LINE_SEARCH = {optim.LBFGS, zoo.optim.ConjugateGradient}
 FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(_subclasses(zoo.optim, optim.Optimizer).values())
 
 
-def _resolve(key: str, spec: Mapping[str, Any], known: Mapping[str, Any]) -> tuple[Callable, dict[str, Any]]:
+def has_dropout(network: nn.Module) -> bool:
+    return any(isinstance(module, nn.Dropout) and module.p for module in network.modules())
+
+
+def resolve(key: str, spec: Mapping[str, Any], known: Mapping[str, Any]) -> tuple[Callable, dict[str, Any]]:
     """What the spec names, by a known name or a dotted import path, and its arguments."""
     arguments = dict(spec)
     name = str(arguments.pop("name"))
     try:
-        factory = pkgutil.resolve_name(name) if "." in name else choose(key, name, known)
+        with patch.object(sys, "path", [*sys.path, ""]):  # the user's own module may be in their folder
+            factory = pkgutil.resolve_name(name) if "." in name else choose(key, name, known)
     except (ImportError, AttributeError) as error:
         raise ZooError(f"Cannot import the {key} {name!r}: {error}.") from error
     check_arguments(key, factory, arguments.keys() - {"interval"})
@@ -74,8 +81,8 @@ class Optimization:
     stage: Stage
 
     def __post_init__(self) -> None:
-        self.optimizer, self.optimizer_arguments = _resolve("optimizer", self.stage.optimizer, OPTIMIZERS)
-        self.schedule, self.schedule_arguments = _resolve("schedule", self.stage.schedule, SCHEDULES)
+        self.optimizer, self.optimizer_arguments = resolve("optimizer", self.stage.optimizer, OPTIMIZERS)
+        self.schedule, self.schedule_arguments = resolve("schedule", self.stage.schedule, SCHEDULES)
         self.watches_loss = self.schedule is lr_scheduler.ReduceLROnPlateau
         self.name, stage = self.optimizer.__name__, self.stage
         self.needs_full_batch = self.optimizer in FULL_BATCH or stage.gradient_threshold is not None
@@ -106,7 +113,7 @@ class Optimization:
 
     def check(self, network: nn.Module, loss: Loss) -> None:
         """Refuse a model or a loss that would mislead the optimiser."""
-        if self.needs_full_batch and any(isinstance(m, nn.Dropout) and m.p for m in network.modules()):
+        if self.needs_full_batch and has_dropout(network):
             who = self.name if self.optimizer in FULL_BATCH else "gradient_threshold"
             raise ZooError(
                 f"{who} needs the same loss at every step, but dropout draws a new one. "

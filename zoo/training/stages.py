@@ -4,6 +4,7 @@ import math
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,13 +16,16 @@ from zoo.data.schema import Rows
 from zoo.errors import check_arguments
 from zoo.images.coding import Augmentation
 from zoo.losses import CrossEntropy, Loss
+from zoo.models import Linear, Network
 from zoo.settings import Stage
 from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
+from zoo.tasks.task import Task
 from zoo.training.batches import Batches, Member
 from zoo.training.freezing import frozen
 from zoo.training.objective import make_loss
-from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization
+from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
+from zoo.training.precomputing import precomputed
 from zoo.training.stopping import Curve, Stopping
 from zoo.training.trainer import StepProgress, make_trainer, quiet, with_trainer_keys
 
@@ -49,7 +53,7 @@ def default_batch_size(n_rows: int) -> int:
 
 
 class StageRunner:
-    """Trains by gradient, with the stage's optimiser."""
+    """Trains on targets by gradient, with the stage's optimiser."""
 
     def __init__(self, stage: Stage, trainer: Mapping[str, Any]) -> None:
         self.stage, self.trainer = with_trainer_keys(stage, trainer), trainer
@@ -66,16 +70,31 @@ class StageRunner:
     ) -> list[Curve]:
         """Train the members' networks in place. `checkpoint` gets the state of the last member's fit."""
         curves: dict[int, Curve] = {}
+        members = [self._head_alone(member) for member in members]
 
         def report_stack(size: int, done: float) -> None:
             report((len(curves) + done * size) / len(members))
 
         for plan, group in self.stacks(members):
             stacked, path = [members[i] for i in group], checkpoint if len(members) - 1 in group else None
-            with frozen([member.network for member in stacked], self.stage.freeze):
-                fitted = self._fit(stacked, data, plan, partial(report_stack, len(group)), path)
+            freeze, own = (
+                ([], precomputed(stacked, data)) if stacked[0].below else (self.stage.freeze, (stacked, data))
+            )
+            with frozen([member.network for member in stacked], freeze):
+                fitted = self._fit(*own, plan, partial(report_stack, len(group)), path)
             curves.update(zip(group, fitted, strict=True))
         return [curves[i] for i in range(len(members))]
+
+    def _head_alone(self, member: Member) -> Member:
+        """If nothing else trains, and the features of a row never change."""
+        network: Any = member.network
+        if self.stage.freeze != ["body"] or self.augmentation or not isinstance(network, Network):
+            return member
+        if list(network.heads()) != ["head"] or has_dropout(network):
+            return member
+        alone = Linear(n_inputs=1, n_outputs=1)
+        alone.head = network.heads()["head"]
+        return replace(member, network=alone, below=network.features)
 
     def plan(self, member: Member, n_rows: int) -> Plan:
         is_full = self.stage.batch_size == "full" or self.optimization.needs_full_batch
@@ -113,7 +132,10 @@ class StageRunner:
         parameters = list(member.network.parameters())
         units = member.inputs.width + sum(len(parameter) for parameter in parameters)
         batch_size = len(member.train) / plan.steps_per_epoch * member.inputs.steps
-        return max(1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size)))
+        held = len(member.train) * parameters[0].shape[-1] / 4 if member.below else 0
+        return max(
+            1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size + held))
+        )
 
     def check(self, network: nn.Module, is_classes: bool) -> None:
         self.optimization.check(network, self.loss(network, is_classes))
@@ -127,18 +149,20 @@ class StageRunner:
         decays = [self.stage.weight_decay / len(member.train) for member in members]
         return torch.tensor(decays, dtype=dtype) if self.stage.weight_decay else None
 
-    def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Supervised:
+    def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Task:
         loss = self.loss(members[0].network, bool(members[0].targets.n_classes))
-        return Supervised(
-            stack,
-            loss=loss,
-            optimizer=partial(self.optimization.configure, **plan._asdict()),
-            weight_decay=self.decay(members),
-            anchored=self.stage.anchored,
-            label_smoothing=self.stage.label_smoothing if isinstance(loss, CrossEntropy) else 0.0,
-            clip_value=self.stage.clip_value,
-            clip_norm=self.stage.clip_norm,
-        )
+        smoothing = self.stage.label_smoothing if isinstance(loss, CrossEntropy) else 0.0
+        return Supervised(stack, loss=loss, label_smoothing=smoothing, **self.shared(members, plan))
+
+    def shared(self, members: Sequence[Member], plan: Plan) -> dict[str, Any]:
+        """The arguments that every task takes."""
+        return {
+            "optimizer": partial(self.optimization.configure, **plan._asdict()),
+            "weight_decay": self.decay(members),
+            "anchored": self.stage.anchored,
+            "clip_value": self.stage.clip_value,
+            "clip_norm": self.stage.clip_norm,
+        }
 
     def _fit(
         self,

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from zoo.errors import ZooError
-from zoo.tasks.supervised import Supervised
+from zoo.tasks.task import Task
 
 # A training loss this many times the untrained network's is divergence: at any time, and at the end.
 BLOW_UP, NO_RECOVERY = 1e6, 10
@@ -41,7 +41,7 @@ class Stopping(L.Callback):
         self.history: list[tuple[int, Tensor, Tensor]] = []
         self.first_loss: Tensor | None = None
 
-    def on_train_start(self, trainer: L.Trainer, task: Supervised) -> None:
+    def on_train_start(self, trainer: L.Trainer, task: Task) -> None:
         self.kept = [tensor.clone() for tensor in self._state(task)]
         self.best_loss = torch.full((len(task.stack),), torch.inf, device=task.device)
         self.kept_train_loss = torch.zeros_like(self.best_loss)
@@ -49,13 +49,13 @@ class Stopping(L.Callback):
         self.last_epoch = torch.zeros_like(self.kept_epoch)
         self.active = torch.ones_like(self.best_loss, dtype=torch.bool)
 
-    def on_train_epoch_start(self, trainer: L.Trainer, task: Supervised) -> None:
+    def on_train_epoch_start(self, trainer: L.Trainer, task: Task) -> None:
         # Small tables peak in their first epochs, so those are checked more often.
         epoch, last_checked = trainer.current_epoch + 1, self.history[-1][0] if self.history else 0
         is_due = epoch == trainer.max_epochs or epoch - last_checked >= min(self.every, 1 + epoch // 8)
         trainer.check_val_every_n_epoch = 1 if is_due else epoch + 1
 
-    def on_before_optimizer_step(self, trainer: L.Trainer, task: Supervised, optimizer: object) -> None:
+    def on_before_optimizer_step(self, trainer: L.Trainer, task: Task, optimizer: object) -> None:
         if self.threshold is not None:
             converged = self.active & (torch.cat(task.gradients(), 1).abs().amax(1) <= self.threshold)
             if converged.any():
@@ -64,19 +64,19 @@ class Stopping(L.Callback):
                 self.active &= ~converged
                 trainer.should_stop |= not self.active.any()
 
-    def on_train_batch_end(self, trainer: L.Trainer, task: Supervised, *_: object) -> None:
+    def on_train_batch_end(self, trainer: L.Trainer, task: Task, *_: object) -> None:
         if self.first_loss is None:
             self.first_loss = task.train_loss.by_member().clamp(min=1)
 
-    def on_validation_end(self, trainer: L.Trainer, task: Supervised) -> None:
+    def on_validation_end(self, trainer: L.Trainer, task: Task) -> None:
         if not trainer.sanity_checking:
             self._check(trainer, task, task.val_loss.by_member())
 
-    def on_train_epoch_end(self, trainer: L.Trainer, task: Supervised) -> None:
+    def on_train_epoch_end(self, trainer: L.Trainer, task: Task) -> None:
         if trainer.check_val_every_n_epoch == 1 and not self.validates:
             self._check(trainer, task, torch.full_like(self.best_loss, torch.nan))
 
-    def on_train_end(self, trainer: L.Trainer, task: Supervised) -> None:
+    def on_train_end(self, trainer: L.Trainer, task: Task) -> None:
         # The last weights count where no epoch was validated, as when trainer.max_steps cuts in.
         self._keep(task, self.active & self.best_loss.isinf(), trainer.current_epoch)
         for tensor, kept in zip(self._state(task), self.kept, strict=True):
@@ -89,7 +89,7 @@ class Stopping(L.Callback):
         unconverged = self.threshold is not None and bool(self.active[member])
         return Curve(epochs, train, validation, int(self.kept_epoch[member]), unconverged)
 
-    def _check(self, trainer: L.Trainer, task: Supervised, val_loss: Tensor) -> None:
+    def _check(self, trainer: L.Trainer, task: Task, val_loss: Tensor) -> None:
         epoch, train_loss = trainer.current_epoch + 1, task.train_loss.by_member()
         self._refuse_divergence(task, train_loss, BLOW_UP, self.active)
         self.history.append((epoch, train_loss.cpu(), val_loss.cpu()))
@@ -101,14 +101,14 @@ class Stopping(L.Callback):
             self.active &= epoch - self.kept_epoch < self.patience
         trainer.should_stop |= not self.active.any()
 
-    def _keep(self, task: Supervised, members: Tensor, epoch: int) -> None:
+    def _keep(self, task: Task, members: Tensor, epoch: int) -> None:
         if members.any():
             for tensor, kept in zip(self._state(task), self.kept, strict=True):
                 kept[members] = tensor[members]
             self.kept_epoch[members] = epoch
             self.kept_train_loss = task.train_loss.by_member().where(members, self.kept_train_loss)
 
-    def _refuse_divergence(self, task: Supervised, loss: Tensor, limit: float, members: Tensor) -> None:
+    def _refuse_divergence(self, task: Task, loss: Tensor, limit: float, members: Tensor) -> None:
         if self.first_loss is None:
             raise ZooError("Training made no step. Check the limits given under trainer.")
         is_sound = loss <= limit * self.first_loss
@@ -118,10 +118,10 @@ class Stopping(L.Callback):
             raise ZooError(
                 f"Training diverged: the loss reached {loss[members & ~is_sound][0]:.3g}, so no model "
                 "was saved. Lower the learning rate (stages.NAME.optimizer.lr), or clip the gradients "
-                "(stages.NAME.clip_norm=1). Unscaled inputs or targets can also cause this."
+                f"(stages.NAME.clip_norm=1). {task.advice}"
             )
 
     @staticmethod
-    def _state(task: Supervised) -> list[Tensor]:
+    def _state(task: Task) -> list[Tensor]:
         """Views of the weights and buffers, each (members, values)."""
         return [task.stack.by_member(tensor) for tensor in task.stack.state_dict().values()]

@@ -20,6 +20,7 @@ class Team:
     """Networks, new or `inherited`, with the fitted preprocessing and the training examples that they share.
 
     With `in_order`, the examples are in time order, and the last of them are the ones that validate.
+    The `unlabelled` ones join in the stages that need no labels.
     """
 
     def __init__(
@@ -34,9 +35,11 @@ class Team:
         has_steps: bool = False,
         in_order: bool = False,
         inherited: Sequence[nn.Module] = (),
+        unlabelled: np.ndarray | None = None,
     ) -> None:
         self.inputs, self.targets, self.rows = inputs, targets, rows
         self.classes, self.in_order = classes, in_order
+        self.unlabelled = rows[:0] if unlabelled is None else unlabelled
         self.architecture = complete(settings.model, inputs.shape, targets.width)
         if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
             raise ZooError(
@@ -46,7 +49,8 @@ class Team:
         # Seeded by its own rows, a model does not depend on which others are fitted beside it.
         rng = np.random.default_rng([seed, len(rows), 0 if in_order else int(rows.sum())])
         self.order = shuffled(len(rows), classes, rng)
-        size = 1 if is_direct(architecture_of(settings.model)) else settings.members  # they would all agree
+        # Solved models would all agree, and two networks' codes cannot be averaged.
+        size = 1 if is_direct(architecture_of(settings.model)) or not targets.width else settings.members
         self.seeds = rng.integers(2**62, size=size).tolist()
         self.networks = list(inherited)
         with torch.random.fork_rng(devices=[]):
@@ -56,22 +60,33 @@ class Team:
 
     def members(self, stage: Stage, position: int, weights: Tensor | None) -> list[Member]:
         """For the stage at that position in the recipe, with these class weights."""
-        return [
-            Member(
-                network,
-                self.inputs,
-                self.targets,
-                *self._split(stage.validation, turn),
-                weights,
-                seed + position,
+        members, is_supervised = [], stage.task in (None, "supervised")
+        for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True)):
+            train, validation = self._split(stage.validation, turn)
+            if stage.balanced_sample:
+                train, validation = (
+                    self._balanced(own, np.random.default_rng(seed)) for own in (train, validation)
+                )
+            train = self.rows[train] if is_supervised else np.concatenate([self.rows[train], self.unlabelled])
+            members.append(
+                Member(
+                    network, self.inputs, self.targets, train, self.rows[validation], weights, seed + position
+                )
             )
-            for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True))
-        ]
+        return members
+
+    def _balanced(self, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """As many of each class as the rarest has."""
+        if self.classes is None:
+            raise ZooError("balanced_sample needs classes, but the target is a number. Check data.task.")
+        by_class = [places[self.classes[places] == label] for label in np.unique(self.classes[places])]
+        fewest = min(map(len, by_class), default=0)
+        return np.concatenate([places[:0], *(rng.choice(own, fewest, replace=False) for own in by_class)])
 
     def _split(self, share: float, turn: int) -> tuple[np.ndarray, np.ndarray]:
+        """Places among the rows: those that train, and those that validate."""
+        places = np.arange(len(self.rows))
         if not share:
-            return self.rows, self.rows[:0]
+            return places, places[:0]
         train, validation = take_share(self.order, share, turn)
-        if self.in_order:
-            return self.rows[: len(train)], self.rows[len(train) :]
-        return self.rows[train], self.rows[validation]
+        return (places[: len(train)], places[len(train) :]) if self.in_order else (train, validation)

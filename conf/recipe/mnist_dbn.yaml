@@ -1,0 +1,11 @@
+# @package _global_
+# MNIST by a deep belief network, with no augmentation.
+#   zoo train recipe=mnist_dbn
+defaults:
+  - override /kind: images
+  - override /model: dbn
+  - override /data: mnist
+model: { hidden_sizes: [500, 500, 500], dropout: 0.1, input_dropout: 0.2 }
+stages:
+  pretrain: { epochs: 8, batch_size: 128, weight_decay: 6 }
+  train: { epochs: 20, batch_size: 256, label_smoothing: 0.1 }

@@ -1,0 +1,20 @@
+# @package _global_
+# Abalone from ten rows, by stacked sparse autoencoders (Lewis, with SAENET).
+#   zoo train recipe=published/abalone_stacked
+defaults:
+  - override /model: autoencoder
+  - override /optimizer: lbfgs
+data: { name: published/abalone, scaling: joint_min_max }
+eval: { fold_column: split }
+model: { hidden_sizes: [5, 4, 2], activation: logistic, code_activation: null, output: logistic }
+stages:
+  train:
+    layerwise: true # and no fine-tuning
+    loss: squared_error
+    epochs: 20 # of five L-BFGS iterations each, in place of the source's BFGS and its loose tolerance
+    sparsity: 0.07
+    sparsity_weight: 1.0e-5
+    weight_decay: 0.0001 # 1e-5 for each of the 10 rows
+    validation: 0
+published:
+  - { measure: reconstruction_error, baseline: mean, tuned: autoencoder }

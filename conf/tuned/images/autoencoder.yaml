@@ -1,0 +1,2 @@
+# @package stages.train
+optimizer: { lr: 0.003 }

@@ -1,0 +1,76 @@
+"""Learning without labels: an autoencoder or an RBM of a table's rows, or of images."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from zoo.data.dataset import Dataset
+from zoo.errors import choose
+from zoo.evaluation.unsupervised import CodeAssessment, annealing_steps, assess_codes, fit_baselines
+from zoo.jobs.rows import final_rows, fingerprints
+from zoo.predictor.coding_model import CodingModel
+from zoo.predictor.encoder import Encoder
+from zoo.settings import Settings
+from zoo.training.fitting import Fit, fit_models, labelled_rows
+
+
+@dataclass
+class CodeJob:
+    settings: Settings
+    dataset: Dataset
+
+    def __post_init__(self) -> None:
+        self.everything = final_rows(self.dataset)
+        self.fitted: dict[bytes, dict[str, CodingModel]] = {}  # the baselines, by training set
+
+    def fit(
+        self,
+        training_sets: list[np.ndarray],
+        report: Callable[[float], None],
+        checkpoints: Path | None,
+        seeds: Sequence[int],
+    ) -> list[Fit]:
+        """The baselines are fitted here too: they share its preprocessing, and AIS starts from one."""
+        own = self.dataset
+        fits = fit_models(
+            self.settings, own.schema, own.rows, training_sets, report, checkpoints, seeds, own.source
+        )
+        fits = [replace(fit, model=CodingModel(fit.model.inputs, fit.model.network).eval()) for fit in fits]
+        for fit, rows in zip(fits, training_sets * len(seeds), strict=True):
+            if rows.tobytes() not in self.fitted:
+                used = own.rows[labelled_rows(self.settings, own.schema, own.rows, rows)]
+                self.fitted[rows.tobytes()] = fit_baselines(fit.model, used)
+            if fit.model.has_likelihood:
+                base = self.fitted[rows.tobytes()]["independent"].network.visible_bias
+                fit.model.normalise(base, annealing_steps(fit.model.network))
+        metrics = ["log_likelihood"] * fits[0].model.has_likelihood + ["reconstruction_error"]
+        self.metric = choose(
+            "eval.metric", self.settings.eval.metric or metrics[0], dict(zip(metrics, metrics, strict=True))
+        )
+        return fits
+
+    def source_model(self, fit: Fit) -> CodingModel | None:
+        return self.dataset.source and self.dataset.source.model
+
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, CodingModel]:
+        return self.fitted[training_set.tobytes()]
+
+    def baseline_key(self) -> None:
+        """They follow the model's width and units, so runs cannot share them."""
+
+    def assess(self, models: list[dict], final: Fit) -> CodeAssessment:
+        own = self.dataset
+        return assess_codes(own.schema, own.rows, own.positions, own.protocol, models, self.metric, own.files)
+
+    def predictor(self, final: Fit, baselines: dict, assessment: object) -> Encoder:
+        return Encoder(
+            self.dataset.schema,
+            final.architecture,
+            final.model,
+            baselines,
+            self.metric,
+            self.settings.data.missing_values,
+            fingerprints(self.dataset, self.everything),
+        )

@@ -1,0 +1,84 @@
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+from zoo.models.activations import Activation
+from zoo.models.layered import Layered, draw_weights, layer_sizes
+
+
+class MirroredLayer(nn.Module):
+    """A shallow autoencoder: h = f(Wx + b) and x' = g(V'h + c). If it is `tied`, V is W."""
+
+    stackable = True
+
+    def __init__(self, n_inputs: int, n_hidden: int, activation: str, output: str, tied: bool) -> None:
+        super().__init__()
+        self.activation, self.output = Activation(activation), Activation(output)
+        self.weight = nn.Parameter(torch.empty(n_hidden, n_inputs))
+        self.bias, self.decoder_bias = (
+            nn.Parameter(torch.zeros(n_hidden)),
+            nn.Parameter(torch.zeros(n_inputs)),
+        )
+        draw_weights(self.weight, self.activation)
+        # Untied, it still starts as the mirror image, which already reconstructs a little.
+        self.decoder_weight = None if tied else nn.Parameter(self.weight.detach().clone())
+
+    def encode(self, x: Tensor) -> Tensor:
+        return self.activation(x @ self.weight.mT + self.bias)
+
+    def decode(self, h: Tensor, logits: bool = False) -> Tensor:
+        total = h @ (self.weight if self.decoder_weight is None else self.decoder_weight) + self.decoder_bias
+        return total if logits else self.output(total)
+
+    def encoder(self) -> tuple[Tensor, Tensor]:
+        return self.weight, self.bias
+
+    @torch.no_grad()
+    def start_from(self, x: Tensor) -> None:
+        """Centre the hidden units on the rows, and make the decoder give their mean."""
+        self.bias.copy_(-(self.weight @ x.mean(0)))
+        mean = x.mean(0).logit(0.01) if isinstance(self.output.function, nn.Sigmoid) else x.mean(0)
+        self.decoder_bias.add_(mean - self.decode(self.encode(x), logits=True).mean(0))
+
+
+class Autoencoder(Layered):
+    """Autoencoder (Rumelhart, Hinton and Williams, 1986): (..., n_inputs) -> (..., n_inputs).
+
+    `hidden_sizes` lead down to the code, the last of them, and the decoder mirrors them. They may be wider
+    than the input. The code's own units are `code_activation`, if that is given. `output` is "linear", or
+    "logistic" for inputs from 0 to 1. Sparsity and denoising are ways to train it: see
+    `zoo.losses.kl_sparsity` and `zoo.corruption`. `Layered` describes the head.
+    """
+
+    objective = "reconstruction"
+
+    def __init__(
+        self,
+        *,
+        n_inputs: int,
+        n_outputs: int = 0,
+        hidden_sizes: Sequence[int] = (32,),
+        activation: str = "logistic",
+        code_activation: str | None = None,
+        output: str = "linear",
+        tied: bool = False,
+        dropout: float = 0.0,
+        input_dropout: float = 0.0,
+    ) -> None:
+        sizes = layer_sizes(n_inputs, hidden_sizes)
+        kinds = [output, *[activation] * (len(hidden_sizes) - 1), code_activation or activation]
+        layers = [
+            MirroredLayer(*pair, own, below, tied)
+            for pair, (below, own) in zip(pairwise(sizes), pairwise(kinds), strict=True)
+        ]
+        super().__init__(layers, sizes, kinds[1:], n_outputs, dropout, input_dropout)
+
+
+class StackedAutoencoder(Autoencoder):
+    """Stacked autoencoders (Bengio et al., 2007; Vincent et al., 2010): (..., n_inputs) -> (..., n_outputs).
+
+    Each of `layers` is first trained alone on the codes of those below it. Then all are fine-tuned together:
+    under a head, for classes or numbers, or with `n_outputs` = 0 as one deep autoencoder.
+    """

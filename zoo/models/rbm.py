@@ -1,0 +1,151 @@
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from zoo.errors import choose
+from zoo.models.network import Network, zero_layer
+from zoo.models.units import UNITS, Binary, Gaussian
+
+LEAST_LOG_VARIANCE = 2 * math.log(0.1)  # or a column with few values would shrink its variance without end
+
+
+class RBM(Network):
+    """Restricted Boltzmann machine (Smolensky, 1986): (..., n_visible) -> hidden means (..., n_hidden).
+
+    With binary units, E(v, h) = -a.v - b.h - h.Wv. `visible` and `hidden` may also be "gaussian" or "relu".
+    Gaussian visible units learn their variances s: E = sum (v - a)^2 / 2s - b.h - h.W(v / s) (Cho et al.,
+    2011). Real-valued hidden units add h.h / 2. `zoo.sampling` has the samplers that train it, and its
+    likelihood.
+    """
+
+    stackable = True
+    objective = "energy"
+
+    def __init__(
+        self, *, n_visible: int, n_hidden: int = 64, visible: str = "binary", hidden: str = "binary"
+    ) -> None:
+        super().__init__()
+        if not all(isinstance(size, int) and size > 0 for size in (n_visible, n_hidden)):
+            raise ValueError(f"Both layers need a unit; got {n_visible=}, {n_hidden=}.")
+        self.visible, self.hidden = choose("visible", visible, UNITS), choose("hidden", hidden, UNITS)
+        self.n_visible, self.n_hidden = n_visible, n_hidden
+        self.weight = nn.Parameter(0.01 * torch.randn(n_hidden, n_visible))
+        self.visible_bias = nn.Parameter(torch.zeros(n_visible))
+        self.hidden_bias = nn.Parameter(torch.zeros(n_hidden))
+        self.log_variance = (
+            nn.Parameter(torch.zeros(n_visible)) if isinstance(self.visible, Gaussian) else None
+        )
+        self.head: nn.Linear | None = None
+
+    def features(self, v: Tensor) -> Tensor:
+        return self.encode(v)
+
+    def forward(self, v: Tensor) -> Tensor:
+        return self.head(self.encode(v)) if self.head else self.encode(v)
+
+    def replace_head(self, n_outputs: int) -> None:
+        self.head = zero_layer(self.n_hidden, n_outputs, self.weight)
+
+    @property
+    def is_binary(self) -> bool:
+        return isinstance(self.visible, Binary) and isinstance(self.hidden, Binary)
+
+    @property
+    def variance(self) -> Tensor:
+        """Of each visible unit, given the hidden ones; 1 unless they are Gaussian."""
+        if self.log_variance is None:
+            return torch.ones_like(self.visible_bias)
+        return self.log_variance.clamp(min=LEAST_LOG_VARIANCE).exp()
+
+    def weighed(self, v: Tensor) -> Tensor:
+        """v / s, which is what the weights see."""
+        return v if self.log_variance is None else v / self.variance
+
+    def hidden_total(self, v: Tensor) -> Tensor:
+        return (self.weighed(v) @ self.weight.mT).add_(self.hidden_bias)
+
+    def visible_total(self, h: Tensor) -> Tensor:
+        return (h @ self.weight).add_(self.visible_bias)
+
+    def encode(self, v: Tensor) -> Tensor:
+        """E[h | v]; for binary units, P(h = 1 | v)."""
+        return self.hidden.mean(self.hidden_total(v))
+
+    def decode(self, h: Tensor) -> Tensor:
+        """E[v | h]: (..., n_hidden) -> (..., n_visible)."""
+        return self.visible.mean(self.visible_total(h))
+
+    def reconstruct(self, v: Tensor) -> Tensor:
+        return self.decode(self.encode(v))
+
+    def energy(self, v: Tensor, h: Tensor) -> Tensor:
+        """(..., n_visible), (..., n_hidden) -> (...)."""
+        own = 0 if isinstance(self.hidden, Binary) else h.square().sum(-1) / 2
+        return self.visible_energy(v, self.visible_bias) + own - (h * self.hidden_total(v)).sum(-1)
+
+    def visible_energy(self, v: Tensor, bias: Tensor) -> Tensor:
+        """The visible units' own term, around that bias."""
+        if isinstance(self.visible, Binary):
+            return -(v * bias).sum(-1)
+        return self.weighed((v - bias).square()).sum(-1) / 2
+
+    def free_energy(self, v: Tensor) -> Tensor:
+        """-log sum_h exp(-E(v, h)): (..., n_visible) -> (...)."""
+        return self.visible_energy(v, self.visible_bias) - self.hidden.log_partition(
+            self.hidden_total(v)
+        ).sum(-1)
+
+    def pseudo_log_likelihood(self, v: Tensor, units: slice = slice(None)) -> Tensor:
+        """Sum over binary `units` of log P(v_i | the others): (..., rows, n_visible) -> (..., rows)."""
+        total, flip = self.hidden_total(v)[..., None], 1 - 2 * v[..., units]
+        flipped = total + self.weight[..., None, :, units] * flip[..., None, :]
+        gain = (self.hidden.log_partition(flipped) - self.hidden.log_partition(total)).sum(-2)
+        return F.logsigmoid(-gain - flip * self.visible_bias[..., units]).sum(-1)
+
+    @torch.no_grad()
+    def draw_visible(self, total: Tensor) -> Tensor:
+        if self.log_variance is None:
+            return self.visible.sample(total)
+        return torch.addcmul(total, torch.randn_like(total), self.variance.sqrt())
+
+    @torch.no_grad()
+    def sample_visible(self, h: Tensor) -> Tensor:
+        return self.draw_visible(self.visible_total(h))
+
+    @torch.no_grad()
+    def sample_hidden(self, v: Tensor) -> Tensor:
+        return self.hidden.sample(self.hidden_total(v))
+
+    def gibbs_step(self, v: Tensor) -> Tensor:
+        """Sample v -> h -> v'."""
+        return self.sample_visible(self.sample_hidden(v))
+
+    @torch.no_grad()
+    def sample(self, count: int, steps: int = 1000, means: bool = False) -> Tensor:
+        """(count, n_visible), from chains of Gibbs steps. With `means`, the last draw is left out.
+
+        The weights fade in over the first half of the steps, so that no chain sticks where it started.
+        """
+        v = self.draw_visible(self.visible_bias.expand(count, -1))
+        for step in range(1, steps + 1):
+            strength = min(1, 2 * step / steps)
+            h = self.hidden.sample(strength * self.hidden_total(v))
+            v = self.sample_visible(strength * h)
+        return self.decode(h) if means else v
+
+    def encoder(self) -> tuple[Tensor, Tensor]:
+        """The weight and the bias of a linear layer that gives `hidden_total`."""
+        return self.weighed(self.weight), self.hidden_bias
+
+    def start_from(self, v: Tensor) -> None:
+        """Set the visible units as independent ones would fit the rows (Hinton, 2010)."""
+        self.start_as(v.mean(0), v.var(0, correction=0), len(v))
+
+    @torch.no_grad()
+    def start_as(self, mean: Tensor, variance: Tensor, n_rows: int) -> None:
+        smoothed = (n_rows * mean + 0.5) / (n_rows + 1)  # a unit that was never on is not impossible
+        self.visible_bias.copy_(smoothed.logit() if isinstance(self.visible, Binary) else mean)
+        if self.log_variance is not None:
+            self.log_variance.copy_(variance.log().clamp(min=LEAST_LOG_VARIANCE))

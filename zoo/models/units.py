@@ -1,0 +1,71 @@
+"""The kinds of stochastic unit in a Boltzmann machine. Each acts element-wise on a unit's total input."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+
+class Units:
+    name: str
+    activation: str  # the name of `mean` among the activations
+
+    def mean(self, total: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def draw(self, mean: Tensor, total: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def sample(self, total: Tensor) -> Tensor:
+        return self.draw(self.mean(total), total)
+
+    def log_partition(self, total: Tensor) -> Tensor:
+        """The log of a unit's states summed out. Its derivative is `mean`."""
+        raise NotImplementedError
+
+
+class Binary(Units):
+    name, activation = "binary", "logistic"
+
+    def mean(self, total: Tensor) -> Tensor:
+        return total.sigmoid()
+
+    def draw(self, mean: Tensor, total: Tensor) -> Tensor:
+        return torch.rand_like(mean).lt_(mean)  # faster than `bernoulli`, and it survives a NaN
+
+    def log_partition(self, total: Tensor) -> Tensor:
+        return F.softplus(total)
+
+
+class Gaussian(Units):
+    """Of variance 1."""
+
+    name, activation = "gaussian", "linear"
+
+    def mean(self, total: Tensor) -> Tensor:
+        return total
+
+    def draw(self, mean: Tensor, total: Tensor) -> Tensor:
+        return mean + torch.randn_like(mean)
+
+    def log_partition(self, total: Tensor) -> Tensor:
+        return (total.square() + math.log(2 * math.pi)) / 2
+
+
+class NoisyReLU(Units):
+    """max(0, x + N(0, sigmoid(x))) (Nair and Hinton, 2010). That only approximates a model with an energy."""
+
+    name, activation = "relu", "relu"
+
+    def mean(self, total: Tensor) -> Tensor:
+        return total.relu()
+
+    def draw(self, mean: Tensor, total: Tensor) -> Tensor:
+        return torch.addcmul(total, torch.randn_like(total), total.sigmoid().sqrt()).relu()
+
+    def log_partition(self, total: Tensor) -> Tensor:
+        return total.relu().square() / 2
+
+
+UNITS = {units.name: units for units in (Binary(), Gaussian(), NoisyReLU())}

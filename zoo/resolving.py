@@ -1,0 +1,105 @@
+"""Settings that are left to the model and the data: each stage's task, the kind of units, the scaling."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from zoo.data.coders import has_binary_inputs, input_coder
+from zoo.data.schema import Rows, Schema
+from zoo.errors import ZooError, listed
+from zoo.models.registry import MODELS, able_to, architecture_of
+from zoo.settings import Settings, Stage
+
+BOUNDED = ("auto", "min_max", "joint_min_max", "binary")  # scalings that can give values from 0 to 1
+FOR_LABELS = ("class_weight", "temperature", "freeze", "body_rate")
+NOT_FOR = {
+    "supervised": ("noise", "sparsity", "sparsity_weight", "sampler"),
+    "reconstruction": (*FOR_LABELS, "sampler"),
+    "energy": (*FOR_LABELS, "noise", "sparsity", "sparsity_weight", "loss", "gradient_threshold"),
+}
+
+
+def with_tasks(settings: Settings) -> Settings:
+    """Each stage with its task. A stack of autoencoders that has no target goes on reconstructing."""
+    name, data = settings.model["name"], settings.data
+    own = getattr(architecture_of(settings.model), "objective", None)
+    is_rbm, has_target = (
+        architecture_of(settings.model) is MODELS["rbm"],
+        bool(data.target) or data.kind != "table",
+    )
+
+    def resolved(stage: Stage) -> Stage:
+        is_own = stage.layerwise or is_rbm or (own == "reconstruction" and not has_target)
+        task = stage.task or (own if is_own else "supervised")
+        if (stage.layerwise or task != "supervised") and (own is None or task != own):
+            able = [
+                key
+                for key in able_to("objective")
+                if task in (None, "supervised", getattr(MODELS[key], "objective", None))
+            ]
+            how = "layer by layer" if task in (None, "supervised") else f"by {task}"
+            raise ZooError(f"The model {name} cannot learn {how}. These can: {listed(able)}.")
+        if is_rbm and task == "supervised":
+            raise ZooError(
+                "An RBM has no outputs. For one under a head, use model=dbn model.hidden_sizes=[64]."
+            )
+        if task == "energy" and not (is_rbm or stage.layerwise):
+            raise ZooError("A DBN learns by energy one layer at a time. Set that stage's layerwise=true.")
+        stage.refuse_changes(NOT_FOR[str(task)], f"The task is {task}")
+        return replace(stage, task=task)
+
+    settings = replace(settings, stages={key: resolved(stage) for key, stage in settings.stages.items()})
+    tasks = [stage.task == "supervised" for stage in settings.stages.values()]
+    if tasks != sorted(tasks):
+        raise ZooError("The stages that learn without labels must come before those that learn with them.")
+    if not tasks[-1] and data.kind not in ("table", "images"):
+        raise ZooError(
+            f"The model {name} learns without labels, from a table or images; not recipe={data.kind}."
+        )
+    return settings
+
+
+def is_supervised(settings: Settings) -> bool:
+    return with_tasks(settings).last_stage.task == "supervised"
+
+
+def pretrains(settings: Settings) -> bool:
+    """Whether any stage can use rows that have no label."""
+    return any(stage.task != "supervised" for stage in with_tasks(settings).stages.values())
+
+
+def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Settings:
+    """With every "auto" chosen from the columns. `rows` is None for a series, whose lags are real numbers."""
+    model, scaling = dict(settings.model), settings.data.scaling
+    is_bounded = rows is not None and (bool(schema.image) or _is_two_valued(rows))
+    is_bounded &= scaling in BOUNDED
+    for key, bounded, free in (("visible", "binary", "gaussian"), ("output", "logistic", "linear")):
+        if model.get(key) == "auto":
+            model[key] = bounded if is_bounded else free
+    if model.get("hidden_sizes") == "auto":
+        width = input_coder(schema).width
+        model["hidden_sizes"] = [
+            int(np.clip(2 * width, 64, 256)),
+            int(np.clip(round(width / 3), min(2, width), 32)),
+        ]
+
+    if has_binary_inputs(model) or str(model.get("output")).lower() in ("logistic", "sigmoid"):
+        is_there = (
+            scaling == "none" and not schema.image and all(c.low >= 0 and c.high <= 1 for c in schema.numeric)
+        )
+        if rows is None or not (is_there or scaling in BOUNDED):
+            raise ZooError(
+                "Binary visible units and logistic outputs need inputs from 0 to 1. For a table or images, "
+                "set data.scaling=min_max; otherwise use model.visible=gaussian or model.output=linear."
+            )
+        scaling = "min_max" if scaling == "auto" else scaling
+    return replace(
+        settings,
+        model=model,
+        data=replace(settings.data, scaling="standard" if scaling == "auto" else scaling),
+    )
+
+
+def _is_two_valued(rows: Rows) -> bool:
+    """Whether every input is a category, or a number with two values."""
+    return all(len(values[~values.isnan()].unique()) <= 2 for values in rows.numbers.T)
