@@ -15,6 +15,7 @@ from recipes.config import compose
 from zoo import pipeline, pretrained
 from zoo.errors import choose
 from zoo.evaluation.assessment import metric_name
+from zoo.evaluation.unsupervised import annealing_steps
 from zoo.images.datasets import IMAGE_SETS
 from zoo.predictor.storage import save
 from zoo.prepare import prepare
@@ -22,6 +23,9 @@ from zoo.prepare import prepare
 RECIPES = {
     "lenet5-mnist": ("mnist_lenet", "LeNet-5 for handwritten digits"),
     "mlp-mnist": ("mnist_mlp", "A multilayer perceptron for handwritten digits"),
+    "rbm-mnist": ("mnist_rbm", "An RBM that encodes and samples handwritten digits"),
+    "dbn-mnist": ("mnist_dbn", "A deep belief network that reads and samples handwritten digits"),
+    "sda-mnist": ("mnist_sda", "Stacked denoising autoencoders for handwritten digits"),
 }
 
 
@@ -34,20 +38,22 @@ def ship(name: str, predictor: Any) -> None:
     """The card's score is that of the files that are shipped, whose weights are rounded."""
     (recipe, title), folder = RECIPES[name], pretrained.FOLDER / name
     predictor.fingerprints = np.arange(0)  # half a megabyte, and derived from data that is not ours to ship
+    if getattr(predictor.model, "has_likelihood", False):  # log Z must be that of the rounded weights
+        rbm = predictor.module.half().float()
+        predictor.model.normalise(predictor.baselines["independent"].network.visible_bias, annealing_steps(rbm))
     with tempfile.TemporaryDirectory() as draft:
         save(predictor, Path(draft, name), compact=True)
         shutil.rmtree(folder, ignore_errors=True)
         shutil.move(Path(draft, name), folder)
     shipped: Any = zoo.load(folder)
     scores = shipped.evaluate(IMAGE_SETS["mnist"]()[1]).scores
-    score = scores.table["model"][scores.metric]
+    inputs, score = shipped.model.inputs, scores.table["model"][scores.metric]
     shown = f"{score.value:.2%}" if scores.metric == "accuracy" else f"{score.value:.1f}"
     card = {
         "summary": f"{title}; test {metric_name(scores.metric)} {shown}",
         "command": f"zoo train recipe={recipe}",
         "data": "MNIST, by LeCun, Cortes and Burges: 60,000 training and 10,000 test images",
-        "preprocessing": asdict(shipped.schema.image)
-        | {"scaling": compose([f"recipe={recipe}"]).data.scaling},
+        "preprocessing": asdict(shipped.schema.image) | {"centre": inputs.centre.tolist(), "gain": inputs.gain.tolist()},
         "labels": shipped.schema.labels,
         "score": {"metric": scores.metric, **score._asdict()},
         "sha256": json.loads((folder / "model.json").read_text("utf-8"))["weights_sha256"],

@@ -106,7 +106,7 @@ def test_encoding_finds_the_outlier(zoo, plane):
 
 
 def test_sparsity_sets_the_mean_activation(plane):
-    encoder = fit(plane, "recipe=sparse_autoencoder", "stages.train.sparsity=0.2", "stages.train.epochs=60")
+    encoder = fit(plane, "recipe=sparse_autoencoder", "stages.train.sparsity=0.2", "stages.train.epochs=100")
     assert encoder.encode(plane).filter(like="code").mean().to_numpy() == pytest.approx(0.2, abs=0.05)
 
 
