@@ -8,6 +8,7 @@ defaults:
   - data: null
   - optimizer: null
   - trainer: null
+  - logger: null
   - recipe: table
   - literal # paths, columns and labels from the command line
   - override hydra/job_logging: none

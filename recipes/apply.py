@@ -1,4 +1,4 @@
-"""The commands that apply a saved model: predict, encode, sample, forecast and evaluate."""
+"""The commands that apply a saved model: predict, encode, sample, forecast, evaluate and export."""
 
 import shlex
 import warnings
@@ -42,6 +42,13 @@ def sample(model: Path, count: int, seed: int, out: Path | None) -> None:
         _refuse_to_overwrite(out, None)
         write_frame(sampler.sample(count, seed), out)
     show(f"Sampled {counted(count, sampler.schema.example)}: {out}")
+
+
+def export(model: Path, out: Path) -> None:
+    if out.suffix.lower() != ".onnx":
+        raise ZooError(f"The output must end in .onnx; got {out}.")
+    metadata = zoo.load(model).export(out)
+    show(f"Exported: {out}\nOutside the graph: {metadata['outside_the_graph']}")
 
 
 def _each_row(model: Path, data: Path, out: Path, settings: list[str], method: str, done: str) -> None:

@@ -27,7 +27,7 @@ EXAMPLES = """examples:
   zoo train -m recipe=auto model=knn model.k=1,5,15
   zoo reproduce boston_rprop
 """
-MODEL = "a run folder, a model folder or a pretrained name"
+MODEL = "a run folder, a model folder or a pretrained name. For a class of yours, add --module MODULE.CLASS"
 DATA = "a CSV, TSV, Parquet or xlsx file, or a folder of images"
 COMMANDS = {
     "train": "train a model, score it beside baselines, and write a report",
@@ -37,6 +37,7 @@ COMMANDS = {
     "sample": "draw new rows or images from an RBM or a deep belief network",
     "evaluate": "score a saved model on labelled data",
     "finetune": "train a saved model further, on your own data",
+    "export": "write a model, with its preprocessing, as one ONNX file",
     "reproduce": "rerun published experiments, beside their published figures",
     "list": "show the recipes, models, optimisers and pretrained weights",
 }
@@ -74,6 +75,10 @@ def parser() -> argparse.ArgumentParser:
         command.epilog = (
             "To say how DATA is written, add settings such as data.sheet=2024 or data.decimal=comma."
         )
+    commands["export"].add_argument("model", type=Path, metavar="MODEL", help=MODEL)
+    commands["export"].add_argument(
+        "-o", "--out", type=Path, default="model.onnx", help="default: model.onnx"
+    )
     sample = commands["sample"]
     sample.add_argument("model", type=Path, metavar="MODEL", help=MODEL)
     sample.add_argument(
@@ -98,6 +103,11 @@ def run(arguments: Sequence[str]) -> None:
     command, *rest = arguments or ["--help"]
     if command not in COMMANDS and not command.startswith("-"):
         raise ZooError(f"Unknown command {command!r}. {suggestion(command, COMMANDS)}")
+    own = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    own.add_argument("--module")
+    given, rest = own.parse_known_args(rest)
+    if given.module:
+        import_module("zoo.models.registry").register(given.module)
     if command == "train":  # Hydra has its own grammar and flags
         import_module("recipes.train").main(rest)
         return
@@ -116,6 +126,8 @@ def run(arguments: Sequence[str]) -> None:
             options.data = settings.pop(0)  # argparse leaves DATA over when it follows an option
         data = options.data and Path(options.data)
         import_module("recipes.apply").forecast(options.model, data, options.horizon, options.out, settings)
+    elif options.command == "export" and not settings:
+        import_module("recipes.apply").export(options.model, options.out)
     elif options.command == "sample" and not settings:
         import_module("recipes.apply").sample(options.model, options.count, options.seed, options.out)
     elif options.command in ("predict", "encode", "evaluate"):

@@ -14,7 +14,12 @@ import zoo
 from recipes import overrides
 from recipes.catalogue import options
 from zoo.errors import ZooError, suggestion
+from zoo.presets import schema
 from zoo.settings import DEFAULT_MODEL, Settings
+
+# With it, what `--cfg job` prints is a recipe: `own` brings no arguments for the model below to inherit.
+RECIPE_HEADER = "# @package _global_\ndefaults: [override /model: own]"
+LAUNCHERS = {"joblib": "hydra-joblib-launcher", "submitit": "hydra-submitit-launcher"}
 
 
 @dataclass
@@ -37,11 +42,8 @@ class Recipe(Settings):
 
 def register(literal: dict[str, Any]) -> None:
     """Make the library's defaults, and the settings that were typed literally, known to Hydra."""
-    # Hydra merges mappings, so these start empty: another model or optimiser must not inherit arguments.
-    schema = OmegaConf.structured(Recipe(model={}))
-    schema.stages.train.optimizer = schema.stages.train.schedule = {}
     store = ConfigStore.instance()
-    store.store("settings", schema)
+    store.store("settings", schema(Recipe()))
     store.store("default_model", {"model": DEFAULT_MODEL}, package="_global_")
     store.store("literal", _escaped(literal), package="_global_")
 
@@ -78,6 +80,9 @@ def to_yaml(settings: Settings) -> str:
 
 def explain(error: Exception) -> ZooError:
     """What a failure to compose the configuration means to the user."""
+    missing = str(getattr(error, "missing_cfg_file", ""))
+    if package := LAUNCHERS.get(missing.removeprefix("hydra/launcher/").partition("_")[0]):
+        return ZooError(f"That launcher is not installed: pip install {package}")
     if isinstance(error, MissingConfigException) and "/" in (error.missing_cfg_file or ""):
         group, name = str(error.missing_cfg_file).split("/", 1)
         return ZooError(

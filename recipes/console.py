@@ -1,6 +1,7 @@
 """Terminal output. Nothing printed here is parsed as markup, so users' text stays text."""
 
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from zoo.errors import ZooError
+from zoo.processes import is_first
 
 out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)
@@ -28,6 +30,8 @@ def plain_errors() -> Iterator[None]:
         message = str(error).strip()
         if isinstance(error, OSError) and error.filename:
             message = f"{error.strerror}: {error.filename}"
+        if not is_first():  # the first most likely has the same to say, and then this process is ended
+            time.sleep(10)
         err.print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
         raise SystemExit(1) from error
     except KeyboardInterrupt:

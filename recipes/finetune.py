@@ -28,6 +28,8 @@ def implied_settings(model: str, arguments: list[str]) -> list[str]:
     source: Any = zoo.load(model)
     # The group `model` only brings its training settings here: the architecture is the source's.
     group, is_gentle = source.architecture["name"], source.architecture["name"] != "cascade"  # it has no rate
+    if group.startswith("own/"):
+        group = "lenet" if source.schema.image else "mlp"
     if objective := getattr(source.model.networks[0], "objective", None):  # no pretraining again
         has_target = source.schema.targets or any(word.startswith("data.target=") for word in arguments)
         is_gentle = bool(has_target or source.schema.image)

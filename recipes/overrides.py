@@ -7,6 +7,7 @@ Hydra's grammar rejects or changes much of what users' files and columns are cal
 import csv
 import re
 from dataclasses import dataclass, field, fields
+from itertools import pairwise
 from typing import Any
 
 from zoo.errors import ZooError, suggestion
@@ -25,7 +26,7 @@ TEXT = {
 TEXT |= {"data.sheet", "data.separator", "data.decimal", "data.date_format"}
 LISTS = {"data.features", "data.drop", "data.categorical", "data.log", "data.missing_values"}
 BY_NAME = re.compile(r"(data\.ordered|stages\.\w+\.class_weight)\.(.+)", re.DOTALL)
-GROUPS = ("recipe", "data", "model", "optimizer", "trainer", "kind", "finetune")
+GROUPS = ("recipe", "data", "model", "optimizer", "trainer", "logger", "kind", "finetune")
 OPEN = ("model.", "trainer.", "stages.")  # their keys are checked against what they configure
 SWEEP_FLAGS = {"-m", "--multirun"}
 FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-path", "-cp", "--config-name", "-cn"}
@@ -43,6 +44,18 @@ class Arguments:
     def is_sweep(self) -> bool:
         only_prints = {"-c", "--cfg", "-h", "--help", "-i", "--info", "--hydra-help"} & set(self.flags)
         return bool(SWEEP_FLAGS & set(self.flags)) and not only_prints
+
+    @property
+    def prints_recipe(self) -> bool:
+        return self._values("-c", "--cfg") == ["job"] and not self._values("-p", "--package")
+
+    @property
+    def config_folders(self) -> list[str]:
+        return self._values("-cd", "--config-dir")
+
+    def _values(self, *names: str) -> list[str]:
+        words = [part for flag in self.flags for part in (flag.split("=", 1) if flag[0] == "-" else [flag])]
+        return [value for name, value in pairwise(words) if name in names]
 
     @property
     def without_sweep(self) -> list[str]:
@@ -127,7 +140,9 @@ def _check_key(key: str) -> None:
     stage = key.split(".")[1] if key.startswith("stages.") else "train"
     sections = {"": Settings, "data.": Data, "eval.": Evaluation, f"stages.{stage}.": Stage}
     valid = [prefix + setting.name for prefix, section in sections.items() for setting in fields(section)]
-    if key in valid or re.fullmatch(r"stages\.\w+(\.(optimizer|schedule|augment|noise|sampler)\.\w+)?", key):
+    if key in valid or re.fullmatch(
+        r"stages\.\w+(\.(optimizer|schedule|augment|noise|sampler|top_sampler)\.\w+)?", key
+    ):
         return
     valid += [*GROUPS, "stages.train.optimizer.lr", "model.hidden_sizes", "model.activation", "model.dropout"]
     same_ending = [name for name in valid if name.endswith("." + key.split(".")[-1])]

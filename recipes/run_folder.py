@@ -46,7 +46,8 @@ def claimed(folder: Path, config: str) -> Iterator[None]:
     finally:
         if not (folder / "model").exists():
             (folder / "config.yaml").unlink()
-            shutil.rmtree(folder / "checkpoints", ignore_errors=True)
+            for name in ("checkpoints", "logs"):
+                shutil.rmtree(folder / name, ignore_errors=True)
             if folder.resolve() != Path.cwd() and not any(folder.iterdir()):
                 folder.rmdir()
 

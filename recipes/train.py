@@ -1,5 +1,7 @@
 """`zoo train`: Hydra composes the settings, and the library does the rest."""
 
+import argparse
+import math
 import os
 import shlex
 import sys
@@ -20,6 +22,7 @@ from recipes import config, overrides
 from recipes.console import plain_errors, progress_bar, show, show_warnings
 from recipes.run_folder import claimed, new_folder, release_sweep
 from zoo.errors import ZooError
+from zoo.processes import is_distributed, is_first, is_launched, local_processes
 from zoo.settings import Settings
 
 Spelling = Callable[[list[str]], str]  # from a run's settings to the command that has them
@@ -36,13 +39,43 @@ def main(arguments: list[str], spell: Spelling = lambda words: shlex.join(["zoo"
         return
 
     def job(settings: Settings, launch: HydraConf) -> float | None:
+        if is_distributed(settings.trainer) != is_launched():
+            _start_processes(settings, shlex.split(spell(arguments))[1:])
+            return None
+        if not is_first():
+            _assist(settings)
+            return None
         name = Path(settings.data.path or settings.source or launch.runtime.choices["recipe"]).stem
         return train(settings, new_folder(settings.out, name), repeat_command(arguments))
 
     _launch(parsed, job)
 
 
+def _start_processes(settings: Settings, arguments: list[str]) -> None:
+    if is_launched() or settings.trainer.get("num_nodes", 1) != 1:
+        raise ZooError(
+            "On several machines, start each with torchrun, and give its --nnodes and --nproc-per-node as "
+            "trainer.num_nodes and trainer.devices too."
+        )
+    from recipes import devices
+
+    devices.launch(arguments, local_processes(settings.trainer))
+
+
+def _assist(settings: Settings) -> None:
+    """Take part in the training, and leave the rest to the first process."""
+    from zoo import pipeline
+    from zoo.prepare import prepare
+
+    # A checkpoint is a meeting of all the processes, though only the first writes it.
+    pipeline.fit_all(settings, prepare(settings), checkpoints=Path("unwritten", "checkpoints"))
+
+
 def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Spelling) -> None:
+    if is_launched():
+        raise ZooError(
+            "A sweep cannot run under torchrun. To run its jobs side by side, add hydra/launcher=joblib."
+        )
     folder = new_folder(parsed.literal.get("out"), "sweep")
     parsed.literal["hydra"] = {"sweep": {"dir": str(folder.resolve())}}
 
@@ -51,8 +84,13 @@ def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Sp
         from recipes import sweep
 
         own, chosen = folder / str(launch.job.num), overrides.as_typed(launch.overrides.task)
-        score = failure = None
+        score: float | None
+        score, failure = math.nan, None  # to a sweeper, NaN is a failed trial
         try:
+            if is_distributed(settings.trainer):
+                raise ZooError(
+                    "A sweep's runs use one device each. To run them side by side, add hydra/launcher=joblib."
+                )
             if settings.eval.folds == 0 and not settings.data.test_path:
                 raise ZooError("A sweep ranks its runs by their scores, so eval.folds cannot be 0.")
             command = repeat_command([*parsed.without_sweep, *chosen])
@@ -77,16 +115,23 @@ def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Sp
 
 def _launch(parsed: overrides.Arguments, job: Callable[[Settings, HydraConf], float | None]) -> None:
     config.register(parsed.literal)
+    folders = [
+        str(Path(folder).resolve()) for folder in parsed.config_folders
+    ]  # a user's modules may be there
 
     @hydra.main("pkg://recipes.conf", "config", version_base="1.3")
-    @plain_errors()  # here too, or Hydra would add a line of its own
     def task(composed: DictConfig) -> float | None:
-        return job(config.to_settings(composed), HydraConfig.get())
+        with plain_errors():  # here too, or Hydra would add a line of its own
+            sys.path.extend(folder for folder in folders if folder not in sys.path)
+            return job(config.to_settings(composed), HydraConfig.get())
 
+    if parsed.prints_recipe:
+        print(config.RECIPE_HEADER)
     # Hydra reads sys.argv, and prints its own traceback unless it is asked for the full error.
     with (
         patch.object(sys, "argv", ["zoo train", *parsed.flags, *parsed.overrides]),
         patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+        patch.object(argparse.ArgumentParser, "_check_help", create=True),  # Python 3.14 rejects Hydra's help
     ):
         try:
             task()

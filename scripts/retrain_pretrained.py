@@ -40,7 +40,9 @@ def ship(name: str, predictor: Any) -> None:
     predictor.fingerprints = np.arange(0)  # half a megabyte, and derived from data that is not ours to ship
     if getattr(predictor.model, "has_likelihood", False):  # log Z must be that of the rounded weights
         rbm = predictor.module.half().float()
-        predictor.model.normalise(predictor.baselines["independent"].network.visible_bias, annealing_steps(rbm))
+        predictor.model.normalise(
+            predictor.baselines["independent"].network.visible_bias, annealing_steps(rbm)
+        )
     with tempfile.TemporaryDirectory() as draft:
         save(predictor, Path(draft, name), compact=True)
         shutil.rmtree(folder, ignore_errors=True)
@@ -53,7 +55,8 @@ def ship(name: str, predictor: Any) -> None:
         "summary": f"{title}; test {metric_name(scores.metric)} {shown}",
         "command": f"zoo train recipe={recipe}",
         "data": "MNIST, by LeCun, Cortes and Burges: 60,000 training and 10,000 test images",
-        "preprocessing": asdict(shipped.schema.image) | {"centre": inputs.centre.tolist(), "gain": inputs.gain.tolist()},
+        "preprocessing": asdict(shipped.schema.image)
+        | {"centre": inputs.centre.tolist(), "gain": inputs.gain.tolist()},
         "labels": shipped.schema.labels,
         "score": {"metric": scores.metric, **score._asdict()},
         "sha256": json.loads((folder / "model.json").read_text("utf-8"))["weights_sha256"],

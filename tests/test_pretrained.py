@@ -24,7 +24,10 @@ def scans(tmp_path):
     """Printed digits, dark on white, off centre and of many sizes."""
     (tmp_path / "scans").mkdir()
     for digit in range(10):
-        page, font = Image.new("RGB", (300 + 20 * digit, 260), "ivory"), ImageFont.load_default(60 + 12 * digit)
+        page, font = (
+            Image.new("RGB", (300 + 20 * digit, 260), "ivory"),
+            ImageFont.load_default(60 + 12 * digit),
+        )
         ImageDraw.Draw(page).text((10 + 25 * digit, 30), str(digit), "navy", font)
         page.save(tmp_path / f"scans/{digit}.jpg")
 
@@ -39,7 +42,10 @@ def test_all_are_listed_and_small(zoo):
 @pytest.mark.parametrize("name", CARDS)
 def test_a_card_describes_its_files_and_its_recipe(name):
     card, model = CARDS[name], library.load(name)
-    assert hashlib.sha256((pretrained.FOLDER / name / "model.safetensors").read_bytes()).hexdigest() == card["sha256"]
+    assert (
+        hashlib.sha256((pretrained.FOLDER / name / "model.safetensors").read_bytes()).hexdigest()
+        == card["sha256"]
+    )
     assert card["labels"] == model.schema.labels
     recipe = compose(card["command"].split()[2:]).model
     assert all(value in (model.architecture[key], "auto") for key, value in recipe.items())
@@ -63,7 +69,10 @@ def test_lenet_reads_scans(zoo, scans):
 
 def test_lenet_reads_test_digits_on_paper_as_well_as_it_reads_them_plain(test_set):
     model, digits = library.load("lenet5-mnist"), test_set.pictures[:300]
-    pages = [Image.fromarray(np.pad(255 - x, ((2, 14), (20, 1)), constant_values=255)).resize((245, 220)) for x in digits]
+    pages = [
+        Image.fromarray(np.pad(255 - x, ((2, 14), (20, 1)), constant_values=255)).resize((245, 220))
+        for x in digits
+    ]
     assert (model.predict(pages)["prediction"] == list(map(int, test_set.labels[:300]))).mean() > 0.97
 
 
@@ -72,7 +81,13 @@ def test_fine_tuning_on_new_symbols(zoo, draw, name):
     draw("symbols", ["ring", "box", "slash"], count=8)
     result = zoo("finetune", name, "data.path=symbols", "stages.train.epochs=25", "out=run")
     assert "under a new head" in result.out
-    assert library.load("run").evaluate(draw("new", ["ring", "box", "slash"], 4, seed=1)).scores.table["model"]["accuracy"].value > 0.9
+    assert (
+        library.load("run")
+        .evaluate(draw("new", ["ring", "box", "slash"], 4, seed=1))
+        .scores.table["model"]["accuracy"]
+        .value
+        > 0.9
+    )
 
 
 @pytest.mark.parametrize("name", ["rbm-mnist", "dbn-mnist"])

@@ -12,8 +12,11 @@ if TYPE_CHECKING:
     from zoo.predictor.predictor import Predictor
 
 
-def load(path: str | Path) -> Predictor | Forecaster | Encoder:
-    """Open a saved model, given its run folder, its model folder or a pretrained name."""
+def load(path: str | Path, module: type | None = None) -> Predictor | Forecaster | Encoder:
+    """Open a saved model, given its run folder, its model folder or a pretrained name.
+
+    If its architecture is your own, give that class as `module`.
+    """
     from zoo.predictor.storage import load  # here, so that importing zoo does not import torch
 
-    return load(path)
+    return load(path, module)

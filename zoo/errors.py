@@ -45,7 +45,10 @@ def choose(key: str, name: object, options: Mapping[str, T]) -> T:
 
 def check_arguments(key: str, function: Callable[..., Any], arguments: Iterable[str]) -> None:
     """Refuse a setting under `key` that `function` does not take."""
-    valid = [name for name in inspect.signature(function).parameters if name not in {"params", "optimizer"}]
+    parameters = inspect.signature(function).parameters
+    if any(own.kind is own.VAR_KEYWORD for own in parameters.values()):
+        return
+    valid = [name for name in parameters if name not in {"params", "optimizer"}]
     for name in arguments:
         if name not in valid:
             raise ZooError(f"Unknown key {key}.{name} for {function.__name__}. {suggestion(name, valid)}")

@@ -45,8 +45,30 @@ def run(
     dataset: Any,
     progress: Progress = lambda step, done: None,
     checkpoints: Path | None = None,
+    quick: bool = False,
 ) -> Run:
-    """Fit a model and the baselines for each split of what `zoo.prepare` gave, and once more on it all."""
+    """Fit a model and the baselines for each split of what `zoo.prepare` gave, and once more on it all.
+
+    `quick` leaves out the slow baseline, gradient boosting.
+    """
+    job, training_sets, fits, rivals = fit_all(settings, dataset, progress, checkpoints)
+    baselines = _baselines(job, training_sets, progress, quick)
+    progress("Scoring", BASELINES_FITTED)
+    assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if dataset.protocol.splits else None
+    predictor = job.predictor(fits[-1], baselines[-1], assessment)
+    scaling = with_units(job.settings, dataset.schema, getattr(dataset, "rows", None)).data.scaling
+    return Run(
+        dataset, predictor, assessment, fits[-1].curves, _unconverged(fits), len(job.everything), scaling
+    )
+
+
+def fit_all(
+    settings: Settings,
+    dataset: Any,
+    progress: Progress = lambda step, done: None,
+    checkpoints: Path | None = None,
+) -> tuple[Any, list[np.ndarray], list[Fit], list[dict]]:
+    """All of a run's training: its job, its training sets, and for each the fit and its rivals."""
     job, splits = _job(settings, dataset), [split.train for split in dataset.protocol.splits]
     scores_the_saved = splits and len(splits[-1]) == len(job.everything)  # as a test file does
     training_sets = splits if scores_the_saved else [*splits, job.everything]
@@ -59,14 +81,7 @@ def run(
         report = _span(progress, "From scratch", share, TRAINED)
         fresh = _job(plain, replace(dataset, source=None)).fit(splits, report, None, [settings.seed])
         rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
-    baselines = _baselines(job, training_sets, progress, quick=False)
-    progress("Scoring", BASELINES_FITTED)
-    assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if splits else None
-    predictor = job.predictor(fits[-1], baselines[-1], assessment)
-    scaling = with_units(job.settings, dataset.schema, getattr(dataset, "rows", None)).data.scaling
-    return Run(
-        dataset, predictor, assessment, fits[-1].curves, _unconverged(fits), len(job.everything), scaling
-    )
+    return job, training_sets, fits, rivals
 
 
 def score_seeds(

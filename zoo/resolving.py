@@ -13,8 +13,8 @@ from zoo.settings import Settings, Stage
 BOUNDED = ("auto", "min_max", "joint_min_max", "binary")  # scalings that can give values from 0 to 1
 FOR_LABELS = ("class_weight", "temperature", "freeze", "body_rate")
 NOT_FOR = {
-    "supervised": ("noise", "sparsity", "sparsity_weight", "sampler"),
-    "reconstruction": (*FOR_LABELS, "sampler"),
+    "supervised": ("noise", "sparsity", "sparsity_weight", "sampler", "top_sampler"),
+    "reconstruction": (*FOR_LABELS, "sampler", "top_sampler"),
     "energy": (*FOR_LABELS, "noise", "sparsity", "sparsity_weight", "loss", "gradient_threshold"),
 }
 
@@ -71,7 +71,7 @@ def pretrains(settings: Settings) -> bool:
 def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Settings:
     """With every "auto" chosen from the columns. `rows` is None for a series, whose lags are real numbers."""
     model, scaling = dict(settings.model), settings.data.scaling
-    is_bounded = rows is not None and (bool(schema.image) or _is_two_valued(rows))
+    is_bounded = rows is not None and not schema.order and (bool(schema.image) or _is_two_valued(rows))
     is_bounded &= scaling in BOUNDED
     for key, bounded, free in (("visible", "binary", "gaussian"), ("output", "logistic", "linear")):
         if model.get(key) == "auto":

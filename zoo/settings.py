@@ -171,6 +171,7 @@ class Stage:
     sparsity_weight: float = 1.0
     # For energy:
     sampler: dict[str, Any] = field(default_factory=dict)  # a sampler's name and arguments; CD-1 by default
+    top_sampler: dict[str, Any] = field(default_factory=dict)  # another for a DBN's top layer
 
     def __post_init__(self) -> None:
         if "name" not in self.optimizer:

@@ -12,7 +12,7 @@ from zoo.data.checks import is_varied
 from zoo.data.dataset import Dataset
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
-from zoo.models import DBN, RBM
+from zoo.models import DBN, RBM, Network
 from zoo.models.recurrent import Readout
 from zoo.models.registry import FROM_DATA, architecture_of
 from zoo.predictor.predictor import Trained
@@ -117,6 +117,10 @@ def inherit(source: Trained, schema: Schema, n_outputs: int) -> list[nn.Module]:
     codes = torch.tensor(same[0] if same else [], dtype=torch.long)
     for network in networks:
         own: Any = network.network if isinstance(network, Readout) else network
+        if not isinstance(own, Network):
+            raise ZooError(
+                f"A new target needs a new head, so {type(own).__name__} must be a zoo.models.Network."
+            )
         heads = nn.ModuleDict(own.heads()).state_dict()
         own.replace_head(n_outputs)
         if (codes != UNSEEN).any():

@@ -6,4 +6,9 @@ model:
   visible: auto
 members: 3
 stages:
-  pretrain: { layerwise: true, optimizer: { lr: 0.01 }, validation: 0, budget: 0.5 }
+  pretrain:
+    layerwise: true
+    top_sampler: { name: pcd } # CD-1 learns better features, but samples from it collapse to one kind
+    optimizer: { lr: 0.01 }
+    validation: 0
+    budget: 0.5

@@ -7,4 +7,4 @@ defaults:
   - override /data: mnist
 model: { hidden_sizes: [512, 256, 30] }
 stages:
-  train: { epochs: 30, batch_size: 256 }
+  train: { epochs: 25, batch_size: 256 }

@@ -33,7 +33,9 @@ def test_recipes_bring_their_data(recipe):
 
 
 def test_every_model_has_a_configuration():
-    assert {compose([f"model={name}"]).model["name"] for name in options("model")} == set(MODELS)
+    assert {compose([f"model={name}"]).model["name"] for name in options("model") if name != "own"} == set(
+        MODELS
+    )
 
 
 @pytest.mark.parametrize("name", options("optimizer"))

@@ -5,8 +5,10 @@ import json
 import subprocess
 import sys
 
+import lightning as L
 import pytest
 import torch
+from torch.utils.data import DataLoader
 
 from zoo.errors import ZooError
 from zoo.models import MODELS
@@ -49,6 +51,33 @@ class TestEveryModel:
         twin.load_state_dict(model.state_dict())
         assert torch.equal(twin(x), model(x))
         assert torch.equal(copy.deepcopy(model)(x), model(x))
+
+    def test_compiles(self, name):
+        model, x = randomised(name).to(torch.float32), inputs(name, 5).float()
+        torch.compiler.reset()
+        torch.testing.assert_close(torch.compile(model, backend="eager")(x), model(x))
+
+    def test_learns_in_a_strangers_lightning_module(self, name):
+        model, x = randomised(name).train(), inputs(name, 16)
+        if name == "knn":
+            assert not list(model.parameters())
+            return
+
+        class Theirs(L.LightningModule):
+            def training_step(self, x):
+                return (self.network(x) - 0.5).square().mean()
+
+            def configure_optimizers(self):
+                return torch.optim.Adam(self.parameters(), 0.02)
+
+        theirs = Theirs()
+        theirs.network = model
+        before = theirs.training_step(x).item()
+        off = dict.fromkeys(
+            ["logger", "enable_checkpointing", "enable_progress_bar", "enable_model_summary"], False
+        )
+        L.Trainer(accelerator="cpu", max_epochs=10, **off).fit(theirs, DataLoader(x, 16))
+        assert theirs.training_step(x).item() < before
 
     def test_refuses_an_empty_layer(self, name):
         with pytest.raises(ZooError, match=r"=0|\[0,"):
@@ -93,6 +122,14 @@ def test_a_mistyped_argument_gets_the_nearest():
         complete({"name": "mlp", "hidden_size": [3]}, (3,), 1)
 
 
-def test_importing_models_loads_nothing_heavier_than_torch():
-    code = "import sys, zoo.models; sys.exit(bool({'lightning', 'hydra', 'pandas'} & set(sys.modules)))"
+def test_importing_models_loads_nothing_heavier_than_torch_and_changes_nothing():
+    code = """
+import logging, os, sys, torch, warnings
+def state():
+    own = torch.get_rng_state().tolist(), torch.get_default_dtype(), torch.get_num_threads()
+    return own, dict(os.environ), list(warnings.filters), list(logging.root.handlers), list(sys.path)
+before = state()
+import zoo.models
+sys.exit(state() != before or bool({'lightning', 'hydra', 'pandas'} & set(sys.modules)))
+"""
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
@@ -30,6 +30,7 @@ class ImageCoder(nn.Module):
         self.register_buffer("centre", torch.zeros(form.channels))
         self.register_buffer("gain", torch.full((form.channels,), 1 / 255))
         self.register_buffer("threshold", torch.zeros(1))  # above 0, a pixel is on or off
+        self.is_binary = False  # the same, where no tensor need be asked
 
     def fit(self, rows: Rows, scaling: str) -> Self:
         scaling = choose("scaling for images", scaling, SCALINGS)
@@ -37,12 +38,17 @@ class ImageCoder(nn.Module):
             sample = torch.arange(0, len(rows), 1 + len(rows) * self.width // SAMPLE_VALUES)
             spread, self.centre = torch.std_mean(rows.numbers.index_select(0, sample).float(), (0, 2, 3))
             self.gain = 1 / spread.nan_to_num().clamp(min=1)
-        self.threshold.fill_(127.5 if scaling == "binary" else 0)
+        self.is_binary = scaling == "binary"
+        self.threshold.fill_(127.5 * self.is_binary)
         return self
+
+    def _load_from_state_dict(self, *arguments: Any) -> None:
+        super()._load_from_state_dict(*arguments)
+        self.is_binary = bool(self.threshold.any())
 
     def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         x = numbers.to(dtype or torch.get_default_dtype(), copy=True)
-        if self.threshold.any():
+        if self.is_binary:
             x = x.gt_(self.threshold[..., None, None])
         else:
             x = x.sub_(self.centre[..., None, None]).mul_(self.gain[..., None, None])

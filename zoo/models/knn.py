@@ -56,6 +56,10 @@ class KNN(nn.Module):
             nearest[in_doubt] = self._search(x[in_doubt], torch.float64)[0]
         return nearest
 
+    def neighbours_at_once(self, x: Tensor) -> Tensor:
+        """The same by one formula, which exports, but holds every difference in memory."""
+        return (x[:, None] - self.points).square().sum(-1).topk(self.k, largest=False).indices
+
     def _search(self, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         """The k nearest among a few candidates, and whether rounding could have hidden a nearer row."""
         centre = self.points[:: 1 + len(self.points) // 500].median(0).values  # small numbers round less

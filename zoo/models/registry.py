@@ -1,12 +1,14 @@
 """Architectures by name. A saved model holds such a name, never an import path."""
 
 import inspect
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from torch import nn
 
 from zoo.errors import ZooError, check_arguments, choose
+from zoo.lookup import imported
 from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
@@ -39,8 +41,34 @@ MODELS: dict[str, type[nn.Module]] = {
 FROM_DATA = ("n_inputs", "n_visible", "in_channels", "image_size", "n_outputs")
 
 
+_OWN: dict[str, type[nn.Module]] = {}  # users' architectures, which this process has been given
+
+
+def register(architecture: type[nn.Module] | str, name: str | None = None) -> str:
+    """Make a user's class, or the one at an import path, known by the name that its saved models hold."""
+    found = imported("model", architecture) if isinstance(architecture, str) else architecture
+    if not (isinstance(found, type) and issubclass(found, nn.Module)):
+        raise ZooError(f"A model is a subclass of nn.Module, not an instance of one; got {found!r}.")
+    name = (name or f"own/{found.__name__}").replace(".", "_")
+    _OWN[name] = found
+    return name
+
+
+def is_known(name: str) -> bool:
+    return name in MODELS or name in _OWN
+
+
+def name_of(spec: Mapping[str, Any]) -> str:
+    """The spec's `name` may be a registered one, an import path or a class."""
+    name = spec.get("name")
+    if isinstance(name, type) or (isinstance(name, str) and "." in name):
+        return register(name)
+    return name if name in _OWN else choose("model", name, {key: key for key in MODELS})
+
+
 def architecture_of(spec: Mapping[str, Any]) -> type[nn.Module]:
-    return choose("model", spec.get("name"), MODELS)
+    name = name_of(spec)
+    return MODELS.get(name) or _OWN[name]
 
 
 def complete(spec: Mapping[str, Any], shape: Sequence[int], n_outputs: int) -> dict[str, Any]:
@@ -54,9 +82,21 @@ def complete(spec: Mapping[str, Any], shape: Sequence[int], n_outputs: int) -> d
         raise ZooError(f"model.{given[0]} comes from the data; leave it out.")
     sizes = dict(zip(FROM_DATA, (shape[0], shape[0], shape[0], list(shape[1:]), n_outputs), strict=True))
     signature = inspect.signature(architecture)
-    bound = signature.bind(**arguments, **{key: sizes[key] for key in sizes if key in signature.parameters})
-    bound.apply_defaults()
-    return {"name": str(spec["name"]).lower(), **bound.arguments}
+    sizes = {key: size for key, size in sizes.items() if key in signature.parameters}
+    if not sizes:
+        raise ZooError(f"{architecture.__name__} must take n_inputs and n_outputs, which come from the data.")
+    try:
+        signature.bind(**arguments, **sizes)
+    except TypeError as error:
+        raise ZooError(f"Cannot build the model {architecture.__name__}: {error}.") from error
+    defaults = {key: own.default for key, own in signature.parameters.items() if own.default is not own.empty}
+    found = {"name": name_of(spec), **sizes, **defaults} | arguments | sizes
+    try:
+        return json.loads(json.dumps(found))
+    except TypeError as error:
+        raise ZooError(
+            f"A model's arguments are saved, so they must be numbers, text or lists: {error}."
+        ) from error
 
 
 def build(spec: Mapping[str, Any]) -> nn.Module:
@@ -73,7 +113,7 @@ def is_recurrent(spec: Mapping[str, Any]) -> bool:
 
 
 def is_convolutional(spec: Mapping[str, Any]) -> bool:
-    return architecture_of(spec) is LeNet5
+    return "in_channels" in inspect.signature(architecture_of(spec)).parameters
 
 
 def able_to(method: str) -> list[str]:

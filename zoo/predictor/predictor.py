@@ -63,6 +63,12 @@ class Trained:
                 f"The model is {name}, which cannot {ability}. These can: {listed(able_to(ability))}."
             )
 
+    def export(self, path: str | Path) -> dict[str, Any]:
+        """Write one ONNX file, and return its metadata."""
+        from zoo.predictor.export import export
+
+        return export(self, Path(path))
+
     def save(self, folder: str | Path) -> None:
         """Write model.json and model.safetensors to a new folder."""
         from zoo.predictor.storage import save

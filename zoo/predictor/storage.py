@@ -11,6 +11,7 @@ import torch
 from zoo import pretrained
 from zoo.errors import ZooError, suggestion
 from zoo.files import atomic
+from zoo.models.registry import is_known, register
 from zoo.predictor.contents import pack, unpack
 from zoo.predictor.predictor import Trained
 
@@ -52,7 +53,7 @@ def model_folder(path: str | Path) -> Path:
     )
 
 
-def load(path: str | Path) -> Any:
+def load(path: str | Path, module: Any = None) -> Any:
     folder = model_folder(path)
     try:
         description = json.loads((folder / "model.json").read_text("utf-8"))
@@ -60,6 +61,14 @@ def load(path: str | Path) -> Any:
             raise ZooError(
                 f"The model in {folder} has format {description['format']}, and this version reads up to "
                 f"{FORMAT}. Upgrade classic-nn-zoo."
+            )
+        name = description["architecture"]["name"]
+        if module is not None and name.startswith("own/"):
+            register(module, name)
+        if not is_known(name):  # so that nothing in the file can cause an import
+            raise ZooError(
+                f"The model in {folder} is a {name.removeprefix('own/')}, which is not in the zoo. Give "
+                "its class: zoo.load(path, module=CLASS), or --module MODULE.CLASS in a command."
             )
         weights = (folder / "model.safetensors").read_bytes()
         if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
@@ -70,7 +79,7 @@ def load(path: str | Path) -> Any:
             return unpack(description, tensors)
     except ZooError:
         raise
-    except (ValueError, KeyError, TypeError, RuntimeError, FileNotFoundError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError, FileNotFoundError) as error:
         raise ZooError(
             f"The model in {folder} is damaged ({error!r}). Copy it again, or retrain it."
         ) from error

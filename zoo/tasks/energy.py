@@ -57,4 +57,5 @@ class Energy(Task):
 
     def backward(self, loss: Tensor, *_: Any, **__: Any) -> None:
         for name, gradient in self.gradient.items():
-            getattr(self.rbm, name).grad = gradient
+            parameter = getattr(self.rbm, name)  # DDP only averages what autograd makes
+            parameter.grad = self.trainer.strategy.reduce(self.scaled(gradient.to(parameter.dtype)))

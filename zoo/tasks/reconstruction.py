@@ -55,7 +55,9 @@ class Reconstruction(Task):
             losses = self.loss.mean(first.decode(hidden), x, batch.weights)
         if not self.sparsity:
             return losses
-        means = (code * batch.weights[..., None]).sum(-2)
+        means = (code * batch.weights[..., None]).sum(-2) / batch.weights.sum(-1, keepdim=True).clamp(
+            min=1e-9
+        )
         return losses + self.sparsity_weight * kl_sparsity(
             (means + 1) / 2 if self.is_tanh else means, self.sparsity
         )

@@ -4,6 +4,7 @@ from typing import Any
 
 from torch import Tensor
 
+from zoo.errors import ZooError
 from zoo.losses import Loss
 from zoo.stack import Stack
 from zoo.tasks.task import Task
@@ -19,4 +20,9 @@ class Supervised(Task):
         targets = batch.targets
         if self.label_smoothing and self.training:
             targets = (1 - self.label_smoothing) * targets + self.label_smoothing / max(targets.shape[-1], 2)
-        return self.loss.mean(self.stack(batch.inputs), targets, batch.weights)
+        outputs = self.stack(batch.inputs)
+        if outputs.shape != targets.shape:  # broadcasting would give a wrong loss
+            raise ZooError(
+                f"The model must give {tuple(targets.shape[1:])}, but gave {tuple(outputs.shape[1:])}."
+            )
+        return self.loss.mean(outputs, targets, batch.weights)

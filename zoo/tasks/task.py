@@ -20,16 +20,17 @@ class MemberLoss(Metric):
     weight: Tensor
 
     def __init__(self, n_members: int) -> None:
-        super().__init__()
-        self.add_state("total", torch.zeros(n_members), dist_reduce_fx="sum")
-        self.add_state("weight", torch.zeros(n_members), dist_reduce_fx="sum")
+        super().__init__(sync_on_compute=False)  # a fit on one device may run inside a group of processes
+        self.over_processes: Callable[[Tensor], Tensor] = torch.clone
+        self.add_state("total", torch.zeros(n_members))
+        self.add_state("weight", torch.zeros(n_members))
 
     def update(self, losses: Tensor, n_rows: Tensor) -> None:
         self.total += losses * n_rows
         self.weight += n_rows
 
     def by_member(self) -> Tensor:
-        return self.total / self.weight
+        return self.over_processes(self.total / self.weight)
 
     def compute(self) -> Tensor:
         return self.by_member().mean()
@@ -69,6 +70,7 @@ class Task(L.LightningModule):
 
     def on_fit_start(self) -> None:
         self.anchors = [anchor.to(self.device) for anchor in self.anchors]
+        self.train_loss.over_processes = self.val_loss.over_processes = self.trainer.strategy.reduce
 
     def strays(self) -> list[Tensor]:
         """How far each decayed weight is from where the decay draws it."""
@@ -113,11 +115,15 @@ class Task(L.LightningModule):
         """Add the decay's gradient by hand: through autograd it costs a fifth of the step."""
         if self.weight_decay is None:
             return
-        scaler = getattr(self.trainer.precision_plugin, "scaler", None)  # float16 gradients are still scaled
-        decay = self.batch_decay * scaler.get_scale() if scaler else self.batch_decay
+        decay = self.scaled(self.batch_decay)
         for weight, stray in zip(self.decayed, self.strays(), strict=True):
             if weight.grad is not None:
                 weight.grad.addcmul_(stray, decay.view(-1, *[1] * (weight.dim() - 1)))
+
+    def scaled(self, gradient: Tensor) -> Tensor:
+        """As autograd's own are under float16, until the step."""
+        scaler = getattr(self.trainer.precision_plugin, "scaler", None)
+        return gradient * scaler.get_scale() if scaler else gradient
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         if self.clip_value:

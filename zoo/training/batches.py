@@ -45,6 +45,9 @@ class Batches:
 
     Members with fewer rows are padded with rows of weight 0, so none is dropped to make them equal. The
     order that a member sees depends on its own seed alone, not on the stack that it is in.
+
+    With several processes, each takes its `shard` (rank, count) of every batch. Its rows weigh `count` times
+    as much, so that the mean over the processes is the batch's own loss.
     """
 
     def __init__(
@@ -55,6 +58,7 @@ class Batches:
         steps: int,
         shuffle: bool,
         augment: Callable[[Tensor], Tensor] | None = None,
+        shard: tuple[int, int] = (0, 1),
     ) -> None:
         self.data, self.rows, self.steps, self.augment = data, rows, steps, augment
         self.device = data.numbers.device
@@ -64,7 +68,8 @@ class Batches:
         weights = [member.class_weights for member in members if member.class_weights is not None]
         self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
         self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else None
-        self.widths = [-((step - max(map(len, rows))) // steps) for step in range(steps)]
+        self.rank, self.n_shards = shard
+        self.widths = [-((step - max(map(len, rows))) // (steps * self.n_shards)) for step in range(steps)]
         values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps
         self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
         self.only_batch = next(self._batches(rows)) if steps == 1 and not augment else None
@@ -83,26 +88,28 @@ class Batches:
 
     def _batches(self, rows: Sequence[np.ndarray]) -> Iterator[Batch]:
         """Deal each member's rows to the steps in turn, and prepare several steps in one go."""
-        dealt = np.full((len(rows), self.widths[0] * self.steps), -1)
-        for line, own in zip(dealt, rows, strict=True):
-            line[: len(own)] = own
+        dealt = np.full((len(rows), self.widths[0] * self.n_shards * self.steps), -1)
+        for line, given in zip(dealt, rows, strict=True):
+            line[: len(given)] = given
         index = torch.from_numpy(dealt).view(len(rows), -1, self.steps).mT.to(self.device)
         # Padding repeats one of the member's own rows: a stranger's outlier times 0 could still be NaN.
         is_real, index = index >= 0, index.where(index >= 0, index[:, :1, :1])
+        counts, own = is_real.sum(-1), slice(self.rank, None, self.n_shards)
         for start in range(0, self.steps, self.steps_at_once):
             steps = slice(start, start + self.steps_at_once)
-            inputs, targets, weights, n_rows = self._prepare(index[:, steps], is_real[:, steps])
+            inputs, targets, weights, n_rows = self._prepare(
+                index[:, steps, own], is_real[:, steps, own], counts[:, steps]
+            )
             for i, width in enumerate(self.widths[steps]):
                 yield Batch(inputs[:, i, :width], targets[:, i, :width], weights[:, i, :width], n_rows[:, i])
 
-    def _prepare(self, index: Tensor, is_real: Tensor) -> Batch:
-        """Both are (members, steps, rows); each part of the result has that extra axis of steps."""
+    def _prepare(self, index: Tensor, is_real: Tensor, n_rows: Tensor) -> Batch:
+        """The first two are (members, steps, rows); each part of the result has that extra axis of steps."""
         numbers, codes, targets = (
             part.index_select(0, index.flatten()).unflatten(0, (len(index), index[0].numel()))
             for part in (self.data.numbers, self.data.codes, self.data.targets)
         )
-        n_rows = is_real.sum(-1)
-        weights = is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
+        weights = self.n_shards * is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
         numbers = self.augment(numbers) if self.augment else numbers

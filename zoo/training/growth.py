@@ -20,6 +20,8 @@ NOT_FOR_GROWTH = [setting.name for setting in fields(Stage) if setting.name not 
 class GrowthRunner(StageRunner):
     """An epoch is one round of growth, so `patience` counts units that did not help."""
 
+    is_serial = True
+
     def __init__(self, stage: Stage, trainer: Mapping[str, Any]) -> None:
         super().__init__(stage, trainer)
         reason = "CascadeCorrelation grows up to model.max_hidden units by a full-batch method of its own"

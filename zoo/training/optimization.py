@@ -2,13 +2,10 @@
 
 import inspect
 import math
-import pkgutil
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
-from unittest.mock import patch
 
 import lightning as L
 import torch
@@ -16,7 +13,8 @@ from torch import nn, optim
 from torch.optim import lr_scheduler
 
 import zoo.optim
-from zoo.errors import ZooError, check_arguments, choose
+from zoo.errors import ZooError, choose
+from zoo.lookup import resolve
 from zoo.losses import Loss
 from zoo.models.network import is_head
 from zoo.settings import DEFAULT_SCHEDULE, Stage
@@ -59,19 +57,6 @@ FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(_subclasses(zoo.optim, optim.Opti
 
 def has_dropout(network: nn.Module) -> bool:
     return any(isinstance(module, nn.Dropout) and module.p for module in network.modules())
-
-
-def resolve(key: str, spec: Mapping[str, Any], known: Mapping[str, Any]) -> tuple[Callable, dict[str, Any]]:
-    """What the spec names, by a known name or a dotted import path, and its arguments."""
-    arguments = dict(spec)
-    name = str(arguments.pop("name"))
-    try:
-        with patch.object(sys, "path", [*sys.path, ""]):  # the user's own module may be in their folder
-            factory = pkgutil.resolve_name(name) if "." in name else choose(key, name, known)
-    except (ImportError, AttributeError) as error:
-        raise ZooError(f"Cannot import the {key} {name!r}: {error}.") from error
-    check_arguments(key, factory, arguments.keys() - {"interval"})
-    return factory, arguments
 
 
 @dataclass

@@ -13,10 +13,12 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.schema import Rows
-from zoo.errors import check_arguments
+from zoo.errors import ZooError, check_arguments
 from zoo.images.coding import Augmentation
 from zoo.losses import CrossEntropy, Loss
 from zoo.models import Linear, Network
+from zoo.models.layered import Layered
+from zoo.processes import is_distributed
 from zoo.settings import Stage
 from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
@@ -55,9 +57,13 @@ def default_batch_size(n_rows: int) -> int:
 class StageRunner:
     """Trains on targets by gradient, with the stage's optimiser."""
 
+    is_serial = False  # whether it makes line searches of its own
+
     def __init__(self, stage: Stage, trainer: Mapping[str, Any]) -> None:
         self.stage, self.trainer = with_trainer_keys(stage, trainer), trainer
         self.optimization = Optimization(self.stage)
+        if is_distributed(trainer) and (self.optimization.optimizer in LINE_SEARCH or self.is_serial):
+            raise ZooError("A line search cannot be shared among devices. Set trainer.devices=1.")
         check_arguments("augment", Augmentation, stage.augment)
         self.augmentation = Augmentation(**stage.augment) if any(stage.augment.values()) else None
 
@@ -183,24 +189,26 @@ class StageRunner:
         )
         callbacks = [stopping, StepProgress(report, math.prod(plan))]
         callbacks += [MomentumSchedule(stage.momentum_schedule)] if stage.momentum_schedule else []
-        torch.manual_seed(members[0].seed)  # for dropout, and a cascade's candidates
+        dtype = next(stack.parameters()).dtype
         with quiet():
-            trainer = make_trainer(self.trainer, plan.epochs, callbacks)
-            data = data.to(trainer.strategy.root_device)
-            train = Batches(
-                data, members, [m.train for m in members], plan.steps_per_epoch, True, self.augmentation
-            )
+            has_idle_weights = isinstance(stack.module, Layered) and bool(stack.module.head)
+            logs = checkpoint and checkpoint.parents[1] / "logs" / checkpoint.stem
+            trainer = make_trainer(self.trainer, plan.epochs, callbacks, logs, has_idle_weights)
+            shard, data = (trainer.global_rank, trainer.world_size), data.to(trainer.strategy.root_device)
+            torch.manual_seed(members[0].seed + shard[0])  # for dropout, noise, sampling and growth
+            rows = [member.train for member in members]
+            train = Batches(data, members, rows, plan.steps_per_epoch, True, self.augmentation, shard)
             validation = None
             if stage.validation:
                 rows = [member.validation for member in members]
                 steps = math.ceil(max(map(len, rows)) / VALIDATION_BATCH)
-                validation = Batches(data, members, rows, steps, shuffle=False)
+                validation = Batches(data, members, rows, steps, shuffle=False, shard=shard)
             trainer.fit(task, train, validation)
             if checkpoint:
                 trainer.save_checkpoint(checkpoint)
         stack.unstack()
         for member in members:
-            member.network.zero_grad()
+            member.network.to(dtype).zero_grad()  # whatever trainer.precision made of it
             for module in (member.network, member.inputs, member.targets):
                 module.cpu().eval()
         return [stopping.curve(i) for i in range(len(members))]

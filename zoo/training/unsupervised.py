@@ -12,15 +12,15 @@ from torch import Tensor, nn
 from zoo.corruption import CORRUPTIONS
 from zoo.data.schema import Rows
 from zoo.errors import ZooError, choose
+from zoo.lookup import resolve
 from zoo.losses import CrossEntropy, Loss, SquaredError
 from zoo.models.units import Binary
-from zoo.sampling import SAMPLERS
+from zoo.sampling import SAMPLERS, Sampler
 from zoo.settings import Stage
 from zoo.stack import Stack
 from zoo.tasks.energy import Energy
 from zoo.tasks.reconstruction import Reconstruction
 from zoo.training.batches import Member
-from zoo.training.optimization import resolve
 from zoo.training.precomputing import network_inputs
 from zoo.training.stages import Plan, StageRunner
 from zoo.training.stopping import Curve
@@ -34,7 +34,7 @@ class UnsupervisedRunner(StageRunner):
 
     def __init__(self, stage: Stage, trainer: Mapping[str, Any], is_first: bool) -> None:
         super().__init__(stage, trainer)
-        self.is_first = is_first
+        self.is_first, self.is_at_top = is_first, False
         if self.optimization.needs_full_batch and (stage.noise or stage.task == "energy"):
             cause = "noise" if stage.noise else "sampling"
             raise ZooError(
@@ -56,6 +56,7 @@ class UnsupervisedRunner(StageRunner):
         networks: list[Any] = [member.network for member in members]
         depth, curves = len(getattr(networks[0], "layers", [None])), []
         for level in range(depth):
+            self.is_at_top = level == depth - 1
             layers = [
                 replace(
                     member,
@@ -68,7 +69,12 @@ class UnsupervisedRunner(StageRunner):
                 sample = layer.train[:: math.ceil(len(layer.train) / START_ROWS)]
                 layer.network.start_from(network_inputs(layer, data, sample, layer.below))  # type: ignore[operator]
             if self.stage.layerwise:
-                curves += super().run(layers, data, partial(_share, report, level, depth), checkpoint)
+                curves += super().run(
+                    layers,
+                    data,
+                    partial(_share, report, level, depth),
+                    checkpoint and checkpoint.with_stem(f"{checkpoint.stem}-{level + 1}"),
+                )
         if not self.stage.layerwise:
             curves = super().run(members, data, report, checkpoint)
         for network in networks:
@@ -117,17 +123,23 @@ class ReconstructionRunner(UnsupervisedRunner):
 class EnergyRunner(UnsupervisedRunner):
     def __init__(self, stage: Stage, trainer: Mapping[str, Any], is_first: bool) -> None:
         super().__init__(stage, trainer, is_first)
-        factory, arguments = resolve("sampler", {"name": "cd"} | stage.sampler, SAMPLERS)
-        self.sampler = partial(factory, **arguments)
-        try:
-            self.sampler()
-        except (ValueError, TypeError) as error:
-            raise ZooError(f"Cannot set up the sampler {stage.sampler}: {error}") from error
+        self.sampler, self.top_sampler = _sampler(stage.sampler), _sampler(stage.top_sampler or stage.sampler)
 
     def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Energy:
         # A likelihood is of binary states. Pretraining only wants features, and those gain from the shades.
         binarise = isinstance(members[0].network.visible, Binary) and not self.stage.layerwise
-        return Energy(stack, sampler=self.sampler(), binarise=binarise, **self.shared(members, plan))
+        sampler = self.top_sampler() if self.is_at_top else self.sampler()
+        return Energy(stack, sampler=sampler, binarise=binarise, **self.shared(members, plan))
+
+
+def _sampler(spec: Mapping[str, Any]) -> Callable[[], Sampler]:
+    """Each fit needs chains of its own."""
+    factory, arguments = resolve("sampler", {"name": "cd", **spec}, SAMPLERS)
+    try:
+        factory(**arguments)
+    except (ValueError, TypeError) as error:
+        raise ZooError(f"Cannot set up the sampler {spec}: {error}") from error
+    return partial(factory, **arguments)
 
 
 def _share(report: Callable[[float], None], level: int, depth: int, done: float) -> None:

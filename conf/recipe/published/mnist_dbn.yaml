@@ -9,6 +9,7 @@ data: { scaling: binary }
 model: { hidden_sizes: [500, 250, 200] } # the RBMs start small, not from Xavier's draw
 stages:
   pretrain: # the rate and the epochs are our choice
+    top_sampler: { name: cd }
     optimizer: { name: SGD, lr: 0.05, momentum: 0.5 }
     epochs: 2
     batch_size: 100

@@ -10,6 +10,7 @@ model: { hidden_sizes: [12, 10] }
 stages:
   # The package steps after every row at its rate over the number of rows. That is one full-batch step here.
   pretrain:
+    top_sampler: { name: cd }
     optimizer: { name: SGD, lr: 0.1 }
     epochs: 1000
     batch_size: full

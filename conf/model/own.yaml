@@ -1,0 +1,2 @@
+# An nn.Module of yours: model=own model.name=MODULE.CLASS
+name: ???

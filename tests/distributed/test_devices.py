@@ -1,0 +1,111 @@
+"""Real processes, on loopback."""
+
+import os
+import runpy
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import torch
+
+from recipes.config import compose
+from zoo import pipeline
+from zoo.prepare import prepare
+
+WORKER = Path(__file__).with_name("worker.py")
+ENVIRONMENT = os.environ | {
+    "OMP_NUM_THREADS": "1",
+    "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo",
+}
+QUICK = ["recipe=bodyfat", "stages.train.epochs=3", "eval.folds=2", "members=2"]
+
+
+def command(folder, *arguments):
+    line = [sys.executable, "-m", "recipes", "train", *QUICK, *arguments]
+    return subprocess.run(line, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=300)
+
+
+def test_two_nodes_agree_with_each_other_and_with_one_process(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    torchrun = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nnodes=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    nodes = [
+        subprocess.Popen(
+            [*torchrun, f"--node-rank={rank}", WORKER, "trainer.num_nodes=2"], cwd=tmp_path, env=ENVIRONMENT
+        )
+        for rank in range(2)
+    ]
+    try:
+        alone = runpy.run_path(str(WORKER))["results"]()
+        assert [node.wait(300) for node in nodes] == [0, 0]
+    finally:
+        for node in nodes:
+            node.terminate()
+    first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in range(2))
+    torch.testing.assert_close(first, second, rtol=0, atol=0, equal_nan=True)
+    for name in ("supervised", "autoencoder"):
+        torch.testing.assert_close(first[name], alone[name], rtol=1e-4, atol=1e-6)
+    assert first["rbm"]["weight"].std() > 0.015  # it started at 0.01
+
+
+def test_two_devices_write_one_run_that_scores_each_row_once(tmp_path):
+    result = command(tmp_path, "trainer.devices=2")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert result.stdout.count("Report:") == 1
+    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
+    (run,) = (tmp_path / "runs").iterdir()
+    assert pd.read_csv(run / "predictions.csv")["row"].tolist() == list(range(71))
+
+
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+def test_a_sweep_runs_through_a_launcher(tmp_path, launcher):
+    one = "hydra.launcher.n_jobs=2" if launcher == "joblib" else "hydra.launcher.timeout_min=5"
+    result = command(tmp_path, "-m", "model=linear,classic", f"hydra/launcher={launcher}", one, "out=sweep")
+    assert result.returncode == 0, result.stderr
+    assert set(pd.read_csv(tmp_path / "sweep/sweep.csv")["model"]) == {"linear", "classic"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-m", "seed=1,2", "trainer.devices=2"], "one device each"),
+        (["trainer.num_nodes=2"], "torchrun"),
+        (["trainer.strategy=fsdp"], "DDP alone"),
+        (["-m", "seed=1,2", "hydra/launcher=submitit_other"], "pip install hydra-submitit-launcher"),
+        (["trainer.logger.name=WandbLogger"], "pip install wandb"),
+    ],
+)
+def test_what_cannot_work_is_refused(zoo, monkeypatch, arguments, message):
+    monkeypatch.setattr("lightning.pytorch.loggers.wandb._WANDB_AVAILABLE", False)
+    assert message in zoo("train", *arguments, *QUICK).err
+
+
+def test_losses_are_logged_as_csv_or_for_tensorboard(zoo):
+    assert zoo("train", *QUICK, "eval.folds=0", "out=a").code == 0
+    logged = pd.read_csv("a/logs/train/version_0/metrics.csv")
+    assert logged[["train/loss", "val/loss"]].count().tolist() == [3, 3]
+    assert zoo("train", *QUICK, "eval.folds=0", "logger=tensorboard", "out=b").code == 0
+    assert len(list(Path("b/logs/train").rglob("events.out.tfevents*"))) == 1
+
+
+@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
+def test_other_precisions_learn_alike_and_leave_ordinary_weights(precision):
+    def fitted(precision):
+        epochs = ["stages.pretrain.epochs=20", "stages.train.epochs=40", "members=1", "eval.folds=0"]
+        settings = compose(["recipe=bodyfat", "model=dbn", *epochs, f"trainer.precision={precision}"])
+        return pipeline.fit_all(settings, prepare(settings))[2][0]
+
+    fit, usual = fitted(precision), fitted("32-true").curves["train"][0].train
+    assert {own.dtype for own in fit.model.network.parameters()} == {torch.float32}
+    assert usual[-1] < usual[0] / 2
+    assert fit.curves["train"][0].train[-1] == pytest.approx(usual[-1], rel=0.3)

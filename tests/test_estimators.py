@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+import zoo
+from recipes.catalogue import options
+from recipes.config import compose
+from zoo.errors import ZooError, ZooWarning
+from zoo.estimators import ZooClassifier, ZooRegressor, ZooTransformer
+from zoo.presets import settings_for
+
+pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
+SMALL = {
+    "hidden_sizes": (8,),
+    "epochs": 6,
+    "settings": {"stages.train.validation": 0, "stages.train.optimizer.lr": 0.1},
+}
+
+
+@parametrize_with_checks(
+    [ZooClassifier(members=1, **SMALL), ZooRegressor(members=1, **SMALL), ZooTransformer(**SMALL)]
+)
+def test_scikit_learns_own_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("model", sorted(set(options("model")) - {"own"}))
+def test_they_have_the_command_lines_defaults(model):
+    assert settings_for(model, {"seed": 3}) == compose([f"model={model}", "seed=3"])
+
+
+def test_a_raw_frame_gives_what_the_pipeline_gives(homes, train, tmp_path):
+    x, y = homes.drop(columns="price").set_axis(homes.index[::-1]), homes["price"]
+    model = ZooRegressor("linear", epochs=30).fit(x, y)
+    settings = compose(["model=linear", "stages.train.epochs=30"])
+    expected = train(
+        homes, "price", model=settings.model, stages=settings.stages, members=1
+    ).predictor.predict(homes)
+    np.testing.assert_allclose(model.predict(x.iloc[:, ::-1]), expected["prediction"], rtol=1e-5)
+    model.save(tmp_path / "model")
+    np.testing.assert_allclose(zoo.load(tmp_path / "model").predict(homes)["prediction"], model.predict(x))
+    with pytest.warns(ZooWarning, match="Likely leak: 'price'"):
+        model.fit(homes, y)
+
+
+def test_probabilities_follow_classes_whatever_our_own_order(homes):
+    y = pd.cut(homes["area"], 3, labels=["10", "9", "B"]).astype(str)
+    model = ZooClassifier("knn").fit(homes[["area"]], y)
+    assert (model.predict(homes) == y).mean() > 0.9
+    with pytest.raises(ZooError, match="read as missing"):
+        model.fit(homes[["area"]], y.replace("B", "NA"))
+
+
+def test_codes_feed_a_pipeline_in_a_grid_search(homes):
+    steps = make_pipeline(ZooTransformer(epochs=60).set_output(transform="pandas"), Ridge())
+    grid = {"zootransformer__hidden_sizes": [(1,), (6,)]}
+    search = GridSearchCV(steps, grid, cv=2).fit(homes[["area", "age", "colour"]], homes["price"])
+    assert search.best_params_ == {"zootransformer__hidden_sizes": (6,)}
+    assert search.best_score_ > 0.9
+    assert ZooTransformer("rbm", hidden_sizes=3, epochs=2).fit_transform(homes).shape == (120, 3)
