@@ -11,12 +11,12 @@ import pandas as pd
 import zoo
 from recipes.console import show, show_warnings
 from recipes.overrides import file_format
-from zoo.data.writing import check_format, write_frame
+from zoo.data.writing import check_format, write_frame, write_frames
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.images.writing import write_sheet
 
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
-MOST_SAMPLES = 10_000
+MOST_SAMPLES, MOST_NOTES = 10_000, 20
 
 
 def predict(model: Path, data: Path, out: Path, settings: list[str]) -> None:
@@ -56,25 +56,40 @@ def _each_row(model: Path, data: Path, out: Path, settings: list[str], method: s
     check_format(out)
     _refuse_to_overwrite(out, data)
     predictor = zoo.load(model)
-    table = predictor.table(data, file_format(settings))
-    with _reported():
-        predictions = getattr(predictor, method)(table)
-    given = table.frame.reset_index(drop=True)
-    for name in given.columns.intersection(predictions.columns):  # as when predicting earlier predictions
+    count, n_notes = 0, 0
+
+    def answered() -> Iterator[pd.DataFrame]:
+        nonlocal count, n_notes
+        for table in predictor.parts(data, file_format(settings)):
+            with _caught() as notes:
+                answers = getattr(predictor, method)(table)
+            where = f"After {counted(count, 'row')}: " * bool(count)
+            show_warnings(where + note for note in notes if not count or n_notes < MOST_NOTES)
+            count, n_notes = count + len(table), n_notes + len(notes)
+            yield _beside(table.frame.reset_index(drop=True), answers)
+
+    write_frames(answered(), out)
+    if n_notes > MOST_NOTES:
+        show_warnings([f"There were {n_notes:,} such warnings in all."])
+    show(f"{done} {counted(count, 'image' if predictor.schema.image else 'row')}: {out}")
+
+
+def _beside(given: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    for name in given.columns.intersection(answers.columns):  # as when predicting earlier predictions
         free = f"{name}_input"
         while free in given:
             free += "_input"
         given = given.rename(columns={name: free})
-    write_frame(pd.concat([given, predictions], axis=1), out)
-    show(f"{done} {counted(len(predictions), 'image' if predictor.schema.image else 'row')}: {out}")
+    return pd.concat([given, answers], axis=1)
 
 
 def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, settings: list[str]) -> None:
     check_format(out)
     _refuse_to_overwrite(out, data)
     forecaster, form = zoo.load(model), file_format(settings)
-    with _reported():
+    with _caught() as notes:
         future = forecaster.forecast(data and forecaster.table(data, form), horizon)
+    show_warnings(notes)
     write_frame(future, out)
     show(f"Forecast {future['time'].min()} to {future['time'].max()}: {out}")
 
@@ -89,8 +104,9 @@ def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
         _refuse_to_overwrite(out / name, data)
     predictor = zoo.load(model)
     table = predictor.table(data, file_format(settings), labelled=True)
-    with _reported() as notes:
+    with _caught() as notes:
         assessment = predictor.evaluate(table)
+    show_warnings(notes)
     command = shlex.join(["zoo", "evaluate", str(model), str(data), *settings, "-o", str(out)])
     results.write_results(out, Report(table.name, predictor, assessment, notes, command))
     results.show_scores(assessment)
@@ -107,10 +123,9 @@ def _refuse_to_overwrite(out: Path, data: Path | None) -> None:
 
 
 @contextmanager
-def _reported() -> Iterator[list[str]]:
-    """Print the library's warnings as plain lines. The list holds them once the block has ended."""
+def _caught() -> Iterator[list[str]]:
+    """The list holds the library's warnings once the block has ended."""
     notes: list[str] = []
     with warnings.catch_warnings(record=True, action="always", category=ZooWarning) as caught:
         yield notes
     notes += [str(warning.message) for warning in caught if warning.category is ZooWarning]
-    show_warnings(notes)

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import re
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -38,6 +39,7 @@ COMMANDS = {
     "evaluate": "score a saved model on labelled data",
     "finetune": "train a saved model further, on your own data",
     "export": "write a model, with its preprocessing, as one ONNX file",
+    "resume": "go on with a run that was interrupted",
     "reproduce": "rerun published experiments, beside their published figures",
     "list": "show the recipes, models, optimisers and pretrained weights",
 }
@@ -79,6 +81,7 @@ def parser() -> argparse.ArgumentParser:
     commands["export"].add_argument(
         "-o", "--out", type=Path, default="model.onnx", help="default: model.onnx"
     )
+    commands["resume"].add_argument("run", type=Path, metavar="RUN", help="its run folder")
     sample = commands["sample"]
     sample.add_argument("model", type=Path, metavar="MODEL", help=MODEL)
     sample.add_argument(
@@ -128,6 +131,8 @@ def run(arguments: Sequence[str]) -> None:
         import_module("recipes.apply").forecast(options.model, data, options.horizon, options.out, settings)
     elif options.command == "export" and not settings:
         import_module("recipes.apply").export(options.model, options.out)
+    elif options.command == "resume":
+        import_module("recipes.running").resume(options.run, settings)
     elif options.command == "sample" and not settings:
         import_module("recipes.apply").sample(options.model, options.count, options.seed, options.out)
     elif options.command in ("predict", "encode", "evaluate"):
@@ -140,6 +145,7 @@ def main() -> None:
     # The imports make a million objects that live to the end. Searching them for cycles, again and again
     # and once more on exit, would cost seconds.
     gc.set_threshold(100_000)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that drafts are cleared away
     try:
         with plain_errors():
             run(sys.argv[1:])

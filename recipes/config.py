@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from typing import Any, cast
 
 import hydra
@@ -9,6 +10,7 @@ from hydra.core.config_store import ConfigStore
 from hydra.errors import MissingConfigException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
+from yaml import YAMLError
 
 import zoo
 from recipes import overrides
@@ -76,6 +78,14 @@ def to_settings(config: DictConfig) -> Settings:
 
 def to_yaml(settings: Settings) -> str:
     return OmegaConf.to_yaml(_escaped(asdict(settings)))
+
+
+def from_yaml(file: Path) -> Settings:
+    """What `to_yaml` wrote."""
+    try:
+        return cast(Settings, OmegaConf.to_object(OmegaConf.merge(schema(Settings()), OmegaConf.load(file))))
+    except (OmegaConfBaseException, YAMLError) as error:
+        raise ZooError(f"Cannot read {file}: {str(error).splitlines()[0]}") from error
 
 
 def explain(error: Exception) -> ZooError:

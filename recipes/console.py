@@ -32,11 +32,15 @@ def plain_errors() -> Iterator[None]:
             message = f"{error.strerror}: {error.filename}"
         if not is_first():  # the first most likely has the same to say, and then this process is ended
             time.sleep(10)
-        err.print(Text.assemble(("Error: ", "bold red"), message), soft_wrap=True)
+        err.print(Text.assemble(("Error: ", "bold red"), message, _notes(error)), soft_wrap=True)
         raise SystemExit(1) from error
-    except KeyboardInterrupt:
-        err.print("Interrupted.")
+    except KeyboardInterrupt as error:
+        err.print(f"Interrupted.{_notes(error)}", soft_wrap=True)
         raise SystemExit(130) from None
+
+
+def _notes(error: BaseException) -> str:
+    return "".join(f"\n{note}" for note in getattr(error, "__notes__", []))
 
 
 def show_warnings(messages: Iterable[str]) -> None:

@@ -8,6 +8,7 @@ import csv
 import re
 from dataclasses import dataclass, field, fields
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from zoo.errors import ZooError, suggestion
@@ -51,7 +52,8 @@ class Arguments:
 
     @property
     def config_folders(self) -> list[str]:
-        return self._values("-cd", "--config-dir")
+        """The user's own modules may be there too."""
+        return [str(Path(folder).resolve()) for folder in self._values("-cd", "--config-dir")]
 
     def _values(self, *names: str) -> list[str]:
         words = [part for flag in self.flags for part in (flag.split("=", 1) if flag[0] == "-" else [flag])]

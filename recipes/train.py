@@ -19,8 +19,9 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from recipes import config, overrides
-from recipes.console import plain_errors, progress_bar, show, show_warnings
-from recipes.run_folder import claimed, new_folder, release_sweep
+from recipes.console import plain_errors
+from recipes.run_folder import new_folder, release_sweep
+from recipes.running import train
 from zoo.errors import ZooError
 from zoo.processes import is_distributed, is_first, is_launched, local_processes
 from zoo.settings import Settings
@@ -46,7 +47,9 @@ def main(arguments: list[str], spell: Spelling = lambda words: shlex.join(["zoo"
             _assist(settings)
             return None
         name = Path(settings.data.path or settings.source or launch.runtime.choices["recipe"]).stem
-        return train(settings, new_folder(settings.out, name), repeat_command(arguments))
+        return train(
+            settings, new_folder(settings.out, name), repeat_command(arguments), parsed.config_folders
+        )
 
     _launch(parsed, job)
 
@@ -67,8 +70,7 @@ def _assist(settings: Settings) -> None:
     from zoo import pipeline
     from zoo.prepare import prepare
 
-    # A checkpoint is a meeting of all the processes, though only the first writes it.
-    pipeline.fit_all(settings, prepare(settings), checkpoints=Path("unwritten", "checkpoints"))
+    pipeline.fit_all(settings, prepare(settings))
 
 
 def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Spelling) -> None:
@@ -94,7 +96,9 @@ def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Sp
             if settings.eval.folds == 0 and not settings.data.test_path:
                 raise ZooError("A sweep ranks its runs by their scores, so eval.folds cannot be 0.")
             command = repeat_command([*parsed.without_sweep, *chosen])
-            score = train(replace(settings, out=str(own)), own, command, job_number=launch.job.num)
+            score = train(
+                replace(settings, out=str(own)), own, command, parsed.config_folders, launch.job.num
+            )
         except ZooError as error:
             failure = error
         sweep.record(own, chosen, failure)
@@ -109,20 +113,17 @@ def _sweep(parsed: overrides.Arguments, arguments: list[str], repeat_command: Sp
             raise ZooError(jobs[0].error)
         sweep.summarise(folder, jobs, repeat_command(arguments))
     finally:
-        if not any(folder.glob("*/model")):
+        if not any(folder.glob("*/config.yaml")):
             release_sweep(folder)
 
 
 def _launch(parsed: overrides.Arguments, job: Callable[[Settings, HydraConf], float | None]) -> None:
     config.register(parsed.literal)
-    folders = [
-        str(Path(folder).resolve()) for folder in parsed.config_folders
-    ]  # a user's modules may be there
 
     @hydra.main("pkg://recipes.conf", "config", version_base="1.3")
     def task(composed: DictConfig) -> float | None:
         with plain_errors():  # here too, or Hydra would add a line of its own
-            sys.path.extend(folder for folder in folders if folder not in sys.path)
+            sys.path += [folder for folder in parsed.config_folders if folder not in sys.path]
             return job(config.to_settings(composed), HydraConfig.get())
 
     if parsed.prints_recipe:
@@ -137,37 +138,3 @@ def _launch(parsed: overrides.Arguments, job: Callable[[Settings, HydraConf], fl
             task()
         except (HydraException, OmegaConfBaseException, YAMLError) as error:
             raise config.explain(error) from error
-
-
-def train(settings: Settings, folder: Path, command: str, job_number: int | None = None) -> float | None:
-    """Run the pipeline into a run folder, and return the score that the verdict rests on.
-
-    The jobs of a sweep have numbers, and say little: the sweep sums them up.
-    """
-    with claimed(folder, config.to_yaml(settings)):
-        # Imported only now, so that a mistake is answered before torch, and then Lightning, have loaded.
-        from recipes import results
-        from zoo.prepare import prepare
-
-        dataset = prepare(settings)
-        if not job_number:
-            results.show_data(dataset, settings)
-        with progress_bar("" if job_number is None else f"Run {job_number}: ") as progress:
-            from recipes.report.page import Report
-            from zoo import pipeline
-
-            run = pipeline.run(settings, dataset, progress, folder / "checkpoints")
-            run.predictor.save(folder / "model")
-            progress("Report", 0.99)
-            warnings = dataset.warnings + run.warnings
-            report = Report(dataset.name, run.predictor, run.assessment, warnings, command, run, settings)
-            results.write_results(folder, report)
-
-    if job_number is None:
-        show_warnings(run.warnings)
-        if run.assessment:
-            results.show_scores(run.assessment)
-        else:
-            show("\nTrained on all the data, and not scored (eval.folds=0).")
-        results.show_files(folder)
-    return run.assessment.scores.table["model"][run.predictor.metric].value if run.assessment else None

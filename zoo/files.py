@@ -15,10 +15,20 @@ def atomic(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        if error.errno and str(error.filename or draft).startswith(str(draft)):
+            error.filename = str(path)  # the name that the user knows
+        raise
     finally:
         if draft.is_dir():
             shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        elif draft.exists():
+            draft.unlink()
+
+
+def drafts(folder: Path) -> list[Path]:
+    """Those that `atomic` left there, when its process was killed."""
+    return list(folder.glob("." + "[0-9a-f]" * 8 + "-*"))
 
 
 def write_text(path: Path, text: str) -> None:

@@ -17,6 +17,7 @@ from zoo.resolving import with_tasks, with_units
 from zoo.settings import Settings
 from zoo.training.direct import is_direct
 from zoo.training.fitting import Fit
+from zoo.training.resuming import Place
 from zoo.training.stopping import Curve
 from zoo.transfer import adopted, from_scratch
 
@@ -44,14 +45,15 @@ def run(
     settings: Settings,
     dataset: Any,
     progress: Progress = lambda step, done: None,
-    checkpoints: Path | None = None,
+    folder: Path | None = None,
     quick: bool = False,
 ) -> Run:
     """Fit a model and the baselines for each split of what `zoo.prepare` gave, and once more on it all.
 
+    A `folder` gets logs and checkpoints, and training goes on from those that it has.
     `quick` leaves out the slow baseline, gradient boosting.
     """
-    job, training_sets, fits, rivals = fit_all(settings, dataset, progress, checkpoints)
+    job, training_sets, fits, rivals = fit_all(settings, dataset, progress, folder)
     baselines = _baselines(job, training_sets, progress, quick)
     progress("Scoring", BASELINES_FITTED)
     assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if dataset.protocol.splits else None
@@ -66,20 +68,22 @@ def fit_all(
     settings: Settings,
     dataset: Any,
     progress: Progress = lambda step, done: None,
-    checkpoints: Path | None = None,
+    folder: Path | None = None,
 ) -> tuple[Any, list[np.ndarray], list[Fit], list[dict]]:
     """All of a run's training: its job, its training sets, and for each the fit and its rivals."""
     job, splits = _job(settings, dataset), [split.train for split in dataset.protocol.splits]
     scores_the_saved = splits and len(splits[-1]) == len(job.everything)  # as a test file does
     training_sets = splits if scores_the_saved else [*splits, job.everything]
-    plain = from_scratch(job.settings) if splits else None
+    plain, place = from_scratch(job.settings) if splits else None, Place(folder) if folder else None
     share = TRAINED * (0.6 if plain else 1)
 
-    fits = job.fit(training_sets, _span(progress, "Training", 0, share), checkpoints, [settings.seed])
+    fits = job.fit(training_sets, _span(progress, "Training", 0, share), place, [settings.seed])
     rivals = [{"source": own} if (own := job.source_model(fit)) else {} for fit in fits]
     if plain:
         report = _span(progress, "From scratch", share, TRAINED)
-        fresh = _job(plain, replace(dataset, source=None)).fit(splits, report, None, [settings.seed])
+        fresh = _job(plain, replace(dataset, source=None)).fit(
+            splits, report, place and place / "scratch", [settings.seed]
+        )
         rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
     return job, training_sets, fits, rivals
 

@@ -11,6 +11,7 @@ from zoo.models.registry import MODELS, able_to, architecture_of
 from zoo.settings import Settings, Stage
 
 BOUNDED = ("auto", "min_max", "joint_min_max", "binary")  # scalings that can give values from 0 to 1
+MANY_ROWS = 50_000
 FOR_LABELS = ("class_weight", "temperature", "freeze", "body_rate")
 NOT_FOR = {
     "supervised": ("noise", "sparsity", "sparsity_weight", "sampler", "top_sampler"),
@@ -69,8 +70,10 @@ def pretrains(settings: Settings) -> bool:
 
 
 def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Settings:
-    """With every "auto" chosen from the columns. `rows` is None for a series, whose lags are real numbers."""
+    """With all that is left to the data chosen. `rows` is None for a series, whose lags are real numbers."""
     model, scaling = dict(settings.model), settings.data.scaling
+    if settings.members is None and rows is not None and len(rows) >= MANY_ROWS:
+        settings = replace(settings, members=2)
     is_bounded = rows is not None and not schema.order and (bool(schema.image) or _is_two_valued(rows))
     is_bounded &= scaling in BOUNDED
     for key, bounded, free in (("visible", "binary", "gaussian"), ("output", "logistic", "linear")):

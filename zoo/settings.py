@@ -17,6 +17,7 @@ DEFAULT_MODEL = {
 }
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
+USUAL_MEMBERS = 5
 TASKS = ("supervised", "reconstruction", "energy")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
@@ -216,7 +217,7 @@ class Settings:
     out: str | None = None
     source: str | None = None  # a saved model to fine-tune
     seed: int = 0
-    members: int = 5
+    members: int | None = None  # None: five, or two for a table so large that more would add little
     data: Data = field(default_factory=Data)
     eval: Evaluation = field(default_factory=Evaluation)
     model: dict[str, Any] = field(default_factory=lambda: dict(DEFAULT_MODEL))
@@ -228,7 +229,7 @@ class Settings:
         return list(self.stages.values())[-1]
 
     def __post_init__(self) -> None:
-        _require(_is_count(self.members), "members", self.members, "1 or more")
+        _require(self.members is None or _is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")
         self.stages = dict(sorted(self.stages.items(), key=lambda item: not item[1].layerwise))

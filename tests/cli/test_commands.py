@@ -26,7 +26,7 @@ def test_the_main_job(zoo, homes):
     assert (trained.code, trained.err) == (0, "")
     assert "id (an identifier)" in trained.out
     run = Path("runs/homes")
-    files = {"model", "config.yaml", "metrics.json", "predictions.csv", "report.html", "checkpoints"}
+    files = {"model", "config.yaml", "metrics.json", "predictions.csv", "report.html", "checkpoints", "logs"}
     assert {path.name for path in run.iterdir()} == files
     assert {path.name for path in Path().iterdir()} == {"homes.csv", "runs"}
     metrics = json.loads((run / "metrics.json").read_text())

@@ -14,10 +14,10 @@ from zoo.data.numbers import is_numeric
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
 from zoo.data.table import Table
 from zoo.errors import ZooError, choose, listed, suggestion
+from zoo.limits import check_size
 from zoo.settings import Data
 
 FEW = 10  # whole numbers with at most this many values read as classes or codes
-MOST_CLASSES = 1000
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|unnamed: 0)$)|[a-z]I[dD]$")
 TASKS = {"regression": False, "classification": True}
 
@@ -170,11 +170,12 @@ class _Inferrer:
         if several:
             raise ZooError(f"Several targets must all be numbers, but {name!r} holds classes.")
         column = self.category(name)
-        if len(column.levels) > min(MOST_CLASSES, max(FEW, len(text) / 2)) or len(column.levels) < 2:
+        if len(column.levels) > max(FEW, len(text) / 2) or len(column.levels) < 2:
             raise ZooError(
                 f"The target {name!r} has {len(column.levels)} different labels in {len(text)} rows "
                 f"({listed(column.levels, 3)}), which cannot be learnt as classes. Check data.target."
             )
+        check_size("classes", len(column.levels), f"The target {name!r}", "Merge the rare ones.")
         column.levels = self.typed_labels(name, column.levels)
         return column
 
@@ -276,6 +277,7 @@ class _Inferrer:
 
     def category(self, name: str) -> Column:
         text = self.table.text(name)
+        check_size("categories", text.nunique(), f"Column {name!r}", "Leave it out with data.drop.")
         if is_numeric(self.table.frame[name]) or self.table.number_cells(name).odd.empty:
             text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
         spellings: dict[str, list[str]] = {}

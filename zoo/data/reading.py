@@ -12,16 +12,26 @@ import pandas as pd
 
 from zoo.data.cells import tidy
 from zoo.errors import ZooError, choose, counted, listed, suggestion
+from zoo.limits import check_table
 from zoo.settings import FileFormat
 
 Row = tuple[int, list[Any]]  # its number as a spreadsheet shows it, and its cells
 SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
 SAMPLE_ROWS = 200
-CHUNK_ROWS = 20_000
+CHUNK_ROWS, CHUNK_CELLS = 20_000, 1_000_000
 
 
 def read_frame(path: str | Path, form: FileFormat) -> pd.DataFrame:
     """Read CSV, TSV, Parquet or xlsx. The index holds each row's number in the file, for messages."""
+    chunks, n_rows = [], 0
+    for chunk in read_chunks(path, form, whole=True):
+        check_table(path, n_rows := n_rows + len(chunk), chunk.shape[1])
+        chunks.append(chunk)
+    return pd.concat(chunks) if len(chunks) > 1 else chunks[0]
+
+
+def read_chunks(path: str | Path, form: FileFormat, whole: bool = False) -> Iterator[pd.DataFrame]:
+    """The same, some rows at a time. A file too large to hold `whole` is refused unread."""
     path = Path(path).expanduser()
     if not path.is_file():
         if path.is_dir():
@@ -32,30 +42,39 @@ def read_frame(path: str | Path, form: FileFormat) -> pd.DataFrame:
         raise ZooError(f"There is no file {path}. {suggestion(path.name, neighbours) if neighbours else ''}")
     match path.suffix.lower():
         case ".parquet" | ".pq":
-            frame = _read_parquet(path)
+            chunks = _read_parquet(path, whole)
         case ".xlsx" | ".xlsm":
-            frame = _read_workbook(path, form)
+            chunks = _read_workbook(path, form)
         case ".png" | ".jpg" | ".jpeg":
             raise ZooError(f"{path} is an image, but a table is needed here. Images need recipe=images.")
         case ".xls" | ".ods" | ".json" | ".zip" | ".gz" | ".numbers":
             raise ZooError(f"{path} is not a kind of file that can be read; save it as CSV or xlsx.")
         case _:
-            frame = _read_text(path, form)
-    if frame.empty:
+            chunks = _read_text(path, form, whole)
+    if (first := next(chunks, None)) is None or first.empty:
         raise ZooError(f"{path} has no rows of data.")
-    return frame
+    yield first
+    yield from chunks
 
 
-def _read_parquet(path: Path) -> pd.DataFrame:
+def _read_parquet(path: Path, whole: bool) -> Iterator[pd.DataFrame]:
+    from pyarrow import parquet
+
     try:
-        frame = pd.read_parquet(path)
+        with parquet.ParquetFile(path) as file:
+            check_table(path, file.metadata.num_rows * whole, file.metadata.num_columns)
+            start = 1
+            for batch in [file.read()] if whole else file.iter_batches(CHUNK_ROWS):
+                frame = batch.to_pandas()
+                frame = frame.reset_index(drop=not any(frame.index.names))
+                yield frame.set_axis(range(start, start := start + len(frame)))
+    except ZooError:
+        raise
     except ValueError as error:
         raise ZooError(f"{path} is not a readable Parquet file: {error}") from error
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    return frame.set_axis(range(1, len(frame) + 1))
 
 
-def _read_workbook(path: Path, form: FileFormat) -> pd.DataFrame:
+def _read_workbook(path: Path, form: FileFormat) -> Iterator[pd.DataFrame]:
     try:
         sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False, engine="openpyxl")
     except (ValueError, KeyError, zipfile.BadZipFile) as error:
@@ -64,11 +83,12 @@ def _read_workbook(path: Path, form: FileFormat) -> pd.DataFrame:
     if form.sheet is None and len(filled) > 1:
         raise ZooError(f"{path} has the sheets {listed(filled)}. Choose one with data.sheet.")
     sheet = choose("data.sheet", form.sheet or filled[0], sheets)
-    frame = _to_frame(path, enumerate(sheet.to_numpy().tolist(), start=1), form.header, object)
-    return frame.mask(frame == "").infer_objects()
+    if chunks := list(_to_frames(path, enumerate(sheet.to_numpy().tolist(), start=1), form.header, object)):
+        frame = pd.concat(chunks)
+        yield frame.mask(frame == "").infer_objects()
 
 
-def _read_text(path: Path, form: FileFormat) -> pd.DataFrame:
+def _read_text(path: Path, form: FileFormat, whole: bool) -> Iterator[pd.DataFrame]:
     try:
         with path.open(encoding=form.encoding, newline="") as file:
             head = [line.removeprefix("\ufeff") for line in islice(file, SAMPLE_ROWS)]
@@ -77,7 +97,11 @@ def _read_text(path: Path, form: FileFormat) -> pd.DataFrame:
             given = form.separator
             separator = SEPARATORS.get(given, given) if given else _separator(head)
             rows = _split(chain(head, file), separator, strict=True)
-            return _to_frame(path, _numbered(path, rows), form.header, str)
+            # Half of what the first lines suggest, since later ones may be longer.
+            n_rows = path.stat().st_size * len(head) // (2 * sum(len(line.encode()) for line in head) or 1)
+            for chunk in _to_frames(path, _numbered(path, rows), form.header, str):
+                check_table(path, n_rows * whole, chunk.shape[1])
+                yield chunk
     except UnicodeError as error:
         raise ZooError(
             f"{path} is not {form.encoding} text. Save it as UTF-8, or name its encoding: "
@@ -137,7 +161,7 @@ def _extent(cells: list[Any]) -> int:
     return next((i for i in range(len(cells), 0, -1) if not _is_blank(cells[i - 1])), 0)
 
 
-def _to_frame(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) -> pd.DataFrame:
+def _to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) -> Iterator[pd.DataFrame]:
     sample = list(islice(rows, SAMPLE_ROWS))
     extents = [_extent(cells) for _, cells in sample]
     if not any(extents):
@@ -154,15 +178,18 @@ def _to_frame(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) ->
 
     body = _fitted_rows(path, chain(sample[start + has_header :], rows), len(names))
     # In chunks, because a million rows as Python strings take ten times the memory of the frame.
-    chunks = [
-        pd.DataFrame([cells for _, cells in chunk], index=[number for number, _ in chunk], dtype=dtype)
-        for chunk in iter(lambda: list(islice(body, CHUNK_ROWS)), [])
-    ]
-    if not chunks:
-        return pd.DataFrame()
-    frame = pd.concat(chunks)
-    frame = frame[[i for i, name in enumerate(names) if name or not frame[i].map(_is_blank).all()]]
-    return frame.rename(columns=lambda i: names[i] or f"column_{i + 1}")
+    size, kept = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names))), None
+    for chunk in iter(lambda: list(islice(body, size)), []):
+        frame = pd.DataFrame(
+            [cells for _, cells in chunk], index=[number for number, _ in chunk], dtype=dtype
+        )
+        filled = [i for i, name in enumerate(names) if name or not frame[i].map(_is_blank).all()]
+        kept = kept or filled
+        if late := sorted(set(filled) - set(kept)):
+            raise ZooError(
+                f"Column {late[0] + 1} of {path} has values after row {chunk[0][0] - 1}, but no name."
+            )
+        yield frame[kept].rename(columns=lambda i: names[i] or f"column_{i + 1}")
 
 
 def _has_number(cells: list[Any]) -> bool:

@@ -1,5 +1,6 @@
 """A user's table, with its columns read as numbers, dates or text."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +9,9 @@ import pandas as pd
 from zoo.data.cells import as_text, cell, tidy
 from zoo.data.dates import read_dates
 from zoo.data.numbers import NumberCells, finite, is_numeric
-from zoo.data.reading import read_frame
+from zoo.data.reading import read_chunks, read_frame
 from zoo.errors import ZooError, choose, listed
+from zoo.limits import check_table
 from zoo.settings import FileFormat
 
 DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
@@ -33,7 +35,18 @@ class Table:
                 "its own name or, if the file has no header row, set data.header=false."
             )
         self.columns: list[str] = list(self.frame.columns)
+        check_table(self.name, *self.frame.shape)
         self._number_cells: dict[str, NumberCells] = {}
+        self._readings: dict[str, str] = {}  # each column's decimal mark or order of day and month
+
+    @classmethod
+    def chunks(cls, path: Path, form: FileFormat) -> Iterator["Table"]:
+        """A file, some rows at a time. What one part shows of its spelling holds for those that follow."""
+        readings: dict[str, str] = {}
+        for frame in read_chunks(path, form):
+            table = cls(frame, form)
+            table.name, table._readings = str(path), readings
+            yield table
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -43,7 +56,17 @@ class Table:
         return as_text(self.frame[name], self.form.missing_values)
 
     def dates(self, name: str, usual: str | None = None) -> tuple[np.ndarray, str | None]:
-        return read_dates(self.frame[name], self.form.date_format, usual, self.form.missing_values)
+        usual = self._readings.get(name, usual)
+        days, order = read_dates(self.frame[name], self.form.date_format, usual, self.form.missing_values)
+        return days, self._settled(name, order, "data.date_format")
+
+    def _settled(self, name: str, reading: str | None, key: str) -> str | None:
+        if reading and self._readings.setdefault(name, reading) != reading:
+            raise ZooError(
+                f"From row {self.frame.index[0]} on, column {name!r} reads as {reading!r}, but its earlier "
+                f"rows were read as {self._readings[name]!r}. Say which is right with {key}."
+            )
+        return reading
 
     def number_cells(self, name: str) -> NumberCells:
         if name not in self._number_cells:
@@ -67,7 +90,7 @@ class Table:
                 "or list its text in data.missing_values. When training, data.categorical makes the column "
                 "a category and data.drop leaves it out."
             )
-        mark = self._decimal_mark(cells, usual)
+        mark = self._settled(name, self._decimal_mark(cells, usual), "data.decimal")
         return cells.values(mark or "."), mark
 
     def _decimal_mark(self, cells: NumberCells, usual: str | None) -> str | None:
@@ -79,6 +102,8 @@ class Table:
         commas, points = cells.containing(","), cells.containing(".")
         if commas.empty and points.empty:
             return None
+        if cells.column.name in self._readings:
+            return self._readings[cells.column.name]
         others = [self.number_cells(name) for name in self.columns if not is_numeric(self.frame[name])]
         proven = {mark for other in others if other.odd.empty for mark in other.proven_marks}
         if len(proven) == 1:

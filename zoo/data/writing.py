@@ -1,5 +1,7 @@
 """A data frame as a file in which the user's text stays text."""
 
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 import pandas as pd
@@ -19,22 +21,39 @@ def check_format(path: Path) -> None:
 
 
 def write_frame(frame: pd.DataFrame, path: Path) -> None:
-    """Write in the format that the file's ending names."""
+    write_frames([frame], path)
+
+
+def write_frames(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    """One below the other, in the format that the file's ending names. Only a workbook is held whole."""
     check_format(path)
     with atomic(path) as draft:
         match path.suffix.lower():
             case ".parquet":
-                mixed = [name for name in frame.columns if frame[name].dtype == object]
-                frame.astype(dict.fromkeys(mixed, "string")).to_parquet(draft, index=False)
+                _write_parquet(frames, draft)
             case ".xlsx":
-                _write_workbook(frame, draft)
+                _write_workbook(pd.concat(frames), draft)
             case ending:
-                draft.write_text(to_csv(frame, "\t" if ending == ".tsv" else ","), "utf-8", newline="")
+                with draft.open("w", encoding="utf-8", newline="") as file:
+                    for i, frame in enumerate(frames):
+                        file.write(to_csv(frame, "\t" if ending == ".tsv" else ",", has_header=not i))
 
 
-def to_csv(frame: pd.DataFrame, separator: str = ",") -> str:
-    header = list(_escaped(frame.columns.to_series()))
+def to_csv(frame: pd.DataFrame, separator: str = ",", has_header: bool = True) -> str:
+    header = has_header and list(_escaped(frame.columns.to_series()))
     return frame.apply(_escaped).to_csv(index=False, sep=separator, header=header, lineterminator="\n")
+
+
+def _write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
+    from pyarrow import Table, parquet
+
+    with ExitStack() as stack:
+        writer = None
+        for frame in frames:
+            frame = frame.astype({name: "string" for name in frame.columns if frame[name].dtype == object})
+            table = Table.from_pandas(frame, writer and writer.schema, preserve_index=False)
+            writer = writer or stack.enter_context(parquet.ParquetWriter(path, table.schema))
+            writer.write_table(table)
 
 
 def _escaped(column: pd.Series) -> pd.Series:

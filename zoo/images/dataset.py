@@ -1,5 +1,6 @@
 """Images made ready for the pipeline: in one form, labelled and split."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from zoo.errors import ZooError, choose, counted
 from zoo.images.album import Album, image_rows
 from zoo.images.datasets import IMAGE_SETS
 from zoo.images.reading import Picture, opened
+from zoo.limits import check_size
 from zoo.resolving import is_supervised
 from zoo.settings import Data, Settings
 
@@ -45,6 +47,7 @@ def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
         inference = infer_targets(labels, replace(data, target=LABEL, task="classification"), known)
         schema, notes = inference.schema, inference.notes
     form = schema.image = known.image if known and known.image else _form(train, data)
+    check_size("inputs", math.prod(form.shape), "An image of that size", "Lower data.image_size.")
     rows, n_train = image_rows(albums, form, schema.targets[0] if supervised else None), len(train)
     classes = rows.targets[:n_train, 0].numpy() if supervised else None
     warnings = [note for album in albums for note in album.notes]

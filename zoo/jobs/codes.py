@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from zoo.predictor.coding_model import CodingModel
 from zoo.predictor.encoder import Encoder
 from zoo.settings import Settings
 from zoo.training.fitting import Fit, fit_models, labelled_rows
+from zoo.training.resuming import Place
 
 
 @dataclass
@@ -29,13 +29,13 @@ class CodeJob:
         self,
         training_sets: list[np.ndarray],
         report: Callable[[float], None],
-        checkpoints: Path | None,
+        place: Place | None,
         seeds: Sequence[int],
     ) -> list[Fit]:
         """The baselines are fitted here too: they share its preprocessing, and AIS starts from one."""
         own = self.dataset
         fits = fit_models(
-            self.settings, own.schema, own.rows, training_sets, report, checkpoints, seeds, own.source
+            self.settings, own.schema, own.rows, training_sets, report, place, seeds, own.source
         )
         fits = [replace(fit, model=CodingModel(fit.model.inputs, fit.model.network).eval()) for fit in fits]
         for fit, rows in zip(fits, training_sets * len(seeds), strict=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from zoo.predictor.predictor import Predictor
 from zoo.settings import Settings
 from zoo.training.fitting import Fit, class_weights, fit_models, labelled_rows
 from zoo.training.objective import make_loss
+from zoo.training.resuming import Place
 from zoo.transfer import keeps_head
 
 MOST_FINGERPRINTS = 100_000
@@ -52,14 +52,14 @@ class RowJob:
         self,
         training_sets: list[np.ndarray],
         report: Callable[[float], None],
-        checkpoints: Path | None,
+        place: Place | None,
         seeds: Sequence[int],
     ) -> list[Fit]:
         own = self.dataset
         unlabelled = np.arange(len(own.rows) - own.n_unlabelled, len(own.rows))
         training_sets = [np.concatenate([rows, unlabelled]) for rows in training_sets]
         return fit_models(
-            self.settings, own.schema, own.rows, training_sets, report, checkpoints, seeds, own.source
+            self.settings, own.schema, own.rows, training_sets, report, place, seeds, own.source
         )
 
     def source_model(self, fit: Fit) -> FittedModel | None:

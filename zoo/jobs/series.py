@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from zoo.series.fitting import fit_forecasters, fit_series_baselines
 from zoo.series.model import SeriesModel
 from zoo.settings import Settings
 from zoo.training.fitting import Fit
+from zoo.training.resuming import Place
 
 
 @dataclass
@@ -35,11 +35,11 @@ class SeriesJob:
         self,
         training_sets: list[np.ndarray],
         report: Callable[[float], None],
-        checkpoints: Path | None,
+        place: Place | None,
         seeds: Sequence[int],
     ) -> list[Fit]:
         ends = [int(steps[-1]) + 1 for steps in training_sets]
-        return fit_forecasters(self.settings, self.dataset, ends, report, checkpoints, seeds)
+        return fit_forecasters(self.settings, self.dataset, ends, report, place, seeds)
 
     def source_model(self, fit: Fit) -> SeriesModel | None:
         """The source's networks as they were, on the decomposition that the fine-tuned ones have."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -53,8 +54,16 @@ class Trained:
         """The rows, read with the words for "missing" that the model was trained with."""
         if isinstance(source, Table):
             return source
-        form = form or FileFormat()
-        return Table(source, replace(form, missing_values=[*self.missing_values, *form.missing_values]))
+        return Table(source, self._spelling(form or FileFormat()))
+
+    def parts(self, path: Path, form: FileFormat) -> Iterator[Any]:
+        """A file, in pieces that can be answered one by one. Sequences and images come whole."""
+        if self.schema.order or self.schema.image:
+            return iter([self.table(path, form)])
+        return Table.chunks(path, self._spelling(form))
+
+    def _spelling(self, form: FileFormat) -> FileFormat:
+        return replace(form, missing_values=[*self.missing_values, *form.missing_values])
 
     def require(self, ability: str) -> None:
         if not hasattr(self.model.networks[0], ability):

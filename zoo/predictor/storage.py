@@ -32,6 +32,7 @@ def save(predictor: Trained, folder: Path, compact: bool = False) -> None:
         {key: x.detach().cpu().contiguous().clone() for key, x in tensors.items()}
     )
     description = {"format": FORMAT, **description, "weights_sha256": hashlib.sha256(weights).hexdigest()}
+    description["description_sha256"] = _checksum(description)
     with atomic(folder) as draft:
         draft.mkdir()
         (draft / "model.safetensors").write_bytes(weights)
@@ -70,6 +71,8 @@ def load(path: str | Path, module: Any = None) -> Any:
                 f"The model in {folder} is a {name.removeprefix('own/')}, which is not in the zoo. Give "
                 "its class: zoo.load(path, module=CLASS), or --module MODULE.CLASS in a command."
             )
+        if description.pop("description_sha256") != _checksum(description):
+            raise ValueError("model.json was edited")
         weights = (folder / "model.safetensors").read_bytes()
         if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
             raise ValueError("model.safetensors is not the file that was saved with model.json")
@@ -81,5 +84,11 @@ def load(path: str | Path, module: Any = None) -> Any:
         raise
     except (ValueError, KeyError, TypeError, AttributeError, RuntimeError, FileNotFoundError) as error:
         raise ZooError(
-            f"The model in {folder} is damaged ({error!r}). Copy it again, or retrain it."
+            f"The model in {folder} is damaged ({type(error).__name__}: {error}). "
+            "Copy it again, or retrain it."
         ) from error
+
+
+def _checksum(description: dict[str, Any]) -> str:
+    """Of its contents, so that another indentation or line ending is no edit."""
+    return hashlib.sha256(json.dumps(description, separators=(",", ":")).encode()).hexdigest()

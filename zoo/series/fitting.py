@@ -5,7 +5,6 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
 from operator import add
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -21,7 +20,8 @@ from zoo.series.model import Method, Naive, SeriesModel
 from zoo.series.windows import Window, WindowCoder
 from zoo.settings import Settings
 from zoo.training.fitting import Fit, train_teams
-from zoo.training.team import Team
+from zoo.training.resuming import Place
+from zoo.training.team import Team, refuse_oversize
 
 MOST_BASELINE_VALUES = 5_000_000  # in the linear baseline's table of lags; the latest rows are used
 
@@ -31,7 +31,7 @@ def fit_forecasters(
     dataset: SeriesSet,
     ends: Sequence[int],
     report: Callable[[float], None] = lambda done: None,
-    checkpoints: Path | None = None,
+    place: Place | None = None,
     seeds: Sequence[int] | None = None,
 ) -> list[Fit]:
     """One model for each end, and each seed, in the order of `fit_models`."""
@@ -39,13 +39,14 @@ def fit_forecasters(
     models = [_prepared(dataset, dataset.method, end, settings.data.scaling) for end in ends]
     coder, data, examples = _examples(dataset, models, ends)
     targets = TargetCoder(dataset.schema.as_is()).fit(data.targets[:1], "none")
+    refuse_oversize(settings, coder.shape, targets.width, len(seeds or [0]) * len(ends))
     start = dataset.source.model.networks if dataset.source else ()
     teams = [
         Team(settings, coder, targets, rows, seed, has_steps=True, in_order=True, inherited=deepcopy(start))
         for seed in seeds or [settings.seed]
         for rows in examples
     ]
-    curves = train_teams(settings, dataset.schema, teams, data, report, checkpoints)
+    curves = train_teams(settings, dataset.schema, teams, data, report, place)
     return [
         Fit(models[i % len(ends)].with_networks(team.networks), team.architecture, curves[i])
         for i, team in enumerate(teams)

@@ -59,3 +59,9 @@ class Energy(Task):
         for name, gradient in self.gradient.items():
             parameter = getattr(self.rbm, name)  # DDP only averages what autograd makes
             parameter.grad = self.trainer.strategy.reduce(self.scaled(gradient.to(parameter.dtype)))
+
+    def memory(self) -> dict[str, Any]:
+        return vars(self.sampler)
+
+    def restore(self, memory: dict[str, Any]) -> None:
+        vars(self.sampler).update(memory)

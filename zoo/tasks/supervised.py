@@ -26,3 +26,10 @@ class Supervised(Task):
                 f"The model must give {tuple(targets.shape[1:])}, but gave {tuple(outputs.shape[1:])}."
             )
         return self.loss.mean(outputs, targets, batch.weights)
+
+    def memory(self) -> dict[str, Any]:
+        return dict(self.loss.named_buffers())
+
+    def restore(self, memory: dict[str, Any]) -> None:
+        for name, buffer in memory.items():
+            setattr(self.loss, name, buffer)

@@ -81,6 +81,13 @@ class Task(L.LightningModule):
         """Each member's mean over its rows: (members,)."""
         raise NotImplementedError
 
+    def memory(self) -> dict[str, Any]:
+        """What it carries from step to step, besides the weights."""
+        return {}
+
+    def restore(self, memory: dict[str, Any]) -> None:
+        """Take back what `memory` gave."""
+
     def training_step(self, batch: Batch) -> Tensor:
         losses = self.losses(batch)
         if self.recorded_step != self.global_step:  # a line search comes back, to try points that it rejects

@@ -78,13 +78,15 @@ class Batches:
         return self.steps
 
     def __iter__(self) -> Iterator[Batch]:
+        # A generator, so that an epoch's order is drawn with its first batch, and not before it is resumed.
         if self.only_batch:
-            return iter([self.only_batch])
-        if not self.generators:
-            return self._batches(self.rows)
-        return self._batches(
-            [rng.permutation(own) for rng, own in zip(self.generators, self.rows, strict=True)]
-        )
+            yield self.only_batch
+        elif self.generators:
+            yield from self._batches(
+                [rng.permutation(own) for rng, own in zip(self.generators, self.rows, strict=True)]
+            )
+        else:
+            yield from self._batches(self.rows)
 
     def _batches(self, rows: Sequence[np.ndarray]) -> Iterator[Batch]:
         """Deal each member's rows to the steps in turn, and prepare several steps in one go."""

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -14,6 +13,7 @@ from zoo.errors import ZooError
 from zoo.predictor.fitted import FittedModel
 from zoo.settings import Stage
 from zoo.training.batches import Member
+from zoo.training.resuming import Place
 from zoo.training.stopping import Curve
 
 NOT_FOR_DIRECT = [setting.name for setting in fields(Stage) if setting.name not in ("task", "class_weight")]
@@ -32,7 +32,7 @@ class DirectRunner:
         """It has no optimiser to mislead."""
 
     def run(
-        self, members: Sequence[Member], data: Rows, report: Callable[[float], None], checkpoint: Path | None
+        self, members: Sequence[Member], data: Rows, report: Callable[[float], None], place: Place | None
     ) -> list[Curve]:
         for done, member in enumerate(members, start=1):
             own, network = data[member.train], member.network.double()

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,9 +22,10 @@ from zoo.training.batches import Member
 from zoo.training.direct import DirectRunner, is_direct, without_each_row
 from zoo.training.growth import GrowthRunner
 from zoo.training.objective import output_meaning
+from zoo.training.resuming import Place
 from zoo.training.stages import StageRunner
 from zoo.training.stopping import Curve
-from zoo.training.team import Team
+from zoo.training.team import Team, refuse_oversize
 from zoo.training.unsupervised import EnergyRunner, ReconstructionRunner
 from zoo.transfer import inherit, keeps_head
 
@@ -43,7 +43,7 @@ def fit_models(
     data: Rows,
     training_sets: Sequence[np.ndarray],
     report: Callable[[float], None] = lambda done: None,
-    checkpoints: Path | None = None,
+    place: Place | None = None,
     seeds: Sequence[int] | None = None,
     source: Any = None,
 ) -> list[Fit]:
@@ -57,12 +57,14 @@ def fit_models(
         fits := _closed_form_leave_one_out(settings, schema, data, training_sets)
     ):
         return fits
+    n_teams = len(seeds or [0]) * len(training_sets)
+    refuse_oversize(settings, input_coder(schema, settings.model).shape, TargetCoder(schema).width, n_teams)
     teams = [
         _team(settings, schema, data, rows, seed, source)
         for seed in seeds or [settings.seed]
         for rows in training_sets
     ]
-    curves = train_teams(settings, schema, teams, data, report, checkpoints)
+    curves = train_teams(settings, schema, teams, data, report, place)
     return [
         Fit(FittedModel(team.inputs, team.networks, team.targets).eval(), team.architecture, own)
         for team, own in zip(teams, curves, strict=True)
@@ -75,7 +77,7 @@ def train_teams(
     teams: Sequence[Team],
     data: Rows,
     report: Callable[[float], None],
-    checkpoints: Path | None,
+    place: Place | None,
 ) -> list[dict[str, list[Curve]]]:
     """Run each stage in turn on all the teams' networks. Gives each team's curves, by stage."""
     is_new = not settings.source
@@ -96,9 +98,7 @@ def train_teams(
             for team in teams:
                 weights = class_weights(runner.stage.class_weight, schema, team.classes)
                 members += team.members(runner.stage, position, weights)
-            curves[name] = runner.run(
-                members, data, report_stage, checkpoints and checkpoints / f"{name}.ckpt"
-            )
+            curves[name] = runner.run(members, data, report_stage, place and place / name)
     size, by_fit = len(teams[0].networks), dict[str, list[Curve]]()
     for name, found in curves.items():  # a layerwise stage is one fit for each layer
         fits = [found[start : start + size * len(teams)] for start in range(0, len(found), size * len(teams))]

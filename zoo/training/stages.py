@@ -28,8 +28,9 @@ from zoo.training.freezing import frozen
 from zoo.training.objective import make_loss
 from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
 from zoo.training.precomputing import precomputed
+from zoo.training.resuming import Place, Resumable, read_state, restore_finished, write_finished
 from zoo.training.stopping import Curve, Stopping
-from zoo.training.trainer import StepProgress, make_trainer, quiet, with_trainer_keys
+from zoo.training.trainer import StepProgress, fit, make_trainer, quiet, with_trainer_keys
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
 VALIDATION_BATCH = 512
@@ -72,22 +73,30 @@ class StageRunner:
         members: Sequence[Member],
         data: Rows,
         report: Callable[[float], None] = lambda done: None,
-        checkpoint: Path | None = None,
+        place: Place | None = None,
     ) -> list[Curve]:
-        """Train the members' networks in place. `checkpoint` gets the state of the last member's fit."""
+        """Train the members' networks in place. The last member's fit is the one that is logged."""
         curves: dict[int, Curve] = {}
         members = [self._head_alone(member) for member in members]
 
         def report_stack(size: int, done: float) -> None:
             report((len(curves) + done * size) / len(members))
 
-        for plan, group in self.stacks(members):
-            stacked, path = [members[i] for i in group], checkpoint if len(members) - 1 in group else None
-            freeze, own = (
-                ([], precomputed(stacked, data)) if stacked[0].below else (self.stage.freeze, (stacked, data))
-            )
-            with frozen([member.network for member in stacked], freeze):
-                fitted = self._fit(*own, plan, partial(report_stack, len(group)), path)
+        for number, (plan, group) in enumerate(self.stacks(members)):
+            stacked = [members[i] for i in group]
+            networks = [member.network for member in stacked]
+            # Each process has random streams of its own, and only the first may write.
+            file = (place / number).checkpoint if place and not is_distributed(self.trainer) else None
+            if "curves" in (state := read_state(file)):
+                curves.update(zip(group, restore_finished(state, networks), strict=True))
+                continue
+            logs = place.logs if place and len(members) - 1 in group else None
+            is_precomputed = stacked[0].below is not None
+            with frozen(networks, [] if is_precomputed else self.stage.freeze):
+                own = precomputed(stacked, data) if is_precomputed else (stacked, data)
+                fitted = self._fit(*own, plan, partial(report_stack, len(group)), logs, file, state)
+            if file:
+                write_finished(file, networks, fitted)
             curves.update(zip(group, fitted, strict=True))
         return [curves[i] for i in range(len(members))]
 
@@ -176,7 +185,9 @@ class StageRunner:
         data: Rows,
         plan: Plan,
         report: Callable[[float], None],
-        checkpoint: Path | None,
+        logs: Path | None,
+        file: Path | None,
+        state: dict[str, Any],
     ) -> list[Curve]:
         stage, stack = self.stage, Stack([member.network.train() for member in members])
         task = self.task(stack, members, plan)
@@ -187,12 +198,12 @@ class StageRunner:
             patience=stage.patience,
             threshold=stage.gradient_threshold,
         )
-        callbacks = [stopping, StepProgress(report, math.prod(plan))]
+        resumable = Resumable(file, state, stopping) if file else None
+        callbacks = [stopping, StepProgress(report, *plan), *filter(None, [resumable])]
         callbacks += [MomentumSchedule(stage.momentum_schedule)] if stage.momentum_schedule else []
         dtype = next(stack.parameters()).dtype
         with quiet():
             has_idle_weights = isinstance(stack.module, Layered) and bool(stack.module.head)
-            logs = checkpoint and checkpoint.parents[1] / "logs" / checkpoint.stem
             trainer = make_trainer(self.trainer, plan.epochs, callbacks, logs, has_idle_weights)
             shard, data = (trainer.global_rank, trainer.world_size), data.to(trainer.strategy.root_device)
             torch.manual_seed(members[0].seed + shard[0])  # for dropout, noise, sampling and growth
@@ -203,9 +214,9 @@ class StageRunner:
                 rows = [member.validation for member in members]
                 steps = math.ceil(max(map(len, rows)) / VALIDATION_BATCH)
                 validation = Batches(data, members, rows, steps, shuffle=False, shard=shard)
-            trainer.fit(task, train, validation)
-            if checkpoint:
-                trainer.save_checkpoint(checkpoint)
+            if resumable:
+                resumable.batches = train
+            fit(trainer, task, train, validation)
         stack.unstack()
         for member in members:
             member.network.to(dtype).zero_grad()  # whatever trainer.precision made of it

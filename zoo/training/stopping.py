@@ -2,6 +2,7 @@
 
 # mypy: disable-error-code="override"
 from dataclasses import dataclass
+from typing import Any
 
 import lightning as L
 import numpy as np
@@ -82,6 +83,18 @@ class Stopping(L.Callback):
         for tensor, kept in zip(self._state(task), self.kept, strict=True):
             tensor.copy_(kept)
         self._refuse_divergence(task, self.kept_train_loss, NO_RECOVERY, torch.ones_like(self.active))
+
+    def progress(self) -> dict[str, Any]:
+        """All but its settings, which a resumed run may change."""
+        settings = (
+            "validates",
+            "every",
+            "patience",
+            "threshold",
+            "log",
+            "log_dict",
+        )  # Lightning adds the last two
+        return {name: value for name, value in vars(self).items() if name not in settings}
 
     def curve(self, member: int) -> Curve:
         seen = [entry for entry in self.history if entry[0] <= self.last_epoch[member]]

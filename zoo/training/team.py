@@ -1,5 +1,6 @@
 """The networks that are averaged into one model."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +11,9 @@ from torch import Tensor, nn
 from zoo.data.preprocessing import TargetCoder
 from zoo.data.splits import shuffled, take_share
 from zoo.errors import ZooError
-from zoo.models.registry import architecture_of, build_for_examples, complete
-from zoo.settings import Settings, Stage
+from zoo.limits import check_size
+from zoo.models.registry import architecture_of, build, build_for_examples, complete
+from zoo.settings import USUAL_MEMBERS, Settings, Stage
 from zoo.training.batches import Member
 from zoo.training.direct import is_direct
 
@@ -49,9 +51,7 @@ class Team:
         # Seeded by its own rows, a model does not depend on which others are fitted beside it.
         rng = np.random.default_rng([seed, len(rows), 0 if in_order else int(rows.sum())])
         self.order = shuffled(len(rows), classes, rng)
-        # Solved models would all agree, and two networks' codes cannot be averaged.
-        size = 1 if is_direct(architecture_of(settings.model)) or not targets.width else settings.members
-        self.seeds = rng.integers(2**62, size=size).tolist()
+        self.seeds = rng.integers(2**62, size=team_size(settings, targets.width)).tolist()
         self.networks = list(inherited)
         with torch.random.fork_rng(devices=[]):
             for member_seed in self.seeds[len(inherited) :]:
@@ -90,3 +90,23 @@ class Team:
             return places, places[:0]
         train, validation = take_share(self.order, share, turn)
         return (places[: len(train)], places[len(train) :]) if self.in_order else (train, validation)
+
+
+def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_teams: int) -> None:
+    """From the shapes alone, before any network is made."""
+    check_size("inputs", math.prod(shape), "The coded data", "Keep fewer columns, or fewer lags.")
+    with torch.device("meta"):
+        weights = sum(
+            map(torch.numel, build(complete(settings.model, shape, n_outputs)).state_dict().values())
+        )
+    total = n_teams * team_size(settings, n_outputs) * weights
+    check_size("weights", total, "The run", "Use smaller layers, fewer members or fewer folds.")
+
+
+def team_size(settings: Settings, n_outputs: int) -> int:
+    """Solved models would all agree, and two networks' codes cannot be averaged."""
+    return (
+        1
+        if is_direct(architecture_of(settings.model)) or not n_outputs
+        else settings.members or USUAL_MEMBERS
+    )

@@ -3,6 +3,7 @@
 import inspect
 import logging
 import os
+import signal
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -75,6 +76,18 @@ def make_trainer(
     return trainer
 
 
+def fit(trainer: L.Trainer, task: L.LightningModule, train: Any, validation: Any) -> None:
+    """Lightning exits on Ctrl-C, and on SIGTERM as if all were well. Here both are interrupts."""
+    handler = signal.getsignal(signal.SIGINT)
+    try:
+        trainer.fit(task, train, validation)
+    except SystemExit:
+        signal.signal(signal.SIGINT, handler)
+        raise KeyboardInterrupt from None
+    if trainer.received_sigterm:  # during the last epoch's end
+        raise KeyboardInterrupt
+
+
 def _logger(spec: Mapping[str, Any], folder: Any) -> loggers.Logger:
     known = {name: own for name, own in vars(loggers).items() if name.endswith("Logger") and name != "Logger"}
     factory, arguments = resolve("trainer.logger", {"name": "CSVLogger", **spec}, known)
@@ -110,9 +123,8 @@ def quiet() -> Iterator[None]:
 class StepProgress(L.Callback):
     """Report the share of the fit that is done."""
 
-    def __init__(self, report: Callable[[float], None], total_steps: int) -> None:
-        self.report, self.total_steps, self.steps = report, total_steps, 0
+    def __init__(self, report: Callable[[float], None], epochs: int, steps_per_epoch: int) -> None:
+        self.report, self.epochs, self.steps_per_epoch = report, epochs, steps_per_epoch
 
-    def on_train_batch_end(self, *_: Any) -> None:
-        self.steps += 1
-        self.report(self.steps / self.total_steps)
+    def on_train_batch_end(self, trainer: L.Trainer, task: Any, outputs: Any, batch: Any, index: int) -> None:
+        self.report((trainer.current_epoch + (index + 1) / self.steps_per_epoch) / self.epochs)

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
@@ -22,6 +21,7 @@ from zoo.tasks.energy import Energy
 from zoo.tasks.reconstruction import Reconstruction
 from zoo.training.batches import Member
 from zoo.training.precomputing import network_inputs
+from zoo.training.resuming import Place
 from zoo.training.stages import Plan, StageRunner
 from zoo.training.stopping import Curve
 
@@ -50,7 +50,7 @@ class UnsupervisedRunner(StageRunner):
         members: Sequence[Member],
         data: Rows,
         report: Callable[[float], None] = lambda done: None,
-        checkpoint: Path | None = None,
+        place: Place | None = None,
     ) -> list[Curve]:
         """A layerwise stage gives the members' curves for the first layer, then the second, and so on."""
         networks: list[Any] = [member.network for member in members]
@@ -73,10 +73,10 @@ class UnsupervisedRunner(StageRunner):
                     layers,
                     data,
                     partial(_share, report, level, depth),
-                    checkpoint and checkpoint.with_stem(f"{checkpoint.stem}-{level + 1}"),
+                    place and place / (level + 1),
                 )
         if not self.stage.layerwise:
-            curves = super().run(members, data, report, checkpoint)
+            curves = super().run(members, data, report, place)
         for network in networks:
             if hasattr(network, "unroll"):
                 network.unroll()

@@ -5,11 +5,11 @@ defaults:
   - override /kind: images
   - override /model: lenet
   - override /data: mnist
-data: { scaling: min_max }
+data: { scaling: standard } # with pixels from 0 to 1 it stays at chance for epochs
 model:
   activation: logistic
   init: normal
-  init_scale: 0.1 # N(0, 0.01), with 0.01 as the variance: as the deviation, it never leaves the first plateau
+  init_scale: 0.1 # N(0, 0.01), with 0.01 taken as the variance
   convolution_biases: [0, 1]
 stages:
   train:
@@ -18,7 +18,7 @@ stages:
     loss: summed_cross_entropy
     batch_size: 100
     epochs: 8
-    schedule: { name: ReduceLROnPlateau, factor: 0.1, patience: 0 }
+    schedule: { name: ReduceLROnPlateau, factor: 0.1, patience: 1 }
     validation: 0.1
     augment: { shift: 0, rotate: 0, zoom: 0 }
     weight_decay: 0

@@ -1,0 +1,26 @@
+"""How large things may be. Past a limit the run is refused, before the memory is asked for."""
+
+from zoo.errors import ZooError
+
+LIMITS = {
+    "rows": 20_000_000,  # of a table that is held whole; predicting streams, and has no limit
+    "columns": 10_000,
+    "cells": 300_000_000,
+    "inputs": 200_000,  # of a network, after one-hot coding; or the values of one image
+    "categories": 1_000_000,  # in one column; the 200 commonest become inputs
+    "classes": 1_000,
+    "weights": 500_000_000,  # of all the networks of a run: members × folds
+}
+
+
+def check_size(what: str, count: int, where: str, advice: str) -> None:
+    if count > LIMITS[what]:
+        raise ZooError(f"{where} has more than {LIMITS[what]:,} {what}, which is the limit. {advice}")
+
+
+def check_table(name: object, n_rows: int, n_columns: int) -> None:
+    check_size("columns", n_columns, str(name), "Keep fewer columns, or check data.separator.")
+    check_size("rows", n_rows, str(name), "Train on a sample of its rows.")
+    check_size(
+        "cells", n_rows * n_columns, str(name), "Train on a sample of its rows, or keep fewer columns."
+    )
