@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from recipes.config import compose
+from zoo.models.registry import complete
+from zoo.resolving import with_tasks
 from zoo.settings import Data, Evaluation, Stage
 
 DOCS = Path(__file__).parents[1] / "docs"
@@ -50,12 +52,37 @@ def test_each_application_runs(zoo, files, command):
 
 
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
-def test_the_python_page_runs(homes, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_the_python_and_export_pages_run(zoo, homes, monkeypatch):
+    monkeypatch.setattr("zoo.training.stages.default_steps", lambda n_rows: 30)
     homes.to_csv("homes.csv", index=False)
     names = {}
     exec("\n".join(blocks("python.md", "python")), names)
     assert names["predictions"]["prediction"].corr(homes["price"]) > 0.9
+    assert np.corrcoef(names["held_out"], homes["price"])[0, 1] > 0.9
+    names["predictor"].export("model.onnx")
+    exec(*blocks("export.md", "python"), names)
+    assert names["price"].item() == pytest.approx(240_000, rel=0.2)
+
+
+def test_the_page_on_adding_a_model_runs(zoo, homes):
+    homes.to_csv("homes.csv", index=False)
+    Path("mine/recipe").mkdir(parents=True)
+    for file, language in {"mine/nets.py": "python", "mine/recipe/gated.yaml": "yaml"}.items():
+        Path(file).write_text(*blocks("adding-a-model.md", language))
+    train, predict = (shlex.split(command)[1:] for command in commands("adding-a-model.md"))
+    assert zoo(*train, "stages.train.epochs=2", "eval.folds=0").code == zoo(*predict).code == 0
+
+
+def test_every_other_training_command_is_understood():
+    pages = ["../README.md", *(page.name for page in DOCS.glob("*.md") if page.stem != "adding-a-model")]
+    lines = [line for page in pages for line in commands(page) if re.match("zoo train (?!-m)", line)]
+    given = [shlex.split(line, comments=True)[2:] for line in lines]
+    table = (DOCS / "models.md").read_text("utf-8").partition("| There | Here |")[2]
+    given += [cell.split() for cell in re.findall(r"\| `((?:model|recipe)=[^`]+)`", table)]
+    assert len(given) > 40
+    for arguments in given:
+        settings = with_tasks(compose(arguments))
+        complete(settings.model, (1, 8, 8) if settings.model["name"] == "lenet" else (3,), 1)
 
 
 @pytest.mark.parametrize(("prefix", "section"), [("data.", Data), ("eval.", Evaluation), ("", Stage)])

@@ -1,4 +1,4 @@
-"""An epoch of persistent CD on MNIST (784 × 500, batches of 100) on one thread, against scikit-learn's."""
+"""An epoch of persistent CD on binary MNIST (784 × 500, batches of 100) on one thread."""
 
 import argparse
 
@@ -18,9 +18,11 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5)
     repeats = parser.parse_args().repeats
     one_thread()
-    settings = compose(["recipe=mnist_rbm", "eval.folds=0", *(f"stages.train.{own}" for own in PLAIN)])
+    settings = compose(
+        ["recipe=mnist_rbm", "eval.folds=0", "data.scaling=binary", *(f"stages.train.{own}" for own in PLAIN)]
+    )
     dataset = prepare(settings)
-    x = (dataset.rows.numbers.flatten(1) / 255).numpy()  # float32, in which scikit-learn is fastest
+    x = (dataset.rows.numbers.flatten(1) > 127).float().numpy()  # float32, in which scikit-learn is fastest
     race(
         "An epoch of persistent CD",
         repeats,

@@ -128,6 +128,7 @@ class EnergyRunner(UnsupervisedRunner):
     def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Energy:
         # A likelihood is of binary states. Pretraining only wants features, and those gain from the shades.
         binarise = isinstance(members[0].network.visible, Binary) and not self.stage.layerwise
+        binarise &= not getattr(members[0].inputs, "is_binary", False)
         sampler = self.top_sampler() if self.is_at_top else self.sampler()
         return Energy(stack, sampler=sampler, binarise=binarise, **self.shared(members, plan))
 
