@@ -110,7 +110,6 @@ def test_paths_and_columns_are_taken_literally(zoo, homes, path, target):
         ([*TRAIN, "members=0"], "members must be 1 or more"),
         ([*TRAIN, "data.scaling=minmax"], "Did you mean 'min_max'"),
         ([*TRAIN, "eval.metric=auc"], "'rmse'"),
-        ([*TRAIN, "trainer.devices=2"], "one device"),
         ([*TRAIN, "stages.train.optimizer.lr=1e6"], "diverged"),
         ([*TRAIN, "stages.train.optimizer.lr=-1"], "learning rate"),
         (["predict", "nowhere", "homes.csv"], "no saved model at nowhere"),

@@ -33,7 +33,7 @@ class NumberCells:
         if text.str.contains("[−$€£¥₹(]").any():
             text = text.str.replace("−", "-").str.replace(" ?[$€£¥₹] ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
-        self.text = text
+        self.text, self._values = text, dict[str, np.ndarray]()
         self.fits = {mark: text.str.fullmatch(pattern) for mark, pattern in PATTERNS.items()}
 
     @cached_property
@@ -52,6 +52,11 @@ class NumberCells:
 
     def values(self, mark: str) -> np.ndarray:
         """One float for each row of the column, NaN where it is missing."""
+        if mark not in self._values:  # inference, the checks and encoding each ask
+            self._values[mark] = self._parsed(mark)
+        return self._values[mark]
+
+    def _parsed(self, mark: str) -> np.ndarray:
         if len(wrong := self.text.index[~self.fits[mark]]):
             raise ZooError(
                 f"{cell(self.column, wrong[0])}, which is no number with the decimal mark {mark!r} "

@@ -47,8 +47,8 @@ class Plan(NamedTuple):
 
 
 def default_steps(n_rows: int) -> int:
-    """The training budget: it grows with the square root of the rows, so large tables stay affordable."""
-    return round(768 * max(1, n_rows / 1000) ** 0.5)
+    """The training budget. It grows with the rows' square root, and from 100,000 with their fourth root."""
+    return round(768 * max(1, min(n_rows, (100_000 * n_rows) ** 0.5) / 1000) ** 0.5)
 
 
 def default_batch_size(n_rows: int) -> int:
