@@ -62,3 +62,8 @@ def test_codes_feed_a_pipeline_in_a_grid_search(homes):
     assert search.best_params_ == {"zootransformer__hidden_sizes": (6,)}
     assert search.best_score_ > 0.9
     assert ZooTransformer("rbm", hidden_sizes=3, epochs=2).fit_transform(homes).shape == (120, 3)
+
+
+def test_a_model_that_would_ignore_y_is_refused(homes):
+    with pytest.raises(ZooError, match="ZooTransformer"):
+        ZooRegressor("rbm").fit(homes[["area"]], homes["price"])

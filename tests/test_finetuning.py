@@ -54,6 +54,32 @@ def test_rows_that_the_source_has_learnt_are_not_scored(zoo, source, homes):
     assert "trained on every row" in zoo("finetune", "source", "data.path=old.csv", *QUICK).err
 
 
+def test_a_new_class_does_not_hide_the_sources_rows(zoo, train, homes):
+    train(homes[:80], "colour", stage={"epochs": 1}).predictor.save("source")
+    homes.assign(colour=homes["colour"].mask(homes.index >= 100, "amber")).to_csv("new.csv", index=False)
+    assert "Not scored: 80 rows" in zoo("finetune", "source", "data.path=new.csv", *STILL, "eval.folds=2").out
+
+
+def test_a_log_target_must_still_be_positive(zoo, train, homes):
+    train(homes, "area", data={"log": ["area"]}, stage={"epochs": 1}).predictor.save("source")
+    homes.assign(area=homes["area"].mask(homes.index == 4, 0)).to_csv("new.csv", index=False)
+    assert "needs positive numbers" in zoo("finetune", "source", "data.path=new.csv", *STILL).err
+
+
+def test_the_model_survives_when_only_the_comparison_diverges(zoo, source):
+    wild = [
+        "optimizer=sgd",
+        "stages.train.optimizer.lr=50",
+        "stages.train.body_rate=1e-5",
+        "stages.train.validation=0",
+    ]
+    result = zoo(
+        "finetune", "source", "data.path=new.csv", *wild, "stages.train.freeze=[head,skip]", *QUICK, "out=run"
+    )
+    assert "that comparison is missing" in result.err
+    assert list(scores("run"))[:3] == ["model", "source", "constant"]
+
+
 def test_frozen_layers_stay_and_the_body_moves_at_its_own_rate(zoo, source):
     def moves(out, *settings):
         step = ["optimizer=sgd", "stages.train.batch_size=full", "stages.train.epochs=1", "eval.folds=0"]
@@ -134,7 +160,8 @@ def test_a_forecaster_is_scored_on_what_came_after_its_training(zoo):
     assert library.load("run").forecast()["time"][0] == "2023-01"
     assert "not trained on" in zoo("finetune", "source", "data.path=old.csv", *QUICK).err
 
-    assert zoo("finetune", "source", "data.path=other.csv", *STILL, "out=other").code == 0
+    assert zoo("finetune", "source", "data.path=other.csv", *STILL, "eval.folds=2", "out=other").code == 0
+    assert pd.read_csv("other/predictions.csv")["time"].min() == "2021-01"  # the same series, in other units
     torch.testing.assert_close(
         library.load("other").module.state_dict(), library.load("source").module.state_dict()
     )
@@ -145,6 +172,7 @@ def test_a_forecaster_is_scored_on_what_came_after_its_training(zoo):
     [
         (["model.hidden_sizes=[3]"], "Leave out model.hidden_sizes"),
         (["data.drop=age"], "Leave out data.drop"),
+        (["data.log=area"], "Leave out data.log"),
         (["data.target=area"], "an input of the source"),
         (["stages.train.freeze=hiden"], "'hidden'"),
         (["stages.train.freeze=[body,head,skip]"], "nothing would train"),

@@ -273,6 +273,7 @@ def test_each_member_gets_its_own_balanced_sample(survey):
         (["recipe=autoencoder", "stages.train.sparsity=0.1"], "logistic or tanh"),
         (["recipe=autoencoder", "stages.train.loss=cross_entropy"], "logistic outputs"),
         (["recipe=denoising_autoencoder", "stages.train.noise.level=1"], "under 1"),
+        (["recipe=autoencoder", "eval.metric=log_likelihood"], "Unknown eval.metric"),
         (["recipe=dbn"], "data.target"),
         (["data.target=a", "stages.train.layerwise=true"], "These can: 'autoencoder', 'dbn'"),
         (["data.target=a", "stages.train.task=energy"], "These can: 'dbn', 'rbm'"),

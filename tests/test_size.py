@@ -48,6 +48,7 @@ def test_pieces_give_what_the_whole_gives_beyond_the_limit_of_rows(
     zoo, homes, model, monkeypatch, given, written
 ):
     homes["count"] = pd.array([*range(119), None], "Int64")
+    homes["flag"] = [None, *[True] * 119]
     homes.loc[110, "colour"] = "teal"
     with pytest.warns(match="teal"):
         expected = model.predict(homes)["prediction"]

@@ -19,6 +19,7 @@ from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
 from zoo.prepare import prepare
 from zoo.presets import settings_for
+from zoo.resolving import is_supervised
 
 
 class _ZooEstimator(BaseEstimator):
@@ -78,6 +79,8 @@ class _ZooEstimator(BaseEstimator):
 
         settings = settings_for(self.model, self._changes())
         settings = replace(settings, data=replace(settings.data, **data))
+        if targets is not None and not is_supervised(settings):
+            raise ZooError(f"The model {self.model} learns no target. Use it in a ZooTransformer.")
         dataset = prepare(settings, frame)
         for message in dataset.warnings:
             warnings.warn(message, ZooWarning, stacklevel=3)

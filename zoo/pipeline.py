@@ -1,6 +1,7 @@
 """The one pipeline: read, split, fit preprocessing, run the stages, score."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import or_
 from pathlib import Path
@@ -18,7 +19,7 @@ from zoo.settings import Settings
 from zoo.training.direct import is_direct
 from zoo.training.fitting import Fit
 from zoo.training.resuming import Place
-from zoo.training.stopping import Curve
+from zoo.training.stopping import Curve, Divergence
 from zoo.transfer import adopted, from_scratch
 
 JOBS: dict[str, Any] = {"table": RowJob, "sequences": RowJob, "series": SeriesJob, "images": ImageJob}
@@ -58,10 +59,11 @@ def run(
     progress("Scoring", BASELINES_FITTED)
     assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if dataset.protocol.splits else None
     predictor = job.predictor(fits[-1], baselines[-1], assessment)
+    warnings = _unconverged(fits)
+    if assessment and from_scratch(job.settings) and "scratch" not in rivals[0]:
+        warnings.append("From scratch, the same training diverged, so that comparison is missing.")
     scaling = with_units(job.settings, dataset.schema, getattr(dataset, "rows", None)).data.scaling
-    return Run(
-        dataset, predictor, assessment, fits[-1].curves, _unconverged(fits), len(job.everything), scaling
-    )
+    return Run(dataset, predictor, assessment, fits[-1].curves, warnings, len(job.everything), scaling)
 
 
 def fit_all(
@@ -81,10 +83,10 @@ def fit_all(
     rivals = [{"source": own} if (own := job.source_model(fit)) else {} for fit in fits]
     if plain:
         report = _span(progress, "From scratch", share, TRAINED)
-        fresh = _job(plain, replace(dataset, source=None)).fit(
-            splits, report, place and place / "scratch", [settings.seed]
-        )
-        rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
+        with suppress(Divergence):  # a failed comparison must not cost the model
+            scratch = _job(plain, replace(dataset, source=None))
+            fresh = scratch.fit(splits, report, place and place / "scratch", [settings.seed])
+            rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
     return job, training_sets, fits, rivals
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.data.cells import find_column
 from zoo.data.checks import is_varied
 from zoo.data.dataset import Dataset
 from zoo.data.schema import UNSEEN, Schema
@@ -31,7 +32,9 @@ def adopted(settings: Settings, source: Any) -> Settings:
         raise ZooError(f"A {name} model is solved for, so it has nothing to fine-tune. Use zoo train.")
     if data.kind != source.kind:
         raise ZooError(f"{settings.source} is a model of recipe={source.kind}, not of recipe={data.kind}.")
-    if changed := [key for key in FIXED if getattr(data, key) != getattr(Data(), key)]:
+    changed = [key for key in FIXED if getattr(data, key) != getattr(Data(), key)]
+    names = [column.name for column in [*schema.inputs, *schema.targets]]
+    if changed := changed + ["log" for name in data.log if find_column(name, names)]:
         raise ZooError(f"Fine-tuning keeps the source model's preprocessing. Leave out data.{changed[0]}.")
     if not schema.image:
         order = getattr(source, "layout", schema.order)
@@ -44,6 +47,8 @@ def adopted(settings: Settings, source: Any) -> Settings:
         )
     stages = settings.stages
     if (outputs := getattr(source.model, "targets", None)) and outputs.n_classes:
+        if any(stage.temperature not in (1, outputs.temperature) for stage in stages.values()):
+            raise ZooError("Fine-tuning keeps the source model's temperature. Leave it out.")
         loss = "squared_error" if outputs.signed else None
         stages = {
             name: replace(stage, loss=stage.loss or loss, temperature=outputs.temperature)
@@ -79,6 +84,8 @@ def with_source(dataset: Dataset, source: Any) -> Dataset:
     dataset.source, noun = source, dataset.schema.example
     is_unlabelled, rows = not source.schema.targets, dataset.rows
     rows = replace(rows, targets=rows.targets[:, :0]) if is_unlabelled else rows
+    if len(codes := _old_codes(source.schema, dataset.schema)):  # a new class may have shifted them
+        rows = replace(rows, targets=codes[rows.targets.nan_to_num().long()].double())
     is_seen = np.isin(rows.fingerprints(), source.fingerprints)
     seen = {row for split in dataset.protocol.splits for row in split.test[is_seen[split.test]]}
     if not (seen and is_varied(rows)):
@@ -112,9 +119,7 @@ def inherit(source: Trained, schema: Schema, n_outputs: int) -> list[nn.Module]:
     if keeps_head(source.schema, schema):
         return networks
     networks = [DBN.of(network) if isinstance(network, RBM) else network for network in networks]
-    new = schema.targets[0]
-    same = [old.codes([*map(str, new.levels)]) for old in source.schema.targets if old.name == new.name]
-    codes = torch.tensor(same[0] if same else [], dtype=torch.long)
+    codes = _old_codes(source.schema, schema)
     for network in networks:
         own: Any = network.network if isinstance(network, Readout) else network
         if not isinstance(own, Network):
@@ -127,6 +132,12 @@ def inherit(source: Trained, schema: Schema, n_outputs: int) -> list[nn.Module]:
             for key, weights in heads.items():
                 own.get_parameter(key).copy_(_for_classes(weights, codes))
     return networks
+
+
+def _old_codes(old: Schema, new: Schema) -> Tensor:
+    """The source's code for each of the new classes; none if the target is another column."""
+    is_same = old.labels and new.labels and old.targets[0].name == new.targets[0].name
+    return torch.tensor(old.targets[0].codes([*map(str, new.labels)]) if is_same else [], dtype=torch.long)
 
 
 def _for_classes(weights: Tensor, codes: Tensor) -> Tensor:

@@ -172,3 +172,15 @@ def test_written_text_is_never_a_formula(tmp_path):
     assert Table(tmp_path / "a.csv").text("=a").tolist() == frame["=a"].tolist()
     write_frame(frame, tmp_path / "a.xlsx")
     assert {cell.data_type for cell in openpyxl.load_workbook(tmp_path / "a.xlsx").active["A"]} == {"s"}
+
+
+@pytest.mark.parametrize("title", ["", "Readings\n"])
+def test_without_a_header_a_first_row_that_ends_in_a_blank_is_data(tmp_path, title):
+    (tmp_path / "t.csv").write_text(title + "0.5,1.5,\n" + "1,2,3\n" * 4)
+    assert Table(tmp_path / "t.csv", FileFormat(header=False)).numbers("column_1")[0].tolist() == [
+        0.5,
+        1,
+        1,
+        1,
+        1,
+    ]

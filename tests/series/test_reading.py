@@ -106,3 +106,8 @@ def test_no_column_becomes_a_covariate_unasked(read, sales):
 def test_bad_series_are_refused(read, sales, change, overrides, message):
     with pytest.raises(ZooError, match=message):
         read(change(sales), *overrides)
+
+
+def test_a_spreadsheets_serial_numbers_are_dates(read):
+    dataset = read(pd.DataFrame({"Date": range(44206, 44246), "units": np.arange(40.0) % 7}))
+    assert (dataset.layout.calendar.labels([0]), dataset.method.seasons) == (["2021-01-10"], [7])

@@ -49,7 +49,10 @@ def infer(
     )
     inference = infer_targets(table, data, known) if supervised else Inference(Schema([], []), {}, [])
     if copied := [name for name in targets if name in names.values()]:
-        raise ZooError(f"{listed(copied)} is an input of the source model, so it cannot be the target.")
+        raise ZooError(
+            f"{listed(copied)} is an input of the source model, so it cannot be the target. Train the "
+            "source with the same data.target, which keeps it out of the inputs."
+        )
     inference.schema.inputs = [_widened(column, table, names[column.name]) for column in known.inputs]
     others = [name for name in table.columns if name not in [*targets, *names.values()]]
     inference.left_out = {name: reserved.get(name, "no input of the source model") for name in others}
@@ -64,6 +67,7 @@ def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Infe
     if is_same and not data.task:
         data = replace(data, task="classification" if old[0].levels else "regression")
     inferrer = _Inferrer(table, data)
+    inferrer.logs += [str(find_column(own.name, names)) for own in old if own.log and is_same]
     targets = [inferrer.target(name, several=len(names) > 1) for name in names]
     is_same = is_same and bool(old[0].levels) == bool(targets[0].levels)
     if known and is_same and UNSEEN not in old[0].codes([*map(str, targets[0].levels)]):

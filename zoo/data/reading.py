@@ -169,6 +169,8 @@ def _to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) -
     # A title, or a note on the source, is narrower than the table below it.
     usual = Counter(filter(None, extents)).most_common(1)[0][0]
     start = next(i for i, extent in enumerate(extents) if extent >= usual)
+    if not has_header:  # then a row that ends in blanks is data too, unless it is a single piece of text
+        start = next(i for i, n in enumerate(extents) if i == start or n > 1 or _has_number(sample[i][1]))
     if has_header and start and extents[start - 1] == usual - 1 > 1 and _has_number(sample[start][1]):
         raise ZooError(
             f"The header of {path} has {usual - 1} names, but its rows have {usual} cells. Name every column."

@@ -1,5 +1,6 @@
 """The column that puts rows in order: dates, quarters, weeks, or plain numbers."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ from zoo.settings import Data
 NAMES = {"time", "t", "date", "year", "period", "step"}
 QUARTER = r"(?i)^(?:([12]\d{3})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?([12]\d{3}))$"
 MONTH_ONLY = r"(?i)[12]\d{3}[-/]\d\d|\d\d/[12]\d{3}|[a-z]+\.?[- ]\d+"
+# A spreadsheet's date that has lost its format is its days since 1900. These are 1954 to 2091.
+DATE_NAME, SERIALS, SERIAL_OF_1970 = r"(?i)date|week|month", (20_000, 70_000), 25_569
 # What is no date in a table's other columns: its pattern, what completes it, and the formats of those two.
 COMPACT = [
     (r"[12]\d{3}-W\d\d", "-1", "%G-W%V", "-%u"),
@@ -59,7 +62,11 @@ def read_times(table: Table, name: str, usual: str | None = None) -> Times:
         )
         times = Times(column, days, pattern, date_format)
     else:
-        times = Times(column, table.numbers(name)[0])
+        times = Times(column, values := table.numbers(name)[0])
+        if re.search(DATE_NAME, name) and SERIALS[0] < np.nanmin(values) and np.nanmax(values) < SERIALS[1]:
+            times = Times(
+                column, values - SERIAL_OF_1970, "%Y-%m-%d" + " %H:%M:%S" * bool((values % 1 > 0).any())
+            )
     if np.isnan(times.values).any():
         row = column.index[np.isnan(times.values)][0]
         raise ZooError(

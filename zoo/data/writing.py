@@ -50,10 +50,17 @@ def _write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
     with ExitStack() as stack:
         writer = None
         for frame in frames:
-            frame = frame.astype({name: "string" for name in frame.columns if frame[name].dtype == object})
-            table = Table.from_pandas(frame, writer and writer.schema, preserve_index=False)
+            objects = [name for name in frame.columns if frame[name].dtype == object]
+            frame = frame.astype(
+                {
+                    name: "string"
+                    for name in objects
+                    if "mixed" in pd.api.types.infer_dtype(frame[name]) or frame[name].isna().all()
+                }
+            )
+            table = Table.from_pandas(frame, preserve_index=False)
             writer = writer or stack.enter_context(parquet.ParquetWriter(path, table.schema))
-            writer.write_table(table)
+            writer.write_table(table.cast(writer.schema))  # a missing value changes pandas' types
 
 
 def _escaped(column: pd.Series) -> pd.Series:

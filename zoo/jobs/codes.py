@@ -4,13 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 
 from zoo.data.dataset import Dataset
 from zoo.errors import choose
 from zoo.evaluation.unsupervised import CodeAssessment, annealing_steps, assess_codes, fit_baselines
 from zoo.jobs.rows import final_rows, fingerprints
+from zoo.models import RBM
+from zoo.models.registry import build, complete
 from zoo.predictor.coding_model import CodingModel
 from zoo.predictor.encoder import Encoder
+from zoo.resolving import with_units
+from zoo.sampling.likelihood import has_likelihood
 from zoo.settings import Settings
 from zoo.training.fitting import Fit, fit_models, labelled_rows
 from zoo.training.resuming import Place
@@ -23,6 +28,12 @@ class CodeJob:
 
     def __post_init__(self) -> None:
         self.everything = final_rows(self.dataset)
+        model = with_units(self.settings, self.dataset.schema, self.dataset.rows).model
+        with torch.device("meta"):
+            network = build(complete(model, (1,), 0))
+        is_scored = isinstance(network, RBM) and has_likelihood(network)
+        metrics = {name: name for name in ["log_likelihood"] * is_scored + ["reconstruction_error"]}
+        self.metric = choose("eval.metric", self.settings.eval.metric or next(iter(metrics)), metrics)
         self.fitted: dict[bytes, dict[str, CodingModel]] = {}  # the baselines, by training set
 
     def fit(
@@ -45,10 +56,6 @@ class CodeJob:
             if fit.model.has_likelihood:
                 base = self.fitted[rows.tobytes()]["independent"].network.visible_bias
                 fit.model.normalise(base, annealing_steps(fit.model.network))
-        metrics = ["log_likelihood"] * fits[0].model.has_likelihood + ["reconstruction_error"]
-        self.metric = choose(
-            "eval.metric", self.settings.eval.metric or metrics[0], dict(zip(metrics, metrics, strict=True))
-        )
         return fits
 
     def source_model(self, fit: Fit) -> CodingModel | None:

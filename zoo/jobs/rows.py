@@ -19,7 +19,6 @@ from zoo.training.objective import make_loss
 from zoo.training.resuming import Place
 from zoo.transfer import keeps_head
 
-MOST_FINGERPRINTS = 100_000
 PLENTY = 10_000  # with more images, a hold-out would add too little to be worth a second fit
 
 
@@ -33,7 +32,7 @@ def final_rows(dataset: Dataset) -> np.ndarray:
 def fingerprints(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """Of all that the model has learnt from, its source's rows included."""
     earlier = dataset.source.fingerprints if dataset.source else np.arange(0)
-    return np.union1d(dataset.rows[rows[:MOST_FINGERPRINTS]].fingerprints(), earlier)
+    return np.union1d(dataset.rows[rows].fingerprints(), earlier)
 
 
 @dataclass

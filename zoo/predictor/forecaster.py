@@ -124,13 +124,19 @@ class Forecaster(Trained):
         saved = self._by_name.get(spelling(new.name))
         if saved is None or not len(new):
             return saved
-        shared = slice(max(new.start, saved.start), max(new.start, saved.start, min(new.end, saved.end)))
-        ours, theirs = (s.observed[shared.start - s.start : shared.stop - s.start] for s in (saved, new))
-        both = np.isfinite(ours + theirs)
+        ours, theirs = _shared_values(saved, new)
         # A few revised values leave it the same series; mostly other values make it another one.
-        agrees = 2 * np.isclose(ours, theirs, rtol=0.02)[both].sum() >= both.sum()
+        agrees = 2 * np.isclose(ours, theirs, rtol=0.02).sum() >= ours.size
         is_near = new.start - saved.end <= max(self.horizon, len(saved) // 10) and new.end >= saved.start
         return saved if agrees and is_near else None
+
+    def restated(self, new: Series) -> Series | None:
+        """The training series that this one follows step for step, in other units or at other prices."""
+        if saved := self._by_name.get(spelling(new.name)):
+            ours, theirs = (pd.Series(np.diff(own[:, 0])) for own in _shared_values(saved, new))
+            if min(ours.nunique(), theirs.nunique()) > 5 and ours.corr(theirs) > 0.99:
+                return saved
+        return None
 
     def joined(self, new: Series, saved: Series | None) -> Series:
         if saved is None:
@@ -157,3 +163,12 @@ class Forecaster(Trained):
                 f"{f' of series {history.name!r}' if history.name else ''}. Give a file with a row for each "
                 "step ahead that has the time and the covariates, and no target: zoo forecast MODEL FILE."
             )
+
+
+def _shared_values(saved: Series, new: Series) -> list[np.ndarray]:
+    """Each one's values (steps, targets), at the steps where both have them."""
+    start = max(new.start, saved.start)
+    stop = max(start, min(new.end, saved.end))
+    ours, theirs = (own.observed[start - own.start : stop - own.start] for own in (saved, new))
+    both = np.isfinite(ours + theirs).all(1)
+    return [ours[both], theirs[both]]

@@ -130,7 +130,8 @@ def _read(
     found = layout.read(table, schema)[0]
     is_same = [own.name for own in schema.targets] == [own.name for own in source.schema.targets]
     pairs = [(series, source.earlier_record(series) if is_same else None) for series in found]
-    seen = max((saved.end for _, saved in pairs if saved), default=None)
+    known = [saved or source.restated(series) for series, saved in pairs if is_same]
+    seen = max((saved.end for saved in known if saved), default=None)
     return layout, [source.joined(series, saved) for series, saved in pairs], seen
 
 

@@ -16,6 +16,10 @@ from zoo.tasks.task import Task
 BLOW_UP, NO_RECOVERY = 1e6, 10
 
 
+class Divergence(ZooError):
+    """A loss has blown up, or a weight is not finite."""
+
+
 @dataclass
 class Curve:
     """One member's losses in one stage."""
@@ -128,7 +132,7 @@ class Stopping(L.Callback):
         for tensor in self._state(task):
             is_sound &= tensor.isfinite().all(1)
         if (members & ~is_sound).any():
-            raise ZooError(
+            raise Divergence(
                 f"Training diverged: the loss reached {loss[members & ~is_sound][0]:.3g}, so no model "
                 "was saved. Lower the learning rate (stages.NAME.optimizer.lr), or clip the gradients "
                 f"(stages.NAME.clip_norm=1). {task.advice}"
