@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from torch import Tensor
 
 from zoo.data.coders import input_coder
@@ -39,7 +39,9 @@ def fit_baselines(
 
 
 def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch.nn.Module]:
-    ridge = RidgeCV(alphas=np.logspace(-3, 4, 15), alpha_per_target=True).fit(x, y)
+    # With so many rows to an input the penalty does not matter, and choosing it takes several copies of them.
+    is_ample = len(x) > max(100_000, 1000 * x.shape[1])
+    ridge = (Ridge() if is_ample else RidgeCV(alphas=np.logspace(-3, 4, 15), alpha_per_target=True)).fit(x, y)
     coefficients = ridge.coef_.reshape(y.shape[1], -1)
     networks: dict[str, torch.nn.Module] = {
         "constant": linear_module(np.zeros_like(coefficients), y.mean(0)),
