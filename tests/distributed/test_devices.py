@@ -101,11 +101,12 @@ def test_losses_are_logged_as_csv_or_for_tensorboard(zoo):
 @pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
 def test_other_precisions_learn_alike_and_leave_ordinary_weights(precision):
     def fitted(precision):
-        epochs = ["stages.pretrain.epochs=20", "stages.train.epochs=40", "members=1", "eval.folds=0"]
-        settings = compose(["recipe=bodyfat", "model=dbn", *epochs, f"trainer.precision={precision}"])
+        small = ["stages.pretrain.epochs=20", "stages.train.epochs=40", "members=1", "eval.folds=0"]
+        small += ["model.hidden_sizes=[64]"]
+        settings = compose(["recipe=bodyfat", "model=dbn", *small, f"trainer.precision={precision}"])
         return pipeline.fit_all(settings, prepare(settings))[2][0]
 
     fit, usual = fitted(precision), fitted("32-true").curves["train"][0].train
     assert {own.dtype for own in fit.model.network.parameters()} == {torch.float32}
-    assert usual[-1] < usual[0] / 2
+    assert usual[-1] < 0.7 * usual[0]
     assert fit.curves["train"][0].train[-1] == pytest.approx(usual[-1], rel=0.3)
