@@ -59,6 +59,10 @@ def test_a_new_class_does_not_hide_the_sources_rows(zoo, train, homes):
     homes.assign(colour=homes["colour"].mask(homes.index >= 100, "amber")).to_csv("new.csv", index=False)
     assert "Not scored: 80 rows" in zoo("finetune", "source", "data.path=new.csv", *STILL, "eval.folds=2").out
 
+    pd.read_csv("new.csv")[80:].to_csv("later.csv", index=False)
+    assert zoo("finetune", "source", "data.path=later.csv", *STILL, "out=second").code == 0
+    assert "trained on every row" in zoo("finetune", "second", "data.path=new.csv", *QUICK).err
+
 
 def test_a_log_target_must_still_be_positive(zoo, train, homes):
     train(homes, "area", data={"log": ["area"]}, stage={"epochs": 1}).predictor.save("source")

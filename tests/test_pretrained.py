@@ -64,7 +64,7 @@ def test_a_cards_score_is_that_of_the_test_set(name, test_set):
 
 def test_lenet_reads_scans(zoo, scans):
     assert zoo("predict", "lenet5-mnist", "scans", "-o", "digits.csv").code == 0
-    assert (pd.read_csv("digits.csv")["prediction"] == range(10)).sum() >= 9  # a flagged 1 can pass for a 7
+    assert (pd.read_csv("digits.csv")["prediction"] == np.arange(10)).sum() >= 9  # a 1 can pass for a 7
 
 
 def test_lenet_reads_test_digits_on_paper_as_well_as_it_reads_them_plain(test_set):

@@ -82,10 +82,8 @@ def with_source(dataset: Dataset, source: Any) -> Dataset:
     if source is None:
         return dataset
     dataset.source, noun = source, dataset.schema.example
-    is_unlabelled, rows = not source.schema.targets, dataset.rows
+    is_unlabelled, rows = not source.schema.targets, dataset.schema.by_label(dataset.rows)
     rows = replace(rows, targets=rows.targets[:, :0]) if is_unlabelled else rows
-    if len(codes := _old_codes(source.schema, dataset.schema)):  # a new class may have shifted them
-        rows = replace(rows, targets=codes[rows.targets.nan_to_num().long()].double())
     is_seen = np.isin(rows.fingerprints(), source.fingerprints)
     seen = {row for split in dataset.protocol.splits for row in split.test[is_seen[split.test]]}
     if not (seen and is_varied(rows)):

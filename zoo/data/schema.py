@@ -1,6 +1,7 @@
 """The columns of a model, with their types. They are fixed at training and applied to every later table."""
 
 import hashlib
+import zlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -164,6 +165,13 @@ class Schema:
     def categories(self) -> list[Column]:
         """The column behind each of `Rows.codes`."""
         return [column for column in self.inputs if column.kind == "category"]
+
+    def by_label(self, rows: Rows) -> Rows:
+        """With each class as a number made from its name, so that fingerprints outlast the codes."""
+        if not self.labels:
+            return rows
+        numbers = torch.tensor([zlib.crc32(spelling(str(label)).encode()) >> 8 for label in self.labels])
+        return replace(rows, targets=numbers[rows.targets.nan_to_num().long()].double())
 
     def as_is(self) -> "Schema":
         """Its targets alone, with no logs taken."""

@@ -32,7 +32,7 @@ def final_rows(dataset: Dataset) -> np.ndarray:
 def fingerprints(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
     """Of all that the model has learnt from, its source's rows included."""
     earlier = dataset.source.fingerprints if dataset.source else np.arange(0)
-    return np.union1d(dataset.rows[rows].fingerprints(), earlier)
+    return np.union1d(dataset.schema.by_label(dataset.rows[rows]).fingerprints(), earlier)
 
 
 @dataclass

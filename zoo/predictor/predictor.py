@@ -152,7 +152,7 @@ class RowModel(Trained):
         """What an evaluation needs: the examples, one split that scores them all, and its models."""
         table, noun = self.table(source, labelled=True), self.schema.example
         examples = self.examples(table, labelled=True)
-        warn(examples.notes + shared_rows(self.fingerprints, examples.rows, noun))
+        warn(examples.notes + shared_rows(self.fingerprints, self.schema.by_label(examples.rows), noun))
         size = counted(len(examples.rows), "labelled " * bool(self.schema.targets) + noun)
         split = Split(train=np.arange(0), test=np.arange(len(examples.rows)))
         return (
