@@ -23,11 +23,9 @@ NOT_FOR = {
 def with_tasks(settings: Settings) -> Settings:
     """Each stage with its task. A stack of autoencoders that has no target goes on reconstructing."""
     name, data = settings.model["name"], settings.data
-    own = getattr(architecture_of(settings.model), "objective", None)
-    is_rbm, has_target = (
-        architecture_of(settings.model) is MODELS["rbm"],
-        bool(data.target) or data.kind != "table",
-    )
+    architecture = architecture_of(settings.model)
+    own, is_rbm = getattr(architecture, "objective", None), architecture is MODELS["rbm"]
+    has_target = bool(data.target) or data.kind != "table"
 
     def resolved(stage: Stage) -> Stage:
         is_own = stage.layerwise or is_rbm or (own == "reconstruction" and not has_target)
@@ -74,11 +72,9 @@ def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Setting
     model, scaling = dict(settings.model), settings.data.scaling
     if settings.members is None and rows is not None and len(rows) >= MANY_ROWS:
         settings = replace(settings, members=2)
-    is_bounded = rows is not None and not schema.order and (bool(schema.image) or _is_two_valued(rows))
-    is_bounded &= scaling in BOUNDED
     for key, bounded, free in (("visible", "binary", "gaussian"), ("output", "logistic", "linear")):
         if model.get(key) == "auto":
-            model[key] = bounded if is_bounded else free
+            model[key] = bounded if scaling in BOUNDED and _is_bounded(schema, rows) else free
     if model.get("hidden_sizes") == "auto":
         width = input_coder(schema).width
         model["hidden_sizes"] = [
@@ -103,6 +99,8 @@ def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Setting
     )
 
 
-def _is_two_valued(rows: Rows) -> bool:
-    """Whether every input is a category, or a number with two values."""
-    return all(len(values[~values.isnan()].unique()) <= 2 for values in rows.numbers.T)
+def _is_bounded(schema: Schema, rows: Rows | None) -> bool:
+    """Whether the inputs are pixels, or each a category or a number with two values."""
+    if rows is None or schema.order:
+        return False
+    return bool(schema.image) or all(len(own[~own.isnan()].unique()) <= 2 for own in rows.numbers.T)

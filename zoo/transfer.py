@@ -64,11 +64,12 @@ def adopted(settings: Settings, source: Any) -> Settings:
 
 def from_scratch(settings: Settings) -> Settings | None:
     """The same network and training without its head start, a source or pretraining; None if it has none."""
-    stages = with_tasks(settings).stages
+    settings = with_tasks(settings)
+    stages = settings.stages
     kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
         for name, stage in stages.items()
-        if not stage.layerwise and stage.task == list(stages.values())[-1].task
+        if not stage.layerwise and stage.task == settings.last_stage.task
     }
     return (
         replace(settings, source=None, stages=kept)
