@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
+from recipes.command import Command
 from recipes.console import plain_errors
 from zoo.errors import ZooError, suggestion
 
@@ -39,7 +40,7 @@ COMMANDS = {
     "evaluate": "score a saved model on labelled data",
     "finetune": "train a saved model further, on your own data",
     "export": "write a model, with its preprocessing, as one ONNX file",
-    "resume": "go on with a run that was interrupted",
+    "resume": "go on with a run or a sweep that was interrupted",
     "reproduce": "rerun published experiments, beside their published figures",
     "list": "show the recipes, models, optimisers and pretrained weights",
 }
@@ -112,12 +113,12 @@ def run(arguments: Sequence[str]) -> None:
     if given.module:
         import_module("zoo.models.registry").register(given.module)
     if command == "train":  # Hydra has its own grammar and flags
-        import_module("recipes.train").main(rest)
+        import_module("recipes.train").main(Command(["train"], rest, given.module))
         return
     if command == "finetune" and rest and not rest[0].startswith("-"):
         if re.match(r"data\.\w+=", rest[0]):
             raise ZooError("Name the model first, as in zoo finetune runs/homes data.path=this_year.csv.")
-        import_module("recipes.finetune").main(rest[0], rest[1:])
+        import_module("recipes.finetune").main(Command(["finetune", rest[0]], rest[1:], given.module))
         return
     options, settings = parser().parse_known_args([command, *rest])
     if options.command == "list" and not settings:
@@ -132,7 +133,7 @@ def run(arguments: Sequence[str]) -> None:
     elif options.command == "export" and not settings:
         import_module("recipes.apply").export(options.model, options.out)
     elif options.command == "resume":
-        import_module("recipes.running").resume(options.run, settings)
+        import_module("recipes.resume").main(options.run, settings)
     elif options.command == "sample" and not settings:
         import_module("recipes.apply").sample(options.model, options.count, options.seed, options.out)
     elif options.command in ("predict", "encode", "evaluate"):

@@ -1,20 +1,28 @@
-"""Hydra's side of the settings: the schema that it checks against, and its errors in plain words."""
+"""Hydra's side of the settings: its schema, composing and launching, and its errors in plain words."""
 
+import argparse
+import os
 import re
+import sys
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, cast
+from unittest.mock import patch
 
 import hydra
+from hydra.conf import HydraConf
 from hydra.core.config_store import ConfigStore
-from hydra.errors import MissingConfigException
+from hydra.core.hydra_config import HydraConfig
+from hydra.errors import HydraException, MissingConfigException
 from omegaconf import MISSING, DictConfig, OmegaConf
 from omegaconf.errors import ConfigAttributeError, OmegaConfBaseException
 from yaml import YAMLError
 
-import zoo
 from recipes import overrides
 from recipes.catalogue import options
+from recipes.command import Command
+from recipes.console import plain_errors
 from zoo.errors import ZooError, suggestion
 from zoo.presets import schema
 from zoo.settings import DEFAULT_MODEL, Settings
@@ -50,6 +58,31 @@ def register(literal: dict[str, Any]) -> None:
     store.store("literal", _escaped(literal), package="_global_")
 
 
+def launch(command: Command, job: Callable[[Settings, HydraConf], Any], more: dict | None = None) -> None:
+    """Let Hydra call `job` for each run that the command asks for. `more` adds to its literal settings."""
+    parsed = command.parsed()
+    register(parsed.literal | (more or {}))
+
+    @hydra.main("pkg://recipes.conf", "config", version_base="1.3")
+    def task(composed: DictConfig) -> Any:
+        with plain_errors():  # here too, or Hydra would add a line of its own
+            command.find_own_code()
+            return job(to_settings(composed), HydraConfig.get())
+
+    if parsed.prints_recipe:
+        print(RECIPE_HEADER)
+    # Hydra reads sys.argv, and prints its own traceback unless it is asked for the full error.
+    with (
+        patch.object(sys, "argv", ["zoo train", *parsed.flags, *parsed.overrides]),
+        patch.dict(os.environ, HYDRA_FULL_ERROR="1"),
+        patch.object(argparse.ArgumentParser, "_check_help", create=True),  # Python 3.14 rejects Hydra's help
+    ):
+        try:
+            task()
+        except (HydraException, OmegaConfBaseException, YAMLError) as error:
+            raise _explained(error) from error
+
+
 def compose(arguments: list[str]) -> Settings:
     """The settings that `zoo train` would run with, given these `key=value` arguments."""
     return to_settings(_composed(arguments))
@@ -68,12 +101,7 @@ def _composed(arguments: list[str]) -> DictConfig:
 
 def to_settings(config: DictConfig) -> Settings:
     recipe = OmegaConf.to_object(config)
-    settings = Settings(**{setting.name: getattr(recipe, setting.name) for setting in fields(Settings)})
-    if not settings.source:
-        return settings
-    from zoo.transfer import adopted  # so that config.yaml and the report show what really runs
-
-    return adopted(settings, zoo.load(settings.source))
+    return Settings(**{setting.name: getattr(recipe, setting.name) for setting in fields(Settings)})
 
 
 def to_yaml(settings: Settings) -> str:
@@ -88,7 +116,7 @@ def from_yaml(file: Path) -> Settings:
         raise ZooError(f"Cannot read {file}: {str(error).splitlines()[0]}") from error
 
 
-def explain(error: Exception) -> ZooError:
+def _explained(error: Exception) -> ZooError:
     """What a failure to compose the configuration means to the user."""
     missing = str(getattr(error, "missing_cfg_file", ""))
     if package := LAUNCHERS.get(missing.removeprefix("hydra/launcher/").partition("_")[0]):

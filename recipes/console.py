@@ -35,7 +35,8 @@ def plain_errors() -> Iterator[None]:
         err.print(Text.assemble(("Error: ", "bold red"), message, _notes(error)), soft_wrap=True)
         raise SystemExit(1) from error
     except KeyboardInterrupt as error:
-        err.print(f"Interrupted.{_notes(error)}", soft_wrap=True)
+        if is_first():
+            err.print(f"Interrupted.{_notes(error)}", soft_wrap=True)
         raise SystemExit(130) from None
 
 

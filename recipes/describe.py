@@ -15,21 +15,13 @@ from zoo.models import KNN, CascadeCorrelation
 from zoo.models.layered import Layered
 from zoo.series.backtest import Backtest
 from zoo.series.decomposition import Decomposer
-from zoo.series.history import Layout, Series
+from zoo.series.history import Series
+from zoo.series.layout import Layout
 from zoo.series.model import Method
 from zoo.transfer import keeps_head
 
-HEADLINE = (
-    "rmse",
-    "mae",
-    "mase",
-    "r2",
-    "accuracy",
-    "log_loss",
-    "auc",
-    "log_likelihood",
-    "reconstruction_error",
-)
+HEADLINE = ["rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc"]
+HEADLINE += ["log_likelihood", "reconstruction_error"]
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -107,17 +99,10 @@ def series(layout: Layout, found: list[Series], method: Method) -> list[tuple[st
     """What was made of a series' times, as titled lines."""
     calendar, seasons = layout.calendar, " and ".join(f"{season:g}" for season in method.seasons)
     first, last = calendar.labels([min(own.start for own in found), max(own.end for own in found) - 1])
-    lines = [
-        (
-            "Time",
-            f"{layout.time}: {first} to {last}, {calendar.frequency}"
-            if layout.time
-            else "the order of the rows",
-        )
-    ]
-    lines += [("Series", f"{len(found)}, by {layout.id}: {names([own.name for own in found], 6)}")] * bool(
-        layout.id
-    )
+    span = f"{layout.time}: {first} to {last}, {calendar.frequency}"
+    lines = [("Time", span if layout.time else "the order of the rows")]
+    if layout.id:
+        lines.append(("Series", f"{len(found)}, by {layout.id}: {names([own.name for own in found], 6)}"))
     lines += [("Season", f"{seasons} steps" if seasons else "none (data.season sets one)")]
     read = f", read over a window of {method.window.steps} steps" if method.window.steps else ""
     return [*lines, ("Lags", f"{method.window.lags}{read}")]

@@ -1,21 +1,18 @@
 """`zoo finetune`: `zoo train` from a saved model, with the training that suits its kind and architecture."""
 
-import shlex
+from dataclasses import replace
 from typing import Any
 
 import zoo
 from recipes import overrides, train
+from recipes.command import Command
 from zoo.errors import ZooError
 
 NOT_TAKEN = ("recipe", "kind", "model", "members", "source", "data.kind", "data.scaling")
 
 
-def main(model: str, arguments: list[str]) -> None:
-    def command(words: list[str]) -> str:
-        return shlex.join(["zoo", "finetune", model, *(word for word in words if word not in implied)])
-
-    implied = implied_settings(model, arguments)
-    train.main([*implied, *arguments], command)
+def main(command: Command) -> None:
+    train.main(replace(command, implied=implied_settings(command.name[1], command.arguments)))
 
 
 def implied_settings(model: str, arguments: list[str]) -> list[str]:

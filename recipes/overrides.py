@@ -14,17 +14,8 @@ from typing import Any
 from zoo.errors import ZooError, suggestion
 from zoo.settings import Data, Evaluation, FileFormat, Settings, Stage
 
-TEXT = {
-    "out",
-    "source",
-    "eval.fold_column",
-    "data.path",
-    "data.test_path",
-    "data.positive",
-    "data.time",
-    "data.id",
-}
-TEXT |= {"data.sheet", "data.separator", "data.decimal", "data.date_format"}
+TEXT = {"out", "source", "eval.fold_column", "data.path", "data.test_path", "data.positive", "data.time"}
+TEXT |= {"data.id", "data.sheet", "data.separator", "data.decimal", "data.date_format"}
 LISTS = {"data.features", "data.drop", "data.categorical", "data.log", "data.missing_values"}
 BY_NAME = re.compile(r"(data\.ordered|stages\.\w+\.class_weight)\.(.+)", re.DOTALL)
 GROUPS = ("recipe", "data", "model", "optimizer", "trainer", "logger", "kind", "finetune")

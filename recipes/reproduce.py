@@ -55,11 +55,11 @@ def main(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> No
 
 def tuned_default(settings: Settings, recipe: str | None = None) -> Settings:
     """The same rows, columns and split, with all else as a user's own data would get it."""
-    from zoo.resolving import is_supervised
+    from zoo.resolving import with_tasks
 
     default = compose([f"recipe={recipe or settings.data.kind}"])
     methods = ["scaling", "target_scaling", "lags", "window", "decompose"]
-    if not is_supervised(settings):  # its errors are in scaled units
+    if not with_tasks(settings).last_stage.is_supervised:  # its errors are in scaled units
         methods = methods[1:]
     data = replace(settings.data, **{key: getattr(default.data, key) for key in methods})
     return replace(default, data=data, eval=settings.eval)

@@ -55,12 +55,8 @@ def show_scores(assessment: Assessment) -> None:
     metrics = [name for name in describe.HEADLINE if name in scores.table["model"]]
     metrics = metrics if scores.metric in metrics else [*metrics[:2], scores.metric]
     cells = {metric: describe.score_cells(scores, metric) for metric in metrics}
-    if (
-        2
-        + max(map(len, scores.table))
-        + sum(max(len(" ".join(cell)) for cell in column) + 2 for column in cells.values())
-        > out.width
-    ):
+    widths = [max(map(len, scores.table)), *(max(len(" ".join(x)) for x in own) for own in cells.values())]
+    if sum(width + 2 for width in widths) > out.width:
         metrics = [name for name in metrics if name != "mae" or name == scores.metric]  # large numbers
     columns = [cells[metric] for metric in metrics]
     show(f"\nScored on {assessment.protocol.description}, with 95% intervals:")

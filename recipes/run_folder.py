@@ -6,6 +6,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -13,10 +14,40 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from recipes.command import Command
 from zoo.errors import ZooError
 from zoo.files import drafts, write_text
 
-RECORD = "checkpoints/run.json"  # what resuming needs besides the settings
+RECORD = "checkpoints/run.json"
+
+
+@dataclass
+class Record:
+    """What resuming needs besides the settings."""
+
+    command: Command
+    data: str | None = None  # its digest, once it has been read
+
+    @classmethod
+    def read(cls, folder: Path) -> "Record | None":
+        if not (file := folder / RECORD).is_file():
+            return None
+        try:
+            saved = json.loads(file.read_text("utf-8"))
+            return cls(Command(**saved["command"]), saved["data"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise ZooError(f"{file} is damaged, so the run cannot go on. Start it again.") from error
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / RECORD, json.dumps(asdict(self), indent=2))
+
+    @property
+    def is_sweep(self) -> bool:
+        return self.command.parsed().is_sweep
+
+
+def is_finished(folder: Path) -> bool:
+    return (folder / "report.html").is_file()
 
 
 def new_folder(out: str | None, name: str) -> Path:
@@ -39,44 +70,41 @@ def new_folder(out: str | None, name: str) -> Path:
 
 
 @contextmanager
-def claimed(folder: Path, config: str) -> Iterator[None]:
-    """Hold the folder for a new run. A mistake, or an end before training, leaves its name free again."""
-    try:
-        (folder / "config.yaml").touch(exist_ok=False)  # of two runs, only one can
-    except FileExistsError:
-        raise _taken(folder) from None
-    is_worth_keeping = True
+def claimed(folder: Path, record: Record, config: str | None = None) -> Iterator[None]:
+    """Hold the folder for a new run or sweep. A mistake, or an end before training, frees its name again."""
+    is_worthless = False
     try:
         with held(folder):
-            write_text(folder / "config.yaml", config)
-            yield
-    except BaseException as error:
-        is_worth_keeping = (folder / "model").exists() or (
-            (folder / RECORD).exists() and not isinstance(error, ZooError)
-        )
-        raise
+            if (folder / RECORD).exists():  # another run has been quicker
+                raise _taken(folder)
+            try:
+                if config:
+                    write_text(folder / "config.yaml", config)
+                record.write(folder)
+                yield
+            except BaseException as error:
+                has_results = (folder / "model").exists() or any(folder.glob(f"[0-9]*/{RECORD}"))
+                is_worthless = not has_results and (not record.data or isinstance(error, ZooError))
+                if is_worthless:
+                    (folder / RECORD).unlink(missing_ok=True)
+                raise
     finally:
-        if not is_worth_keeping:
-            (folder / "config.yaml").unlink()
-            for name in ("checkpoints", "logs"):
-                shutil.rmtree(folder / name, ignore_errors=True)
-            if folder.resolve() != Path.cwd() and not any(folder.iterdir()):
-                folder.rmdir()
+        if is_worthless:
+            _release(folder)
 
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
     """Only one process works on a run. If it is cut off, say how to go on."""
-    (folder / "checkpoints").mkdir(exist_ok=True)
-    lock = FileLock(folder / "checkpoints" / "lock", blocking=False)
+    (folder / "checkpoints").mkdir(parents=True, exist_ok=True)
     try:
-        with lock:
+        with FileLock(folder / "checkpoints" / "lock", blocking=False):
             yield
     except Timeout:
         raise ZooError(f"Another process is still running {folder}.") from None
     except (KeyboardInterrupt, OSError) as error:
         if (folder / RECORD).exists():
-            error.add_note(f"To go on: {shlex.join(['zoo', 'resume', str(folder)])}")
+            error.__notes__ = [f"To go on: {_resuming(folder)}"]
         raise
 
 
@@ -86,23 +114,32 @@ def tidy_up(folder: Path) -> None:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
-def release_sweep(folder: Path) -> None:
-    """Leave the name of a sweep that made no model free again. Only what a sweep writes is removed."""
-    for file in [*folder.glob("[0-9]*/job.json"), *folder.glob("multirun.yaml")]:
-        file.unlink()
-    for empty in [*folder.glob("[0-9]*"), folder]:
-        if empty.resolve() != Path.cwd() and empty.is_dir() and not any(empty.iterdir()):
-            empty.rmdir()
-
-
 def write_metrics(folder: Path, metrics: dict[str, Any]) -> None:
     write_text(folder / "metrics.json", json.dumps(metrics, indent=2, ensure_ascii=False) + "\n")
 
 
+def _release(folder: Path) -> None:
+    """Only what a run or a sweep writes is removed."""
+    for name in ("checkpoints", "logs"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    for pattern in ("config.yaml", "multirun.yaml", "[0-9]*/job.json"):
+        for file in folder.glob(pattern):
+            file.unlink()
+    for own in [*folder.glob("[0-9]*"), folder]:
+        if own.resolve() != Path.cwd() and own.is_dir() and not any(own.iterdir()):
+            own.rmdir()
+
+
+def _resuming(folder: Path) -> str:
+    """The command. A run of a sweep goes on with the whole sweep."""
+    outer = Record.read(folder.parent)
+    return shlex.join(["zoo", "resume", str(folder.parent if outer and outer.is_sweep else folder)])
+
+
 def _taken(folder: Path) -> ZooError:
-    if (folder / RECORD).exists() and not (folder / "report.html").exists():
+    if (folder / RECORD).exists() and not is_finished(folder):
         return ZooError(
-            f"{folder} holds an unfinished run. Choose another out, or go on with zoo resume {folder}."
+            f"{folder} holds an unfinished run. Choose another out, or go on: {_resuming(folder)}"
         )
     return ZooError(
         f"{folder} already exists and is not empty, and a run is never overwritten. Choose another out."

@@ -1,92 +1,61 @@
-"""One run, from its settings to its folder; and `zoo resume`, which goes through the same run again."""
+"""One run, from its settings to its folder."""
 
-import contextlib
-import json
-import re
-import sys
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from recipes import config
+from recipes.command import Command
 from recipes.console import progress_bar, show, show_warnings
-from recipes.run_folder import RECORD, claimed, held, tidy_up
+from recipes.run_folder import Record, claimed, tidy_up
 from zoo.errors import ZooError
 from zoo.files import write_text
-from zoo.processes import is_distributed
 from zoo.settings import Settings
 
 
-def train(
-    settings: Settings, folder: Path, command: str, modules: list[str], job_number: int | None = None
-) -> float | None:
-    """Run the pipeline into a new run folder, and return the score that the verdict rests on.
-
-    The user's own code may be in the folders `modules`. A sweep's jobs have numbers, and say little.
-    """
-    with claimed(folder, config.to_yaml(settings)):
-        return _run(
-            settings,
-            folder,
-            {"command": command, "directory": str(Path.cwd()), "modules": modules},
-            job_number,
-        )
+def start(settings: Settings, folder: Path, command: Command, job_number: int | None = None) -> None:
+    """Run the pipeline into a new run folder. A sweep's jobs have numbers, and say little."""
+    with claimed(folder, record := Record(command), config.to_yaml(settings)):
+        run(settings, folder, record, job_number)
+        tidy_up(folder)
 
 
-def resume(folder: Path, changes: list[str]) -> None:
-    if (folder / "report.html").is_file():
-        show(f"That run has finished: {folder / 'report.html'}")
-        return
-    if not (folder / RECORD).is_file():
-        raise ZooError(f"{folder} holds no run that has begun training. Start one with zoo train.")
-    record, settings = (
-        json.loads((folder / RECORD).read_text("utf-8")),
-        config.from_yaml(folder / "config.yaml"),
-    )
-    if is_distributed(settings.trainer):
-        raise ZooError(f"A run on several devices cannot be resumed. Start it again: {record['command']}")
-    for change in changes:
-        found = re.fullmatch(r"stages\.(\w+)\.patience=(\d+)", change)
-        if not (found and found[1] in settings.stages):
-            raise ZooError(
-                f"A resumed run can change a stage's patience, as in stages.train.patience=20; not {change}."
-            )
-        settings.stages[found[1]] = replace(settings.stages[found[1]], patience=int(found[2]))
-    sys.path += record["modules"]
-    # Its paths are relative to where it was started, unless it has been moved from there.
-    folder, directory = folder.resolve(), record["directory"] if Path(record["directory"]).is_dir() else "."
-    with held(folder), contextlib.chdir(directory):
-        if changes:
-            write_text(folder / "config.yaml", config.to_yaml(settings))
-        _run(settings, folder, record, None)
-
-
-def _run(settings: Settings, folder: Path, record: dict[str, Any], job_number: int | None) -> float | None:
-    # Imported only now, so that a mistake is answered before torch, and then Lightning, have loaded.
-    from recipes import results
+def read_data(settings: Settings, record: Record) -> Any:
+    """The data, which must be what it was if the run has seen it before."""
+    # Imported only now, so that a mistake is answered before torch has loaded.
     from zoo.digest import digest
     from zoo.prepare import prepare
 
     dataset = prepare(settings)
-    if record.setdefault("data", own := digest(dataset)) != own:
+    if record.data not in (None, found := digest(dataset)):
         changed = dataset.name + f" or {settings.source}" * bool(settings.source)
         raise ZooError(f"{changed} has changed since the run began. Put it back, or start a new run.")
-    write_text(folder / RECORD, json.dumps(record, indent=2))
+    record.data = found
+    return dataset
+
+
+def run(settings: Settings, folder: Path, record: Record, job_number: int | None = None) -> None:
+    """From the start, or from the folder's checkpoints. The caller holds the folder."""
+    dataset = read_data(settings, record)
+    from recipes import results
+    from recipes.report.page import Report
+    from zoo.prepare import resolved
+
+    settings = resolved(settings, dataset)
+    write_text(folder / "config.yaml", config.to_yaml(settings))
+    record.write(folder)
     if not job_number:
         results.show_data(dataset, settings)
     with progress_bar("" if job_number is None else f"Run {job_number}: ") as progress:
-        from recipes.report.page import Report
-        from zoo import pipeline
+        from zoo import pipeline  # Lightning takes seconds to load, and the data's summary need not wait
 
         run = pipeline.run(settings, dataset, progress, folder)
         if not (folder / "model").exists():  # it does if only the report was cut off
             run.predictor.save(folder / "model")
         progress("Report", 0.99)
-        warnings, command = dataset.warnings + run.warnings, record["command"]
+        warnings, command = dataset.warnings + run.warnings, str(record.command)
         results.write_results(
-            folder, Report(dataset.name, run.predictor, run.assessment, warnings, command, run, settings)
+            folder, Report(dataset.name, run.predictor, run.assessment, warnings, command, run)
         )
-    tidy_up(folder)
 
     if job_number is None:
         show_warnings(run.warnings)
@@ -95,4 +64,3 @@ def _run(settings: Settings, folder: Path, record: dict[str, Any], job_number: i
         else:
             show("\nTrained on all the data, and not scored (eval.folds=0).")
         results.show_files(folder)
-    return run.assessment.scores.table["model"][run.predictor.metric].value if run.assessment else None

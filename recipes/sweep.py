@@ -1,139 +1,76 @@
-"""Choosing a model: the runs of `zoo train -m`, gathered into one ranked table and one plot.
+"""`zoo train -m`: a run for each combination of settings, each in a numbered folder."""
 
-Each job leaves its results in its own folder, so it does not matter in which process it ran.
-"""
-
-import json
-from dataclasses import dataclass
+import math
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
+from hydra.conf import HydraConf
 
-from recipes import describe
-from recipes.console import show, show_table, show_warnings
-from recipes.report import sweep_plot
-from recipes.report.figures import Picture, png, svg
-from recipes.report.page import TEMPLATES
-from zoo.data.writing import write_frame
-from zoo.errors import ZooError, counted
-from zoo.evaluation.assessment import metric_name
-from zoo.evaluation.metrics import LOWER_IS_BETTER
-from zoo.evaluation.scores import Interval
-from zoo.files import write_text
-
-JOB = "job.json"
-OPTIMISTIC = (
-    "The winner's score is optimistic: it was picked for doing best on these very rows. "
-    "For a fair score, run zoo evaluate on rows that took no part in the sweep."
-)
+from recipes import config, overrides, running
+from recipes.command import Command
+from recipes.run_folder import Record, claimed, held, is_finished, new_folder, tidy_up
+from zoo.errors import ZooError
+from zoo.processes import is_distributed, is_launched
+from zoo.settings import Settings
 
 
-@dataclass
-class Job:
-    folder: Path
-    values: dict[str, str]  # by key, as typed
-    error: str | None
-
-    def __post_init__(self) -> None:
-        self.metrics: dict[str, Any] = {} if self.error else _read(self.folder / "metrics.json")
-
-    def score(self, metric: str, who: str = "model") -> Interval:
-        entry = self.metrics["scores"][who][metric]
-        return Interval(**{end: float("nan") if x is None else x for end, x in entry.items()})
-
-    def scored_rows(self) -> pd.DataFrame:
-        frame = pd.read_csv(self.folder / "predictions.csv", dtype=str, keep_default_na=False)
-        return frame.filter(regex="^(row|fold|observed.*)$")
-
-    def __str__(self) -> str:
-        return " ".join(f"{key}={value}" for key, value in self.values.items()) or f"Run {self.folder.name}"
+def start(command: Command) -> None:
+    if is_launched():
+        raise ZooError(
+            "A sweep cannot run under torchrun. To run its jobs side by side, add hydra/launcher=joblib."
+        )
+    folder = new_folder(command.parsed().literal.get("out"), "sweep")
+    with claimed(folder, Record(command)):
+        _run_jobs(folder, command)
 
 
-def record(folder: Path, overrides: list[str], error: ZooError | None) -> None:
-    """Say in a job's folder what it was asked, and why it failed if it did."""
-    values = dict(override.lstrip("+").partition("=")[::2] for override in overrides)
-    write_text(folder / JOB, json.dumps({"values": values, "error": error and str(error)}, indent=2))
+def resume(folder: Path, command: Command) -> None:
+    """Finished runs are kept, so the data must be what they saw too."""
+    with held(folder):
+        for own in folder.glob("[0-9]*"):
+            if (record := Record.read(own)) and record.data:
+                running.read_data(config.from_yaml(own / "config.yaml"), record)
+        _run_jobs(folder, command)
 
 
-def read_jobs(folder: Path) -> list[Job]:
-    """In the order that they were launched, each with the values that set it apart from the others."""
-    files = sorted(folder.glob(f"*/{JOB}"), key=lambda file: int(file.parent.name))
-    jobs = [Job(file.parent, **_read(file)) for file in files]
-    swept = [key for key in jobs[0].values if len({job.values.get(key) for job in jobs}) > 1]
-    for job in jobs:
-        job.values = {key: job.values.get(key, "") for key in swept}
-    return jobs
+def _run_jobs(folder: Path, command: Command) -> None:
+    common = command.parsed().without_sweep
+
+    def job(settings: Settings, launch: HydraConf) -> float:
+        """One run's failure does not stop the others."""
+        from recipes import ranking
+
+        own, chosen = folder / str(launch.job.num), overrides.as_typed(launch.overrides.task)
+        alone = replace(command, arguments=[word for word in common + chosen if word not in command.implied])
+        if (record := Record.read(own)) and record.command.arguments != alone.arguments:
+            raise ZooError(f"The sweeper now picks other settings for {own}, so the sweep cannot go on.")
+        try:
+            _finish(replace(settings, out=str(own)), own, alone, launch.job.num)
+        except ZooError as error:
+            ranking.record(own, chosen, error)
+            return math.nan  # to a sweeper, a failed trial
+        done = ranking.record(own, chosen, None)
+        return done.score(done.metrics["metric"]).value
+
+    config.launch(command, job, {"hydra": {"sweep": {"dir": str(folder.resolve())}}})
+    from recipes import ranking
+
+    jobs = ranking.read_jobs(folder)
+    if all(job.error for job in jobs):
+        raise ZooError(jobs[0].error)
+    ranking.summarise(folder, jobs, str(command))
 
 
-def summarise(folder: Path, jobs: list[Job], command: str) -> None:
-    """Print the ranking, and write sweep.csv, sweep.png and report.html. Some job must have succeeded."""
-    warnings = [f"{job} failed: {job.error}" for job in jobs if job.error]
-    jobs = [job for job in jobs if not job.error]
-    metric = _shared_metric(jobs)
-    sign = 1 if metric in LOWER_IS_BETTER else -1
-    ranked = sorted(jobs, key=lambda job: (pd.isna(value := job.score(metric).value), sign * value))
-    best = ranked[0]
-    same_folds = all(job.scored_rows().equals(best.scored_rows()) for job in jobs)
-    if not same_folds:
-        warnings.append("The sweep changes the rows or the folds, so its runs are not scored alike.")
-    warnings += dict.fromkeys(warning for job in jobs for warning in job.metrics["warnings"])
-
-    baselines = {who: best.score(metric, who) for who in best.metrics["comparisons"]}
-    like = best.score(metric).value
-    header = ["Rank", *best.values, f"{describe.capitalised(metric_name(metric))}, with 95% interval", "Run"]
-    rows = [
-        [
-            str(rank),
-            *job.values.values(),
-            " ".join(describe.interval(job.score(metric), like)),
-            job.folder.name,
-        ]
-        for rank, job in enumerate(ranked, start=1)
-    ]
-    blank = [""] * len(best.values)
-    rows += [
-        [who.replace("_", " "), *blank, " ".join(describe.interval(x, like)), ""]
-        for who, x in baselines.items()
-    ]
-    protocol = f"{counted(len(jobs), 'run')}" + f", all scored on {best.metrics['protocol']}" * same_folds
-    verdict = f"Best: {best}. {best.metrics['verdict']}"
-
-    write_frame(_frame(ranked, metric), folder / "sweep.csv")
-    drawing = (sweep_plot.draw, [(job.values, job.score(metric)) for job in jobs], baselines, metric)
-    png(folder / "sweep.png", *drawing, size=(6.4, 4.2))
-    picture = Picture("Score by setting", "Bars are 95% intervals.", svg(*drawing))
-    page = TEMPLATES.get_template("sweep.html").render(
-        header=header, rows=rows, protocol=protocol, verdict=verdict, caution=OPTIMISTIC,
-        warnings=warnings, pictures=[picture], command=command,
-    )  # fmt: skip
-    write_text(folder / "report.html", page)
-
-    show(f"\n{protocol}:")
-    show_table(rows, header)
-    show(f"\n{verdict}", "bold")
-    show(OPTIMISTIC)
-    show_warnings(warnings)
-    show(f"\nReport: {folder / 'report.html'}\nBeside it: sweep.csv, sweep.png\nBest run: {best.folder}")
-
-
-def _shared_metric(jobs: list[Job]) -> str:
-    """The runs' own if they agree; a model that gives no probabilities is ranked by accuracy."""
-    metrics = {job.metrics["metric"] for job in jobs}
-    for metric in [*metrics] if len(metrics) == 1 else ["accuracy", "r2", "mase"]:
-        if all(metric in job.metrics["scores"]["model"] for job in jobs):
-            return metric
-    raise ZooError(f"The runs in {jobs[0].folder.parent} share no metric, so they cannot be ranked.")
-
-
-def _frame(ranked: list[Job], metric: str) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"rank": rank, **job.values}
-        | dict(zip((metric, "low", "high"), job.score(metric), strict=True))
-        | {"run": job.folder.name}
-        for rank, job in enumerate(ranked, start=1)
-    )
-
-
-def _read(file: Path) -> Any:
-    return json.loads(file.read_text("utf-8"))
+def _finish(settings: Settings, folder: Path, command: Command, number: int) -> None:
+    if is_distributed(settings.trainer):
+        raise ZooError(
+            "A sweep's runs use one device each. To run them side by side, add hydra/launcher=joblib."
+        )
+    if settings.eval.folds == 0 and not settings.data.test_path:
+        raise ZooError("A sweep ranks its runs by their scores, so eval.folds cannot be 0.")
+    if not (record := Record.read(folder)):
+        running.start(settings, folder, command, number)
+    elif not is_finished(folder):
+        with held(folder):
+            running.run(config.from_yaml(folder / "config.yaml"), folder, record, number)
+            tidy_up(folder)

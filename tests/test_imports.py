@@ -32,25 +32,38 @@ def test_no_module_imports_itself_by_way_of_others():
     TopologicalSorter({module: imports(module, ast.iter_child_nodes) for module in FILES}).prepare()
 
 
-TRAINING = ["zoo.training", "zoo.tasks", "zoo.jobs", "zoo.pipeline", "lightning"]
+LAYERS = [
+    "errors files limits lookup processes pretrained seeding digest settings",
+    "models optim losses sampling corruption stack presets",
+    "data images fitted evaluation series resolving predictor transfer prepare",
+    "tasks training jobs pipeline estimators",
+]
+ORDER = [f"zoo.{name}" for line in LAYERS for name in line.split()]
+
+
+def test_each_part_of_the_library_imports_only_those_below_it():
+    assert {".".join(module.split(".")[:2]) for module in FILES if module.startswith("zoo.")} == set(ORDER)
+    upwards = [
+        (module, name)
+        for place, part in enumerate(ORDER)
+        for module in FILES
+        if inside(module, part)
+        for name in imports(module)
+        if inside(name, *ORDER[place + 1 :])
+    ]
+    assert upwards == []
 
 
 @pytest.mark.parametrize(
-    ("packages", "forbidden"),
+    ("up_to", "forbidden"),
     [
-        (["zoo"], ["recipes", "hydra", "rich", "matplotlib"]),
-        (
-            ["zoo.models", "zoo.optim", "zoo.losses", "zoo.sampling"],
-            [*TRAINING, "zoo.data", "zoo.settings", "pandas"],
-        ),
-        (["zoo.data", "zoo.images"], [*TRAINING, "zoo.evaluation", "zoo.predictor"]),
-        (["zoo.predictor", "zoo.evaluation"], TRAINING),
-        (["zoo.training", "zoo.tasks"], ["zoo.jobs", "zoo.pipeline"]),
+        ("zoo.stack", ["pandas", "omegaconf", "sklearn"]),
+        ("zoo.prepare", ["lightning", "torchmetrics"]),
+        ("zoo.estimators", ["recipes", "hydra", "rich", "matplotlib"]),
     ],
 )
-def test_lower_layers_know_nothing_of_higher_ones(packages, forbidden):
-    modules = [module for module in FILES if inside(module, *packages)]
-    assert modules
+def test_the_lower_parts_do_without_the_heavier_libraries(up_to, forbidden):
+    modules = [module for module in FILES if inside(module, *ORDER[: ORDER.index(up_to) + 1])]
     assert [
         (module, name) for module in modules for name in imports(module) if inside(name, *forbidden)
     ] == []

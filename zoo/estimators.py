@@ -19,7 +19,7 @@ from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
 from zoo.prepare import prepare
 from zoo.presets import settings_for
-from zoo.resolving import is_supervised
+from zoo.resolving import with_tasks
 
 
 class _ZooEstimator(BaseEstimator):
@@ -79,7 +79,7 @@ class _ZooEstimator(BaseEstimator):
 
         settings = settings_for(self.model, self._changes())
         settings = replace(settings, data=replace(settings.data, **data))
-        if targets is not None and not is_supervised(settings):
+        if targets is not None and not with_tasks(settings).last_stage.is_supervised:
             raise ZooError(f"The model {self.model} learns no target. Use it in a ZooTransformer.")
         dataset = prepare(settings, frame)
         for message in dataset.warnings:
@@ -97,12 +97,9 @@ class _ZooEstimator(BaseEstimator):
             if self.model == "rbm" and len(sizes) != 1:
                 raise ZooError(f"An RBM has one hidden layer; got hidden_sizes={sizes}.")
             changes |= {"model.n_hidden": sizes[0]} if self.model == "rbm" else {"model.hidden_sizes": sizes}
-        changes = {key: value for key, value in changes.items() if value is not None} | dict(
-            self.settings or {}
-        )
-        return {
-            key: value.item() if isinstance(value, np.generic) else value for key, value in changes.items()
-        }
+        given = {key: value for key, value in changes.items() if value is not None}
+        given |= self.settings or {}
+        return {key: value.item() if isinstance(value, np.generic) else value for key, value in given.items()}
 
 
 def _target_names(y: Any, count: int) -> list[str]:

@@ -5,24 +5,24 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from zoo.jobs.codes import CodeJob
 from zoo.jobs.images import ImageJob
+from zoo.jobs.job import Job
 from zoo.jobs.rows import RowJob
 from zoo.jobs.series import SeriesJob
-from zoo.models.registry import architecture_of
-from zoo.resolving import with_tasks, with_units
+from zoo.models.registry import is_direct
+from zoo.prepare import resolved
 from zoo.settings import Settings
-from zoo.training.direct import is_direct
 from zoo.training.fitting import Fit
 from zoo.training.resuming import Place
 from zoo.training.stopping import Curve, Divergence
-from zoo.transfer import adopted, from_scratch
+from zoo.transfer import from_scratch
 
-JOBS: dict[str, Any] = {"table": RowJob, "sequences": RowJob, "series": SeriesJob, "images": ImageJob}
+JOBS: dict[str, type[Job]] = {"table": RowJob, "sequences": RowJob, "series": SeriesJob, "images": ImageJob}
 Progress = Callable[[str, float], None]  # what is being done, and the share of the run that is over
 TRAINED, BASELINES_FITTED = 0.8, 0.97  # places on the progress bar
 
@@ -36,10 +36,19 @@ class Run:
     dataset: Any
     predictor: Any  # trained on all the training data
     assessment: Any  # None with eval.folds=0
+    settings: Settings  # resolved
     curves: dict[str, list[Curve]]  # the predictor's members' losses, by stage
     warnings: list[str]  # about the training
     n_trained: int  # the predictor's training rows or steps
-    scaling: str  # of the inputs, with "auto" resolved
+
+
+class Training(NamedTuple):
+    """The lists have an entry for each split, and last the one for the saved model."""
+
+    job: Job
+    training_sets: list[np.ndarray]
+    fits: list[Fit]
+    rivals: list[dict]  # "source" and "scratch", where there are such
 
 
 def run(
@@ -62,8 +71,7 @@ def run(
     warnings = _unconverged(fits)
     if assessment and from_scratch(job.settings) and "scratch" not in rivals[0]:
         warnings.append("From scratch, the same training diverged, so that comparison is missing.")
-    scaling = with_units(job.settings, dataset.schema, getattr(dataset, "rows", None)).data.scaling
-    return Run(dataset, predictor, assessment, fits[-1].curves, warnings, len(job.everything), scaling)
+    return Run(dataset, predictor, assessment, job.settings, fits[-1].curves, warnings, len(job.everything))
 
 
 def fit_all(
@@ -71,9 +79,9 @@ def fit_all(
     dataset: Any,
     progress: Progress = lambda step, done: None,
     folder: Path | None = None,
-) -> tuple[Any, list[np.ndarray], list[Fit], list[dict]]:
-    """All of a run's training: its job, its training sets, and for each the fit and its rivals."""
-    job, splits = _job(settings, dataset), [split.train for split in dataset.protocol.splits]
+) -> Training:
+    """All of a run's training. With several devices, each process calls it."""
+    job, splits = _job(resolved(settings, dataset), dataset), [own.train for own in dataset.protocol.splits]
     scores_the_saved = splits and len(splits[-1]) == len(job.everything)  # as a test file does
     training_sets = splits if scores_the_saved else [*splits, job.everything]
     plain, place = from_scratch(job.settings) if splits else None, Place(folder) if folder else None
@@ -87,23 +95,23 @@ def fit_all(
             scratch = _job(plain, replace(dataset, source=None))
             fresh = scratch.fit(splits, report, place and place / "scratch", [settings.seed])
             rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
-    return job, training_sets, fits, rivals
+    return Training(job, training_sets, fits, rivals)
 
 
 def score_seeds(
     settings: Settings, dataset: Any, seeds: Sequence[int], progress: Progress = lambda step, done: None
 ) -> list[Any]:
     """The assessment alone, for each seed, beside the simple baselines. All the seeds train together."""
-    if is_direct(architecture_of(settings.model)):
+    job = _job(resolved(settings, dataset), dataset)
+    if is_direct(job.settings.model):
         seeds = seeds[:1]  # nothing in it is random
-    job, training_sets = _job(settings, dataset), [split.train for split in dataset.protocol.splits]
+    training_sets = [split.train for split in dataset.protocol.splits]
     fits = job.fit(training_sets, _span(progress, "Training", 0, TRAINED), None, seeds)
     baselines, size = _baselines(job, training_sets, progress, quick=True), len(training_sets)
     return [_assess(job, fits[start : start + size], baselines) for start in range(0, len(fits), size)]
 
 
-def _job(settings: Settings, dataset: Any) -> Any:
-    settings = with_tasks(adopted(settings, dataset.source) if dataset.source else settings)
+def _job(settings: Settings, dataset: Any) -> Job:
     return (JOBS[settings.data.kind] if dataset.schema.targets else CodeJob)(settings, dataset)
 
 
@@ -111,7 +119,7 @@ def _span(progress: Progress, step: str, start: float, end: float) -> Callable[[
     return lambda done: progress(step, start + (end - start) * done)
 
 
-def _baselines(job: Any, training_sets: list[np.ndarray], progress: Progress, quick: bool) -> list[dict]:
+def _baselines(job: Job, training_sets: list[np.ndarray], progress: Progress, quick: bool) -> list[dict]:
     """For each training set, by name."""
     key = (job.baseline_key(), quick, *(hash(own.tobytes()) for own in training_sets))
     if key[0] is None or key not in _last_baselines:
@@ -124,7 +132,7 @@ def _baselines(job: Any, training_sets: list[np.ndarray], progress: Progress, qu
     return _last_baselines[key]
 
 
-def _assess(job: Any, fits: list[Fit], baselines: list[dict]) -> Any:
+def _assess(job: Job, fits: list[Fit], baselines: list[dict]) -> Any:
     """The first fits and baselines are those of the splits."""
     models = [{"model": fits[i].model, **baselines[i]} for i in range(len(job.dataset.protocol.splits))]
     return job.assess(models, fits[-1])

@@ -11,7 +11,7 @@ from zoo.data.table import Table
 from zoo.errors import ZooError
 from zoo.images.dataset import prepare_images
 from zoo.models.registry import is_convolutional
-from zoo.resolving import with_tasks
+from zoo.resolving import with_tasks, with_units
 from zoo.series.dataset import prepare_series
 from zoo.settings import Settings
 from zoo.transfer import adopted, with_source
@@ -20,8 +20,7 @@ from zoo.transfer import adopted, with_source
 def prepare(settings: Settings, frame: pd.DataFrame | None = None) -> Any:
     """Read the data that the settings name, or take `frame` in its place: a `Dataset`, or a `SeriesSet`."""
     source: Any = zoo.load(settings.source) if settings.source else None
-    settings, known = (adopted(settings, source), source.schema) if source else (settings, None)
-    settings = with_tasks(settings)
+    settings, known = _planned(settings, source), source and source.schema
     if settings.data.kind == "images":
         return with_source(prepare_images(settings, known), source)
     if is_convolutional(settings.model):
@@ -32,3 +31,13 @@ def prepare(settings: Settings, frame: pd.DataFrame | None = None) -> Any:
     if settings.data.kind == "series":
         return prepare_series(settings, table, source)
     return with_source(prepare_rows(settings, table, known), source)
+
+
+def resolved(settings: Settings, dataset: Any) -> Settings:
+    """The settings that really run: with all that was left to the source, the model and the data."""
+    return with_units(_planned(settings, dataset.source), dataset.schema, getattr(dataset, "rows", None))
+
+
+def _planned(settings: Settings, source: Any) -> Settings:
+    """As far as they are known before the data is read."""
+    return with_tasks(adopted(settings, source) if source else settings)

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from zoo.data.coders import has_binary_inputs, input_coder
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
 from zoo.errors import ZooError, listed
 from zoo.models.registry import MODELS, able_to, architecture_of
 from zoo.settings import Settings, Stage
@@ -48,7 +49,7 @@ def with_tasks(settings: Settings) -> Settings:
         return replace(stage, task=task)
 
     settings = replace(settings, stages={key: resolved(stage) for key, stage in settings.stages.items()})
-    tasks = [stage.task == "supervised" for stage in settings.stages.values()]
+    tasks = [stage.is_supervised for stage in settings.stages.values()]
     if tasks != sorted(tasks):
         raise ZooError("The stages that learn without labels must come before those that learn with them.")
     if not tasks[-1] and data.kind not in ("table", "images"):
@@ -58,29 +59,17 @@ def with_tasks(settings: Settings) -> Settings:
     return settings
 
 
-def is_supervised(settings: Settings) -> bool:
-    return with_tasks(settings).last_stage.task == "supervised"
-
-
-def pretrains(settings: Settings) -> bool:
-    """Whether any stage can use rows that have no label."""
-    return any(stage.task != "supervised" for stage in with_tasks(settings).stages.values())
-
-
 def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Settings:
     """With all that is left to the data chosen. `rows` is None for a series, whose lags are real numbers."""
     model, scaling = dict(settings.model), settings.data.scaling
-    if settings.members is None and rows is not None and len(rows) >= MANY_ROWS:
-        settings = replace(settings, members=2)
+    members = settings.members or (2 if rows is not None and len(rows) >= MANY_ROWS else 5)
     for key, bounded, free in (("visible", "binary", "gaussian"), ("output", "logistic", "linear")):
         if model.get(key) == "auto":
             model[key] = bounded if scaling in BOUNDED and _is_bounded(schema, rows) else free
     if model.get("hidden_sizes") == "auto":
         width = input_coder(schema).width
-        model["hidden_sizes"] = [
-            int(np.clip(2 * width, 64, 256)),
-            int(np.clip(round(width / 3), min(2, width), 32)),
-        ]
+        layer, code = np.clip(2 * width, 64, 256), np.clip(round(width / 3), min(2, width), 32)
+        model["hidden_sizes"] = [int(layer), int(code)]
 
     if has_binary_inputs(model) or str(model.get("output")).lower() in ("logistic", "sigmoid"):
         is_there = (
@@ -92,11 +81,8 @@ def with_units(settings: Settings, schema: Schema, rows: Rows | None) -> Setting
                 "set data.scaling=min_max; otherwise use model.visible=gaussian or model.output=linear."
             )
         scaling = "min_max" if scaling == "auto" else scaling
-    return replace(
-        settings,
-        model=model,
-        data=replace(settings.data, scaling="standard" if scaling == "auto" else scaling),
-    )
+    data = replace(settings.data, scaling="standard" if scaling == "auto" else scaling)
+    return replace(settings, model=model, data=data, members=members)
 
 
 def _is_bounded(schema: Schema, rows: Rows | None) -> bool:

@@ -17,7 +17,6 @@ DEFAULT_MODEL = {
 }
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
-USUAL_MEMBERS = 5
 TASKS = ("supervised", "reconstruction", "energy")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
@@ -205,6 +204,10 @@ class Stage:
             is_valid = _is_count(epoch) and 0 <= momentum < 1
             _require(is_valid, "A momentum_schedule", self.momentum_schedule, "like {1:0.5,10:0.9}")
 
+    @property
+    def is_supervised(self) -> bool:
+        return self.task in (None, "supervised")
+
     def refuse_changes(self, keys: Iterable[str], reason: str) -> None:
         """Refuse settings that would be ignored: those that are neither at their default nor off."""
         default = Stage()
@@ -227,6 +230,11 @@ class Settings:
     @property
     def last_stage(self) -> Stage:
         return list(self.stages.values())[-1]
+
+    @property
+    def pretrains(self) -> bool:
+        """Whether any stage can use rows that have no label."""
+        return not all(stage.is_supervised for stage in self.stages.values())
 
     def __post_init__(self) -> None:
         _require(self.members is None or _is_count(self.members), "members", self.members, "1 or more")

@@ -15,9 +15,8 @@ from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
 from zoo.models import DBN, RBM, Network
 from zoo.models.recurrent import Readout
-from zoo.models.registry import FROM_DATA, architecture_of
-from zoo.predictor.predictor import Trained
-from zoo.resolving import with_tasks
+from zoo.models.registry import FROM_DATA, is_direct
+from zoo.predictor.trained import Trained
 from zoo.settings import Data, Settings
 
 # These keys shape the preprocessing, and that is the source's.
@@ -28,7 +27,7 @@ FIXED += ["window", "lags", "season", "decompose", "auto_log"]
 def adopted(settings: Settings, source: Any) -> Settings:
     """With the source's architecture, and its columns and loss where the settings name none."""
     data, schema, name = settings.data, source.schema, source.architecture["name"]
-    if hasattr(architecture_of(source.architecture), "fit"):
+    if is_direct(source.architecture):
         raise ZooError(f"A {name} model is solved for, so it has nothing to fine-tune. Use zoo train.")
     if data.kind != source.kind:
         raise ZooError(f"{settings.source} is a model of recipe={source.kind}, not of recipe={data.kind}.")
@@ -64,18 +63,14 @@ def adopted(settings: Settings, source: Any) -> Settings:
 
 def from_scratch(settings: Settings) -> Settings | None:
     """The same network and training without its head start, a source or pretraining; None if it has none."""
-    settings = with_tasks(settings)
     stages = settings.stages
     kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
         for name, stage in stages.items()
         if not stage.layerwise and stage.task == settings.last_stage.task
     }
-    return (
-        replace(settings, source=None, stages=kept)
-        if kept and (settings.source or len(kept) < len(stages))
-        else None
-    )
+    has_head_start = settings.source or len(kept) < len(stages)
+    return replace(settings, source=None, stages=kept) if kept and has_head_start else None
 
 
 def with_source(dataset: Dataset, source: Any) -> Dataset:

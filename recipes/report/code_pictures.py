@@ -14,8 +14,9 @@ from sklearn.decomposition import PCA
 from recipes.report import tiles
 from recipes.report.figures import BLUE, GREY, Picture, short, svg
 from recipes.report.image_pictures import NARROW, WIDE
-from zoo.data.schema import Rows
-from zoo.predictor.coding_model import CodingModel
+from zoo.data.rows import Rows
+from zoo.fitted.coding_model import CodingModel
+from zoo.seeding import seeded
 
 if TYPE_CHECKING:
     from recipes.report.page import Report
@@ -50,8 +51,7 @@ def pictures(report: Report) -> Iterator[Picture]:
         )
         yield Picture("Reconstructions", caption, svg(_explained, x.numpy(), again.numpy(), names))
         if can_sample:
-            with torch.random.fork_rng(devices=[]):
-                torch.manual_seed(0)
+            with seeded():
                 drawn = model.network.sample(1000, steps=300).numpy()
             caption = (
                 "Each dot is a pair of inputs. On the line, the model's samples relate them as the data do."

@@ -12,7 +12,8 @@ from torch import nn
 
 from recipes.report import plots, tiles
 from recipes.report.figures import Picture, short, svg
-from zoo.data.schema import ImageForm, Rows
+from zoo.data.rows import Rows
+from zoo.data.schema import ImageForm
 from zoo.evaluation.assessment import RowAssessment
 
 if TYPE_CHECKING:

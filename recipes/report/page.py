@@ -14,8 +14,6 @@ from recipes.report import code_pictures, image_pictures, plots, row_pictures, s
 from recipes.report.figures import Picture, svg
 from zoo.models import CascadeCorrelation
 from zoo.predictor.forecaster import Forecaster
-from zoo.resolving import with_tasks
-from zoo.settings import Settings
 
 if TYPE_CHECKING:
     from zoo.pipeline import Run
@@ -32,8 +30,7 @@ class Report:
     assessment: Any
     warnings: list[str]
     command: str
-    run: Run | None = None  # an evaluation has neither a run nor its settings
-    settings: Settings | None = None
+    run: Run | None = None  # an evaluation has none
 
     def html(self) -> str:
         schema = self.predictor.schema
@@ -50,6 +47,7 @@ class Report:
         return TEMPLATES.get_template(template).render(
             **vars(self),
             schema=self.predictor.schema,
+            settings=self.run and self.run.settings,
             describe=describe,
             task=describe.task(self.predictor.schema, forecasts),
             pictures=[*pictures, *self._learning_curves()],
@@ -61,13 +59,13 @@ class Report:
             yield Picture("Against the baselines", caption, svg(plots.scores, self.assessment.scores))
 
     def _learning_curves(self) -> Iterator[Picture]:
+        if not (run := self.run):
+            return
         grows = isinstance(self.predictor.model.networks[0], CascadeCorrelation)
-        for stage, curves in self.run.curves.items() if self.run else ():
-            title = "Learning curves" + (f": {stage}" if self.run and len(self.run.curves) > 1 else "")
-            caption = (
-                "The saved model's members, one line each." if len(curves) > 1 else "Of the saved model."
-            )
-            if self.settings and with_tasks(self.settings).stages[stage.partition(",")[0]].task == "energy":
+        for stage, curves in run.curves.items():
+            title = "Learning curves" + f": {stage}" * (len(run.curves) > 1)
+            caption = "Of the saved model." if len(curves) == 1 else "The saved model's members, a line each."
+            if run.settings.stages[stage.partition(",")[0]].task == "energy":
                 caption += " The loss is the negative pseudo-likelihood or, unless all units are binary, "
                 caption += "half the squared reconstruction error."
             if np.isfinite(curves[0].validation).any():

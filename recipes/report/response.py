@@ -6,7 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from recipes.report.figures import BLUE, GREY, name_ticks, short
-from zoo.data.schema import Column, Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Column, Schema
 from zoo.evaluation.dependence import Dependence, column_values
 
 MOST_POINTS, MOST_CLASSES = 1000, 8

@@ -83,10 +83,8 @@ def _history(
 ) -> None:
     _observed(axes, calendar, series, target)
     if future is not None:
-        times, (prediction, low, high) = (
-            calendar.times(series.end + np.arange(len(future))),
-            future.to_numpy().T,
-        )
+        times = calendar.times(series.end + np.arange(len(future)))
+        prediction, low, high = future.to_numpy().T
         if len(times) == 1:
             axes.vlines(times, low, high, color=BLUE, alpha=0.3, linewidth=4)
         axes.fill_between(times, low, high, color=BLUE, alpha=0.18, linewidth=0)

@@ -37,9 +37,7 @@ def draw(
 
     bottom, top = axes.get_ylim()
     for (who, score), style in zip(baselines.items(), (":", "--", "-."), strict=False):
-        if (
-            bottom - (top - bottom) / 2 < score.value < top + (top - bottom) / 2
-        ):  # or it would flatten the plot
+        if abs(score.value - (top + bottom) / 2) < top - bottom:  # or it would flatten the plot
             axes.axhline(score.value, color=GREY, linestyle=style, linewidth=1, label=who)
     if len(ticks) <= 15 or not is_numeric:
         name_ticks(axes, places.values(), ticks)

@@ -17,7 +17,7 @@ from torchvision import datasets, transforms
 from recipes.config import compose
 from zoo.data.downloads import data_folder
 from zoo.models import MLP, LeNet5
-from zoo.prepare import prepare
+from zoo.prepare import prepare, resolved
 from zoo.training.fitting import fit_models
 
 BATCH_SIZE = 128
@@ -28,6 +28,7 @@ PLAIN += ["stages.train.augment={shift:0,rotate:0,zoom:0}"]
 def our_epoch(*overrides: str) -> Callable[[], object]:
     settings = compose([*overrides, *PLAIN])
     dataset = prepare(settings)
+    settings = resolved(settings, dataset)
     return lambda: fit_models(settings, dataset.schema, dataset.rows, [np.arange(dataset.n_train)])
 
 

@@ -7,7 +7,7 @@ from sklearn.neural_network import BernoulliRBM
 from timing import one_thread, race
 
 from recipes.config import compose
-from zoo.prepare import prepare
+from zoo.prepare import prepare, resolved
 from zoo.training.fitting import fit_models
 
 PLAIN = ["optimizer={name:SGD,lr:0.05}", "schedule.name=constant", "weight_decay=0", "epochs=1"]
@@ -22,6 +22,7 @@ def main() -> None:
         ["recipe=mnist_rbm", "eval.folds=0", "data.scaling=binary", *(f"stages.train.{own}" for own in PLAIN)]
     )
     dataset = prepare(settings)
+    settings = resolved(settings, dataset)
     x = (dataset.rows.numbers.flatten(1) > 127).float().numpy()  # float32, in which scikit-learn is fastest
     race(
         "An epoch of persistent CD",

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from recipes.config import compose
-from zoo.prepare import prepare
+from zoo.prepare import prepare, resolved
 from zoo.training.fitting import fit_models
 
 MEASURED_COMMAND = """
@@ -64,6 +64,7 @@ def cross_validation(*overrides: str) -> Callable[[], None]:
     """Our work to time: preprocessing, fitting and predicting for each fold. The table is read beforehand."""
     settings = compose(list(overrides))
     dataset = prepare(settings)
+    settings = resolved(settings, dataset)
     splits = dataset.protocol.splits
 
     def work() -> None:

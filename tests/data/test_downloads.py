@@ -44,3 +44,14 @@ def test_without_a_network_the_error_names_the_file_and_its_place(server, tmp_pa
     with pytest.raises(ZooError) as error:
         Download("set/set.csv", server.url, HASH).fetch()
     assert f"Download {server.url} and save it as {tmp_path / 'data/set/set.csv'}" in str(error.value)
+
+
+@pytest.mark.parametrize("known_hash", [HASH, None])
+def test_a_cut_download_is_not_kept_and_the_next_one_works(server, tmp_path, monkeypatch, known_hash):
+    download = Download("set/set.csv", server.url, known_hash)
+    with monkeypatch.context() as cut:
+        cut.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, file, out: out.write(file.read(5)))
+        with pytest.raises(ZooError, match=r"Could not download set\.csv"):
+            download.fetch()
+    assert not list((tmp_path / "data/set").iterdir())
+    assert download.fetch().read_bytes() == CONTENT

@@ -4,7 +4,8 @@ import torch
 from sklearn import preprocessing as sk
 
 from zoo.data.preprocessing import InputCoder, Scaler
-from zoo.data.schema import UNSEEN, Column, Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import UNSEEN, Column, Schema
 
 X = np.random.default_rng(0).lognormal(size=(30, 3))
 

@@ -184,3 +184,12 @@ def test_without_a_header_a_first_row_that_ends_in_a_blank_is_data(tmp_path, tit
         1,
         1,
     ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "odd"),
+    [(["5%", "0", "7", "8%"], "'7'"), (["$5", "6", "€7", "$8"], "'€7'"), (["1", "2", "7%"], "'7%'")],
+)
+def test_a_cell_in_other_units_is_named(table, cells, odd):
+    with pytest.raises(ZooError, match=f"{odd} in row 4, unlike most"):
+        table("\n".join(["a", *cells])).numbers("a")

@@ -23,9 +23,24 @@ ENVIRONMENT = os.environ | {
 QUICK = ["recipe=bodyfat", "stages.train.epochs=3", "eval.folds=2", "members=2"]
 
 
-def command(folder, *arguments):
-    line = [sys.executable, "-m", "recipes", "train", *QUICK, *arguments]
-    return subprocess.run(line, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, timeout=300)
+CUT = """
+import itertools, os, signal, time
+from zoo.corruption import masking
+from zoo.training import resuming
+
+resuming.SAVE_EVERY, calls = 0, itertools.count(1)
+
+def noise(x, level):
+    if str(next(calls)) == os.environ.get("CUT_AT") and os.environ["RANK"] == "0":
+        os.kill(os.getppid(), signal.SIGINT)
+        time.sleep(60)
+    return masking(x, level)
+"""
+
+
+def command(folder, *arguments, **variables):
+    line, environment = [sys.executable, "-m", "recipes", *arguments], ENVIRONMENT | variables
+    return subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 
 
 def test_two_nodes_agree_with_each_other_and_with_one_process(tmp_path):
@@ -58,19 +73,39 @@ def test_two_nodes_agree_with_each_other_and_with_one_process(tmp_path):
     assert first["rbm"]["weight"].std() > 0.015  # it started at 0.01
 
 
-def test_two_devices_write_one_run_that_scores_each_row_once(tmp_path):
-    result = command(tmp_path, "trainer.devices=2")
+def test_two_devices_write_one_run_and_resume_it_to_the_same_weights(tmp_path):
+    """The user's own noise function sends the Ctrl-C, in the second layer's fit."""
+    (tmp_path / "cut.py").write_text(CUT)
+    settings = ["model=stacked_autoencoder", "stages.pretrain.noise.name=cut.noise", "trainer.devices=2"]
+    settings += ["stages.pretrain.epochs=4", "stages.pretrain.batch_size=40", "model.dropout=0.2"]
+    result = command(tmp_path, "train", *QUICK, *settings)
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.count("Report:") == 1
-    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
-    (run,) = (tmp_path / "runs").iterdir()
-    assert pd.read_csv(run / "predictions.csv")["row"].tolist() == list(range(71))
+    (whole,) = (tmp_path / "runs").iterdir()
+    assert pd.read_csv(whole / "predictions.csv")["row"].tolist() == list(range(71))
+
+    result = command(tmp_path, "train", *QUICK, *settings, "out=broken", CUT_AT="21")
+    assert (result.returncode, result.stderr) == (130, "Interrupted.\nTo go on: zoo resume broken\n")
+    assert torch.load(tmp_path / "broken/checkpoints/pretrain-2-1.ckpt")["epoch"] == 2
+    result = command(tmp_path, "resume", "broken")
+    assert (result.returncode, result.stderr) == (0, "")
+    weights = [(run / "model/model.safetensors").read_bytes() for run in (whole, tmp_path / "broken")]
+    assert weights[0] == weights[1]
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_a_sweep_runs_through_a_launcher(tmp_path, launcher):
     one = "hydra.launcher.n_jobs=2" if launcher == "joblib" else "hydra.launcher.timeout_min=5"
-    result = command(tmp_path, "-m", "model=linear,classic", f"hydra/launcher={launcher}", one, "out=sweep")
+    result = command(
+        tmp_path,
+        "train",
+        *QUICK,
+        "-m",
+        "model=linear,classic",
+        f"hydra/launcher={launcher}",
+        one,
+        "out=sweep",
+    )
     assert result.returncode == 0, result.stderr
     assert set(pd.read_csv(tmp_path / "sweep/sweep.csv")["model"]) == {"linear", "classic"}
 
@@ -104,7 +139,7 @@ def test_other_precisions_learn_alike_and_leave_ordinary_weights(precision):
         small = ["stages.pretrain.epochs=20", "stages.train.epochs=40", "members=1", "eval.folds=0"]
         small += ["model.hidden_sizes=[64]"]
         settings = compose(["recipe=bodyfat", "model=dbn", *small, f"trainer.precision={precision}"])
-        return pipeline.fit_all(settings, prepare(settings))[2][0]
+        return pipeline.fit_all(settings, prepare(settings)).fits[0]
 
     fit, usual = fitted(precision), fitted("32-true").curves["train"][0].train
     assert {own.dtype for own in fit.model.network.parameters()} == {torch.float32}

@@ -29,7 +29,7 @@ def results(*trainer):
     found = {}
     for name, overrides in CASES.items():
         settings = compose([*BODYFAT, *overrides, *trainer])
-        (fit,) = pipeline.fit_all(settings, prepare(settings))[2]
+        (fit,) = pipeline.fit_all(settings, prepare(settings)).fits
         found[name] = fit.model.network.state_dict() | {
             "validation": torch.tensor(fit.curves["train"][0].validation)
         }

@@ -4,7 +4,8 @@ import torch
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.linear_model import LogisticRegression
 
-from zoo.data.schema import Column, Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Column, Schema
 from zoo.evaluation.baselines import fit_baselines
 
 RNG = np.random.default_rng(0)

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from recipes.run_folder import claimed, new_folder
+from recipes.command import Command
+from recipes.run_folder import Record, claimed, new_folder
 from zoo.errors import ZooError
 
 TRAIN = ["train", "data.path=homes.csv", "data.target=price", "stages.train.epochs=2", "eval.folds=0"]
@@ -64,7 +65,10 @@ def test_runs_that_start_together_do_not_share_a_folder(zoo):
     with ThreadPoolExecutor(8) as pool:
         assert len(set(pool.map(lambda _: new_folder(None, "homes"), range(8)))) == 8
     first, second = new_folder("run", ""), new_folder("run", "")
-    with claimed(first, "first"):
-        with pytest.raises(ZooError, match="never overwritten"), claimed(second, "second"):
-            pass
-        assert (first / "config.yaml").read_text() == "first"
+    record = Record(Command(["train"], []))
+    refused = pytest.raises(ZooError, match="Another process")
+    with claimed(first, record, "first"), refused, claimed(second, record, "second"):
+        pass
+    with pytest.raises(ZooError, match="unfinished run"), claimed(second, record, "second"):
+        pass
+    assert (first / "config.yaml").read_text() == "first"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
 
 import zoo as library
 from recipes.run_folder import held
@@ -132,3 +133,30 @@ def test_changed_data_a_second_process_and_damage_are_refused(zoo, steps, homes,
     assert zoo("resume", ".").code == 0
     assert "has finished" in zoo("resume", ".").out
     assert "holds no run" in zoo("resume", "model").err
+
+
+def test_a_sweep_goes_on_with_its_unfinished_runs_and_ranks_them_all(zoo, steps, homes):
+    sweep = ["train", "-m", *DATA, "eval.folds=2", "stages.train.epochs=2", "seed=1,2,3"]
+    assert zoo(*sweep, "out=whole").code == 0
+    each = len(steps) // 3
+    steps.limit = len(steps) + each + 3
+    assert zoo(*sweep, "out=broken").err.endswith("To go on: zoo resume broken\n")
+    assert "no changes" in zoo("resume", "broken", "stages.train.patience=2").err
+    homes[1:].to_csv("homes.csv", index=False)
+    assert "homes.csv has changed" in zoo("resume", "broken").err
+    homes.to_csv("homes.csv", index=False)
+    assert zoo("resume", "broken").code == 0
+    assert len(steps) == 6 * each + 1  # only the step that was cut off is made again
+    assert Path("broken/sweep.csv").read_text() == Path("whole/sweep.csv").read_text()
+
+
+def test_fine_tuning_resumes_and_its_config_says_what_ran(zoo, steps, homes, train):
+    train(homes, "price").predictor.save("source")
+    tune = ["finetune", "source", "data.path=homes.csv", "eval.folds=0", "stages.train.epochs=4"]
+    assert zoo(*tune, "out=whole").code == 0
+    steps.limit = len(steps) + 5
+    assert zoo(*tune, "out=broken").code == 130
+    assert zoo("resume", "broken").code == 0
+    assert_same("whole", "broken")
+    config = yaml.safe_load(Path("broken/config.yaml").read_text())
+    assert (config["model"]["hidden_sizes"], config["data"]["scaling"]) == ([16], "standard")

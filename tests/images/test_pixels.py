@@ -7,7 +7,7 @@ from scipy import ndimage
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images import reading
-from zoo.images.coding import Augmentation
+from zoo.images.augmentation import Augmentation
 from zoo.images.reading import pixels
 
 GREY, INK = ImageForm(1, 6, 8, ink=False), ImageForm(1, 28, 28, ink=True)

@@ -7,7 +7,7 @@ from zoo.losses import SquaredError
 from zoo.models import Autoencoder
 from zoo.stack import Stack
 from zoo.tasks.reconstruction import Reconstruction
-from zoo.training.batches import Batch
+from zoo.tasks.task import Batch
 
 
 @pytest.mark.reference("sparse_autoencoder")

@@ -7,7 +7,7 @@ import zoo
 from zoo.errors import ZooError, ZooWarning
 from zoo.series.bands import Band
 from zoo.series.decomposition import Decomposer
-from zoo.series.fitting import _examples, _prepared
+from zoo.training.forecasters import _examples, _prepared
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(not backtested|extrapolated)")
 T = np.arange(120.0)

@@ -111,3 +111,10 @@ def test_bad_series_are_refused(read, sales, change, overrides, message):
 def test_a_spreadsheets_serial_numbers_are_dates(read):
     dataset = read(pd.DataFrame({"Date": range(44206, 44246), "units": np.arange(40.0) % 7}))
     assert (dataset.layout.calendar.labels([0]), dataset.method.seasons) == (["2021-01-10"], [7])
+
+
+def test_steps_before_the_first_value_are_counted(read, sales):
+    dataset = read(sales.assign(units=sales["units"].mask(sales.index < 7)))
+    assert (len(dataset.series[0]), dataset.notes) == (89, ["Not used: 7 steps before the first value."])
+    late = read(sales.assign(price=sales["price"].mask(sales.index < 30)), "data.target=[units,price]")
+    assert late.notes == ["Not used: 30 steps before every target has a value."]

@@ -5,7 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import Rows, Schema, match_columns
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema, match_columns
 from zoo.data.table import Table
 from zoo.errors import ZooError, counted
 

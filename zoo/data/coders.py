@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from zoo.data.image_coding import ImageCoder
 from zoo.data.preprocessing import InputCoder
 from zoo.data.schema import Schema
 from zoo.data.sequence_coding import StepCoder, SummaryCoder
-from zoo.images.coding import ImageCoder
 from zoo.models.registry import architecture_of, is_convolutional, is_recurrent
 
 

@@ -11,13 +11,13 @@ from zoo.data.checks import rare_classes, refuse_totals_row, repeated_rows, shar
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
 from zoo.data.sequences import infer_order, read_examples
 from zoo.data.splits import Protocol, make_protocol, ordered_protocol
 from zoo.data.table import Table
 from zoo.data.times import time_column
 from zoo.errors import ZooError, counted
-from zoo.resolving import is_supervised, pretrains
 from zoo.settings import Settings
 
 FEWEST_ROWS = 4
@@ -47,7 +47,7 @@ def prepare_rows(settings: Settings, table: Table, known: Schema | None) -> Data
     id = data.id and find_columns("data.id", data.id, table.columns)[0]
     time = time_column(table, data) if data.kind == "sequences" else None
     reserved = {fold_column: "holds the folds", time: "orders the rows", id: "tells the sequences apart"}
-    inference = infer(table, data, reserved, known, is_supervised(settings))
+    inference = infer(table, data, reserved, known, settings.last_stage.is_supervised)
     schema, notes = inference.schema, inference.notes
     refuse_totals_row(table, schema)
     if known and known.order:
@@ -93,7 +93,7 @@ def prepare_rows(settings: Settings, table: Table, known: Schema | None) -> Data
         dataset.groups = (
             table.text(name).reindex(table.frame.index).fillna("").to_numpy()[positions[:n_train]]
         )
-    elif pretrains(settings) and not schema.order:
+    elif settings.pretrains and not schema.order:
         _add_unlabelled(dataset, table)
     return dataset
 

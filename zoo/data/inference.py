@@ -43,10 +43,8 @@ def infer(
     """
     if known is None:
         return _Inferrer(table, data).run(reserved, supervised)
-    targets, names = (
-        find_columns("data.target", data.target or [], table.columns),
-        match_columns(known.inputs, table),
-    )
+    targets = find_columns("data.target", data.target or [], table.columns)
+    names = match_columns(known.inputs, table)
     inference = infer_targets(table, data, known) if supervised else Inference(Schema([], []), {}, [])
     if copied := [name for name in targets if name in names.values()]:
         raise ZooError(

@@ -3,7 +3,8 @@
 import pandas as pd
 from sklearn.tree import DecisionTreeClassifier
 
-from zoo.data.schema import Column, Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Column, Schema
 
 COPY = 0.98  # the share of the target's variation that one input must explain to be named
 

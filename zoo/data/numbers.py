@@ -30,7 +30,9 @@ class NumberCells:
         self.column = column
         text = as_text(column, missing)
         text = text[~text.str.lower().isin(MISSING_NUMBER)]
+        self.currencies = text[:0]
         if text.str.contains("[−$€£¥₹(]").any():
+            self.currencies = text.str.extract("([$€£¥₹])")[0].dropna()
             text = text.str.replace("−", "-").str.replace(" ?[$€£¥₹] ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
         self.text, self._values = text, dict[str, np.ndarray]()
@@ -63,8 +65,15 @@ class NumberCells:
                 "that the other cells use. Correct the cell, or set data.decimal."
             )
         digits = self.text.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(",", ".")
-        values = digits.astype(float) / np.where(self.text.str.endswith("%"), 100, 1)
-        return finite(values.reindex(self.column.index))
+        values, is_percent = digits.astype(float), self.text.str.endswith("%")
+        self._refuse_mixed(self.currencies, "is in another currency")
+        self._refuse_mixed(is_percent[values != 0], "differs in its percent sign")
+        return finite((values / np.where(is_percent, 100, 1)).reindex(self.column.index))
+
+    def _refuse_mixed(self, units: pd.Series, how: str) -> None:
+        if units.nunique() > 1:
+            row = units.index[units != units.mode()[0]][0]
+            raise ZooError(f"{cell(self.column, row)}, unlike most of its cells: it {how}. Write them alike.")
 
 
 def finite(column: pd.Series) -> np.ndarray:

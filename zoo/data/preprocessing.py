@@ -8,7 +8,8 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
 from zoo.errors import choose
 
 MOST_LEVELS = 200  # one-hot inputs for one column; its rarest categories beyond these count as unseen
@@ -143,25 +144,15 @@ class InputCoder(nn.Module):
         numbers, flags, one_hot = x.double().tensor_split([n_numbers, n_numbers + n_flags], 1)
         numbers = self.scaler.inverse(numbers)
         numbers[:, self.flagged] = numbers[:, self.flagged].masked_fill(flags > 0.5, torch.nan)
-        parts = zip(self.level.split(self.slots), one_hot.split(self.slots, 1), strict=True)
-        codes = (
-            [
-                level[(own + 1e-6 * torch.rand_like(own)).masked_fill(level < 0, -torch.inf).argmax(1)]
-                for level, own in parts
-            ]
-            if self.slots
-            else []
-        )
         frame = pd.DataFrame()
         for column in schema.inputs:
-            is_category = column.kind == "category"
-            values = pd.Series(
-                (
-                    codes[schema.categories.index(column)]
-                    if is_category
-                    else numbers[:, schema.numeric.index(column)]
-                ).numpy()
-            )
+            if column.kind == "category":
+                is_own = self.owner == schema.categories.index(column)
+                level, scores = self.level[is_own], one_hot[:, is_own]
+                scores = (scores + 1e-6 * torch.rand_like(scores)).masked_fill(level < 0, -torch.inf)
+                values = pd.Series(level[scores.argmax(1)].numpy())
+            else:
+                values = pd.Series(numbers[:, schema.numeric.index(column)].numpy())
             if column.kind == "ordered":
                 values = values.round().clip(0, len(column.levels) - 1)
             if column.levels:

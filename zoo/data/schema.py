@@ -1,6 +1,5 @@
 """The columns of a model, with their types. They are fixed at training and applied to every later table."""
 
-import hashlib
 import zlib
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -9,10 +8,10 @@ import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from zoo.data.cells import cell, column_hint, find_column, spelling
 from zoo.data.dates import date_features
+from zoo.data.rows import Rows
 from zoo.data.table import Table
 from zoo.errors import ZooError, counted, listed, suggestion
 
@@ -64,53 +63,6 @@ class Column:
 def _as_numbers(values: list[str]) -> pd.Series:
     text = pd.Series(values, dtype=str)
     return text.where(text.str.fullmatch(r"-?[0-9]{1,15}(?:\.[0-9]+)?")).astype(float)
-
-
-@dataclass
-class Rows:
-    """A table as tensors, before any fitted step.
-
-    Sequences have an axis of steps before the last of `numbers` and `codes`. They are padded at their ends,
-    and one more code says whether a step is real. For images, `numbers` are uint8 pixels (rows, channels,
-    height, width), or a `PixelFile` of them.
-    """
-
-    numbers: Tensor  # (rows, numeric inputs), float64, NaN where missing
-    codes: Tensor  # (rows, category inputs); a missing cell has the code after the last level
-    targets: Tensor  # (rows, targets), float64: numbers, or the class's code. No columns when predicting.
-
-    def __len__(self) -> int:
-        return len(self.numbers)
-
-    def __getitem__(self, index: Any) -> "Rows":
-        return Rows(self.numbers[index], self.codes[index], self.targets[index])
-
-    def __add__(self, other: "Rows") -> "Rows":
-        steps = max(self.numbers.shape[-2], other.numbers.shape[-2])
-        both = [rows.padded(steps) if rows.numbers.dim() > 2 else rows for rows in (self, other)]
-        return Rows(*(torch.cat([getattr(rows, name) for rows in both]) for name in vars(self)))
-
-    def padded(self, steps: int) -> "Rows":
-        """Sequences, with that many steps."""
-        more = (0, 0, 0, steps - self.numbers.shape[1])
-        return Rows(F.pad(self.numbers, more), F.pad(self.codes, more), self.targets)
-
-    def to(self, device: torch.device) -> "Rows":
-        return Rows(self.numbers.to(device), self.codes.to(device), self.targets.to(device))
-
-    def frame(self) -> pd.DataFrame:
-        """Each row's values side by side. A sequence is given by its steps' sums, and an image by a hash."""
-        if self.numbers.dtype == torch.uint8:
-            images = (image for part in self.numbers.split(256) for image in part.numpy())
-            hashes = b"".join(hashlib.blake2b(image, digest_size=8).digest() for image in images)
-            return pd.DataFrame(np.frombuffer(hashes, np.uint16).reshape(-1, 4))
-        parts = [part.nansum(1) if part.dim() > 2 else part for part in vars(self).values()]
-        return pd.DataFrame(np.column_stack(parts))
-
-    def fingerprints(self) -> np.ndarray:
-        """A 64-bit hash of each row."""
-        values = self.frame().astype(np.float32)
-        return pd.util.hash_pandas_object(values.fillna(np.inf), index=False).to_numpy().astype(np.int64)
 
 
 @dataclass

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from zoo.data.preprocessing import InputCoder
-from zoo.data.schema import Order, Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Order, Schema
 
 STATIONS = 8  # places along a sequence at which it is sampled
 

@@ -7,7 +7,8 @@ import pandas as pd
 import torch
 
 from zoo.data.cells import find_column, spelling
-from zoo.data.schema import Order, Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Order, Schema
 from zoo.data.table import Table
 from zoo.data.times import read_times
 from zoo.errors import ZooError, counted

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
 from zoo.data.splits import Protocol
 from zoo.errors import ZooError
 from zoo.evaluation.confusion import confusion_statistics, confusion_table
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.importance import permutation_importance
 from zoo.evaluation.scores import FEWEST_ROWS, Scores, score
-from zoo.predictor.fitted import FittedModel
+from zoo.fitted.model import FittedModel
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}

@@ -12,10 +12,12 @@ from torch import Tensor
 
 from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetCoder
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
+from zoo.fitted.model import FittedModel
+from zoo.fitted.trees import Trees
 from zoo.models import Linear
-from zoo.predictor.fitted import FittedModel
-from zoo.predictor.trees import Trees
+from zoo.seeding import seeded
 
 ABSENT = -20.0  # the logit of a class that the training rows lack
 
@@ -24,10 +26,8 @@ def fit_baselines(
     schema: Schema, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
 ) -> dict[str, FittedModel]:
     """Each baseline on these rows, with standard scaling whatever scaling the network uses."""
-    inputs, targets = (
-        input_coder(schema).fit(rows, "standard"),
-        TargetCoder(schema).fit(rows.targets, "standard"),
-    )
+    inputs = input_coder(schema).fit(rows, "standard")
+    targets = TargetCoder(schema).fit(rows.targets, "standard")
     x = inputs(rows.numbers, rows.codes, torch.float64).numpy()
     if schema.labels:
         y = rows.targets[:, 0].long()
@@ -93,7 +93,7 @@ def _classifiers(
 
 
 def linear_module(coefficients: np.ndarray, intercepts: np.ndarray) -> Linear:
-    with torch.random.fork_rng(devices=[]):
+    with seeded():
         linear = Linear(n_inputs=coefficients.shape[1], n_outputs=len(coefficients)).double()
     linear.head.load_state_dict(
         {"weight": torch.tensor(coefficients), "bias": torch.tensor(intercepts).view(-1)}

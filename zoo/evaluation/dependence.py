@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from zoo.data.schema import Column, Rows, Schema
-from zoo.predictor.fitted import FittedModel
+from zoo.data.rows import Rows
+from zoo.data.schema import Column, Schema
+from zoo.fitted.model import FittedModel
 
 MOST_LEVELS = 12
 

@@ -31,14 +31,10 @@ class HeldOut:
         own = self.predicted["model"]
         if self.measures:
             parts = [pd.DataFrame(own, columns=self.measures)]
-        elif schema.labels:
-            parts = [
-                pd.DataFrame({"observed": np.array(schema.labels)[self.classes]}),
-                schema.prediction_frame(own),
-            ]
         else:
+            observed = np.array(schema.labels)[self.classes] if schema.labels else self.observed
             parts = [
-                pd.DataFrame(self.observed, columns=schema.output_names("observed")),
+                pd.DataFrame(observed, columns=schema.output_names("observed")),
                 schema.prediction_frame(own),
             ]
         frame = pd.concat([self.index, *parts], axis=1)

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
 from zoo.evaluation.metrics import SMALLEST_PROBABILITY
-from zoo.predictor.fitted import FittedModel
+from zoo.fitted.model import FittedModel
 
 
 def permutation_importance(

@@ -79,10 +79,8 @@ class ClassMetrics:
         self.observed, self.is_binary = observed, n_classes == 2
         self.classes = [positive] if self.is_binary else list(range(n_classes))
         self.surprise = -np.log(probabilities[np.arange(n_rows), observed].clip(SMALLEST_PROBABILITY))
-        self.is_observed, self.is_predicted = (
-            _indicator(observed, n_classes),
-            _indicator(predicted, n_classes),
-        )
+        self.is_observed = _indicator(observed, n_classes)
+        self.is_predicted = _indicator(predicted, n_classes)
         self.is_hit = self.is_observed * self.is_predicted
         scores = probabilities if ranks else np.zeros_like(probabilities)
         self.ties = [_indicator(np.unique(-scores[:, k], return_inverse=True)[1]) for k in self.classes]

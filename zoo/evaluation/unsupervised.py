@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 import torch
 
-from zoo.data.schema import Rows, Schema
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
 from zoo.data.splits import Protocol
 from zoo.evaluation.assessment import Assessment, scored_index
 from zoo.evaluation.held_out import HeldOut
+from zoo.fitted.coding_model import CodingModel, baseline_network
 from zoo.models import RBM
-from zoo.predictor.coding_model import CodingModel, baseline_network
 from zoo.sampling.likelihood import is_enumerable, reverse_ais
+from zoo.seeding import seeded
 
 REVERSED_ROWS = 100
 AIS_STEPS = (2000, 10_000)  # for a small RBM; for a large one
@@ -71,8 +73,7 @@ class CodeAssessment(Assessment):
         if is_enumerable(rbm):
             return how
         base, steps = self.models[0]["independent"].network.visible_bias, annealing_steps(rbm)
-        with torch.no_grad(), torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
+        with torch.no_grad(), seeded():
             gap = reverse_ais(rbm, states, base, steps=steps) + rbm.free_energy(states) + model.log_partition
         value = self.scores.table["model"]["log_likelihood"].value
         return how | {"steps": steps, "reverse_ais": value + float(gap.mean())}

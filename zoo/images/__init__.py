@@ -1,1 +1,1 @@
-"""Images: folders and named sets, their way to one form, and their pixels as a network's inputs."""
+"""Images: folders and named sets, their way to one form, and augmentation."""

@@ -14,7 +14,8 @@ import torch
 from PIL import Image
 
 from zoo.data.cells import tidy
-from zoo.data.schema import UNSEEN, Column, ImageForm, Rows
+from zoo.data.rows import Rows
+from zoo.data.schema import UNSEEN, Column, ImageForm
 from zoo.errors import ZooError, counted, listed, suggestion
 from zoo.images.pixel_file import PixelFile
 from zoo.images.reading import FORMATS, Picture, pixels

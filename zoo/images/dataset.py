@@ -18,7 +18,6 @@ from zoo.images.album import Album, image_rows
 from zoo.images.datasets import IMAGE_SETS
 from zoo.images.reading import Picture, opened
 from zoo.limits import check_size
-from zoo.resolving import is_supervised
 from zoo.settings import Data, Settings
 
 LABEL = "label"
@@ -30,7 +29,7 @@ LOOKED_AT = 300  # images that the size and the colour are inferred from
 def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
     """`known` is the schema of a model that is fine-tuned."""
     data, how = settings.data, settings.eval
-    supervised = is_supervised(settings)
+    supervised = settings.last_stage.is_supervised
     train, *test = albums = _albums(data, supervised)
     if not data.test_path and (how.holdout or how.folds != 1):
         test, albums = [], [train]  # a named set's test images stay unseen while settings are chosen

@@ -1,6 +1,6 @@
 """Learning without labels: an autoencoder or an RBM of a table's rows, or of images."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -9,39 +9,33 @@ import torch
 from zoo.data.dataset import Dataset
 from zoo.errors import choose
 from zoo.evaluation.unsupervised import CodeAssessment, annealing_steps, assess_codes, fit_baselines
+from zoo.fitted.coding_model import CodingModel
+from zoo.jobs.job import Job, Report
 from zoo.jobs.rows import final_rows, fingerprints
 from zoo.models import RBM
 from zoo.models.registry import build, complete
-from zoo.predictor.coding_model import CodingModel
 from zoo.predictor.encoder import Encoder
-from zoo.resolving import with_units
 from zoo.sampling.likelihood import has_likelihood
-from zoo.settings import Settings
-from zoo.training.fitting import Fit, fit_models, labelled_rows
+from zoo.training.fitting import Fit, fit_models
+from zoo.training.labels import labelled_rows
 from zoo.training.resuming import Place
 
 
 @dataclass
-class CodeJob:
-    settings: Settings
+class CodeJob(Job):
     dataset: Dataset
 
     def __post_init__(self) -> None:
         self.everything = final_rows(self.dataset)
-        model = with_units(self.settings, self.dataset.schema, self.dataset.rows).model
         with torch.device("meta"):
-            network = build(complete(model, (1,), 0))
+            network = build(complete(self.settings.model, (1,), 0))
         is_scored = isinstance(network, RBM) and has_likelihood(network)
         metrics = {name: name for name in ["log_likelihood"] * is_scored + ["reconstruction_error"]}
         self.metric = choose("eval.metric", self.settings.eval.metric or next(iter(metrics)), metrics)
         self.fitted: dict[bytes, dict[str, CodingModel]] = {}  # the baselines, by training set
 
     def fit(
-        self,
-        training_sets: list[np.ndarray],
-        report: Callable[[float], None],
-        place: Place | None,
-        seeds: Sequence[int],
+        self, training_sets: list[np.ndarray], report: Report, place: Place | None, seeds: Sequence[int]
     ) -> list[Fit]:
         """The baselines are fitted here too: they share its preprocessing, and AIS starts from one."""
         own = self.dataset
@@ -63,9 +57,6 @@ class CodeJob:
 
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, CodingModel]:
         return self.fitted[training_set.tobytes()]
-
-    def baseline_key(self) -> None:
-        """They follow the model's width and units, so runs cannot share them."""
 
     def assess(self, models: list[dict], final: Fit) -> CodeAssessment:
         own = self.dataset

@@ -6,10 +6,11 @@ import numpy as np
 
 from zoo.data.coders import input_coder
 from zoo.evaluation.baselines import constant_classifier
+from zoo.fitted.model import FittedModel
 from zoo.jobs.rows import RowJob
-from zoo.predictor.fitted import FittedModel
 from zoo.settings import Stage
-from zoo.training.fitting import class_weights, fit_models, labelled_rows
+from zoo.training.fitting import fit_models
+from zoo.training.labels import class_weights, labelled_rows
 
 
 class ImageJob(RowJob):

@@ -1,6 +1,6 @@
 """Predicting a target for each row, or for each sequence."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +9,13 @@ from zoo.data.dataset import Dataset
 from zoo.evaluation.assessment import RowAssessment, assess
 from zoo.evaluation.baselines import fit_baselines
 from zoo.evaluation.scores import verdict_metric
+from zoo.fitted.model import FittedModel
+from zoo.jobs.job import Job, Report
 from zoo.losses import CrossEntropy
 from zoo.models.registry import architecture_of
-from zoo.predictor.fitted import FittedModel
 from zoo.predictor.predictor import Predictor
-from zoo.settings import Settings
-from zoo.training.fitting import Fit, class_weights, fit_models, labelled_rows
+from zoo.training.fitting import Fit, fit_models
+from zoo.training.labels import class_weights, labelled_rows
 from zoo.training.objective import make_loss
 from zoo.training.resuming import Place
 from zoo.transfer import keeps_head
@@ -36,8 +37,7 @@ def fingerprints(dataset: Dataset, rows: np.ndarray) -> np.ndarray:
 
 
 @dataclass
-class RowJob:
-    settings: Settings
+class RowJob(Job):
     dataset: Dataset
 
     def __post_init__(self) -> None:
@@ -48,11 +48,7 @@ class RowJob:
         self.everything = final_rows(self.dataset)
 
     def fit(
-        self,
-        training_sets: list[np.ndarray],
-        report: Callable[[float], None],
-        place: Place | None,
-        seeds: Sequence[int],
+        self, training_sets: list[np.ndarray], report: Report, place: Place | None, seeds: Sequence[int]
     ) -> list[Fit]:
         own = self.dataset
         unlabelled = np.arange(len(own.rows) - own.n_unlabelled, len(own.rows))
@@ -62,7 +58,6 @@ class RowJob:
         )
 
     def source_model(self, fit: Fit) -> FittedModel | None:
-        """The model that is fine-tuned, as it was, if it answers the same question."""
         source = self.dataset.source
         return source.model if source and keeps_head(source.schema, self.dataset.schema) else None
 
@@ -75,7 +70,6 @@ class RowJob:
         )
 
     def baseline_key(self) -> tuple | None:
-        """All that the baselines depend on, besides their training sets."""
         contents = (hash(part.numpy().tobytes()) for part in vars(self.dataset.rows).values())
         choices = self.last.class_weight, self.settings.data.train_size, self.settings.eval.seed
         return repr(self.dataset.schema), repr(choices), *contents

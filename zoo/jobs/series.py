@@ -1,25 +1,24 @@
 """Forecasting. A training set is the steps of the calendar before an origin."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from zoo.errors import choose
 from zoo.evaluation.metrics import FOR_SERIES
+from zoo.jobs.job import Job, Report
 from zoo.predictor.forecaster import Forecaster
 from zoo.series.backtest import Backtest, backtest
 from zoo.series.dataset import SeriesSet
-from zoo.series.fitting import fit_forecasters, fit_series_baselines
 from zoo.series.model import SeriesModel
-from zoo.settings import Settings
 from zoo.training.fitting import Fit
+from zoo.training.forecasters import fit_forecasters, fit_series_baselines
 from zoo.training.resuming import Place
 
 
 @dataclass
-class SeriesJob:
-    settings: Settings
+class SeriesJob(Job):
     dataset: SeriesSet
 
     def __post_init__(self) -> None:
@@ -32,11 +31,7 @@ class SeriesJob:
         self.everything = np.arange(min(series.start for series in dataset.series), dataset.end)
 
     def fit(
-        self,
-        training_sets: list[np.ndarray],
-        report: Callable[[float], None],
-        place: Place | None,
-        seeds: Sequence[int],
+        self, training_sets: list[np.ndarray], report: Report, place: Place | None, seeds: Sequence[int]
     ) -> list[Fit]:
         ends = [int(steps[-1]) + 1 for steps in training_sets]
         return fit_forecasters(self.settings, self.dataset, ends, report, place, seeds)
@@ -47,9 +42,6 @@ class SeriesJob:
 
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict:
         return fit_series_baselines(self.dataset, int(training_set[-1]) + 1)
-
-    def baseline_key(self) -> None:
-        """They are too quick to be worth sharing."""
 
     def assess(self, models: list[dict], final: Fit) -> Backtest:
         own, coverage = self.dataset, self.settings.eval.coverage

@@ -17,10 +17,8 @@ class MirroredLayer(nn.Module):
         super().__init__()
         self.activation, self.output = Activation(activation), Activation(output)
         self.weight = nn.Parameter(torch.empty(n_hidden, n_inputs))
-        self.bias, self.decoder_bias = (
-            nn.Parameter(torch.zeros(n_hidden)),
-            nn.Parameter(torch.zeros(n_inputs)),
-        )
+        self.bias = nn.Parameter(torch.zeros(n_hidden))
+        self.decoder_bias = nn.Parameter(torch.zeros(n_inputs))
         draw_weights(self.weight, self.activation)
         # Untied, it still starts as the mirror image, which already reconstructs a little.
         self.decoder_weight = None if tied else nn.Parameter(self.weight.detach().clone())

@@ -41,9 +41,8 @@ class KNN(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         nearest = self.neighbours(x.reshape(-1, x.shape[-1]))
         votes = self.weights[nearest, None]
-        return ((self.targets[nearest] * votes).sum(1) / votes.sum(1)).view(
-            *x.shape[:-1], self.targets.shape[1]
-        )
+        means = (self.targets[nearest] * votes).sum(1) / votes.sum(1)
+        return means.view(*x.shape[:-1], self.targets.shape[1])
 
     @torch.no_grad()
     def neighbours(self, x: Tensor) -> Tensor:

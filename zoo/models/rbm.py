@@ -93,9 +93,8 @@ class RBM(Network):
 
     def free_energy(self, v: Tensor) -> Tensor:
         """-log sum_h exp(-E(v, h)): (..., n_visible) -> (...)."""
-        return self.visible_energy(v, self.visible_bias) - self.hidden.log_partition(
-            self.hidden_total(v)
-        ).sum(-1)
+        hidden = self.hidden.log_partition(self.hidden_total(v)).sum(-1)
+        return self.visible_energy(v, self.visible_bias) - hidden
 
     def pseudo_log_likelihood(self, v: Tensor, units: slice = slice(None)) -> Tensor:
         """Sum over binary `units` of log P(v_i | the others): (..., rows, n_visible) -> (..., rows)."""

@@ -112,6 +112,11 @@ def is_recurrent(spec: Mapping[str, Any]) -> bool:
     return issubclass(architecture_of(spec), SimpleRecurrent)
 
 
+def is_direct(spec: Mapping[str, Any]) -> bool:
+    """Whether it is solved for by its own `fit`, and not trained."""
+    return hasattr(architecture_of(spec), "fit")
+
+
 def is_convolutional(spec: Mapping[str, Any]) -> bool:
     return "in_channels" in inspect.signature(architecture_of(spec)).parameters
 

@@ -9,13 +9,14 @@ from torch import Tensor, nn
 from zoo.data.coders import input_coder
 from zoo.data.preprocessing import InputCoder, TargetCoder
 from zoo.data.schema import Column, ImageForm, Order, Schema
+from zoo.fitted.coding_model import CodingModel, baseline_network
+from zoo.fitted.model import FittedModel
+from zoo.fitted.trees import Trees
 from zoo.models import Linear
 from zoo.models.registry import build_for_examples
-from zoo.predictor.coding_model import CodingModel, baseline_network
 from zoo.predictor.encoder import Encoder
-from zoo.predictor.fitted import FittedModel
-from zoo.predictor.predictor import Predictor, Trained
-from zoo.predictor.trees import Trees
+from zoo.predictor.predictor import Predictor
+from zoo.predictor.trained import Trained
 
 Description = dict[str, Any]
 Tensors = dict[str, Tensor]
@@ -41,19 +42,15 @@ def pack(trained: Trained) -> tuple[Description, Tensors]:
 def unpack(description: Description, tensors: Tensors) -> Any:
     columns = description["schema"]
     inputs, targets = ([Column(**column) for column in columns[side]] for side in ("inputs", "targets"))
-    order, image = (
-        columns["order"] and Order(**columns["order"]),
-        columns["image"] and ImageForm(**columns["image"]),
-    )
+    order = columns["order"] and Order(**columns["order"])
+    image = columns["image"] and ImageForm(**columns["image"])
     schema = Schema(inputs, targets, columns["positive"], order, image)
     has_steps = description["kind"] == "series" or bool(schema.order)
     networks = [
         build_for_examples(description["architecture"], has_steps) for _ in range(description["members"])
     ]
-    unpack_own = {"rows": _unpack_predictor, "codes": _unpack_encoder, "series": _unpack_forecaster}[
-        description["kind"]
-    ]
-    return unpack_own(description, tensors, schema, networks)
+    by_kind = {"rows": _unpack_predictor, "codes": _unpack_encoder, "series": _unpack_forecaster}
+    return by_kind[description["kind"]](description, tensors, schema, networks)
 
 
 def _pack_predictor(predictor: Any) -> tuple[Description, dict[str, Any]]:
@@ -134,7 +131,8 @@ def _unpack_forecaster(description: Description, tensors: Tensors, schema: Schem
     from zoo.series.bands import Band
     from zoo.series.calendar import Calendar
     from zoo.series.decomposition import Decomposer
-    from zoo.series.history import Layout, Series
+    from zoo.series.history import Series
+    from zoo.series.layout import Layout
     from zoo.series.model import Method, Naive, SeriesModel
     from zoo.series.windows import Window
 

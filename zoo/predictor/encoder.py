@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from zoo.errors import ZooError
-from zoo.predictor.predictor import RowModel, Source
+from zoo.predictor.predictor import RowModel
+from zoo.predictor.trained import Source
 
 if TYPE_CHECKING:
     from zoo.evaluation.unsupervised import CodeAssessment

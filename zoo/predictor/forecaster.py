@@ -13,12 +13,14 @@ from zoo.data.cells import find_column, spelling
 from zoo.data.checks import refuse_totals_row
 from zoo.data.splits import Protocol, Split
 from zoo.errors import ZooError, counted, listed
-from zoo.predictor.predictor import Source, Trained, warn
+from zoo.predictor.trained import Source, Trained, warn
 from zoo.series.backtest import Backtest, backtest, ruler_of
 from zoo.series.bands import Band, Ruler
-from zoo.series.dataset import FEWEST_STEPS, MOST_HORIZON, origins_between
-from zoo.series.history import Layout, Series, gap_notes
+from zoo.series.dataset import FEWEST_STEPS, MOST_HORIZON
+from zoo.series.history import Series, gap_notes
+from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
+from zoo.series.origins import origins_between
 
 
 @dataclass(repr=False)
@@ -51,16 +53,14 @@ class Forecaster(Trained):
         else:
             if horizon > self.bands[0].horizon:
                 warn([f"Intervals beyond the backtest's {counted(self.horizon, 'step')} are extrapolated."])
-            ruler, widths = (
-                ruler_of(self.model, histories),
-                np.column_stack([b.half_width(steps) for b in self.bands]),
-            )
+            ruler = ruler_of(self.model, histories)
+            widths = np.column_stack([band.half_width(steps) for band in self.bands])
             low, high = Ruler(ruler.log[:, None], ruler.scale[:, None]).around(predicted, widths)
             low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
 
-        columns: dict[str, Any] = (
-            {"series": np.repeat([h.name for h in histories], horizon)} if self.layout.id else {}
-        )
+        columns: dict[str, Any] = {}
+        if self.layout.id:
+            columns["series"] = np.repeat([history.name for history in histories], horizon)
         columns["time"] = self.layout.calendar.labels(np.concatenate([h.end - 1 + steps for h in histories]))
         for target in range(len(self.schema.targets)):
             for prefix, values in (("prediction", predicted), ("low", low), ("high", high)):

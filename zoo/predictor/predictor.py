@@ -2,87 +2,24 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
-from torch import nn
 
 from zoo.data.checks import refuse_totals_row, shared_rows
-from zoo.data.schema import Schema
 from zoo.data.sequences import Examples, read_examples
 from zoo.data.splits import Protocol, Split
-from zoo.data.table import Table
-from zoo.errors import ZooError, ZooWarning, counted, listed
+from zoo.errors import ZooError, counted
+from zoo.fitted.coding_model import CodingModel
 from zoo.images.album import Album, image_rows
-from zoo.models.registry import able_to
-from zoo.predictor.coding_model import CodingModel
+from zoo.predictor.trained import Source, Trained, warn
+from zoo.seeding import seeded
 from zoo.settings import FileFormat
 
 if TYPE_CHECKING:
     from zoo.evaluation.assessment import RowAssessment
-
-Source: TypeAlias = Table | pd.DataFrame | str | Path
-
-
-@dataclass(repr=False)
-class Trained:
-    """What every kind of saved model has."""
-
-    schema: Schema
-    architecture: dict[str, Any]  # the registered name and the arguments
-    model: Any
-    baselines: dict[str, Any]  # fitted on the same rows, so that later scores stand beside them too
-    metric: str
-    missing_values: list[str]
-
-    def __repr__(self) -> str:
-        targets = ", ".join(target.name for target in self.schema.targets)
-        return f"{type(self).__name__}({self.architecture['name']}{f' for {targets}' if targets else ''})"
-
-    @property
-    def module(self) -> nn.Module:
-        """The network, or an `Ensemble` of them."""
-        return self.model.network
-
-    def table(self, source: Source, form: FileFormat | None = None, labelled: bool = False) -> Any:
-        """The rows, read with the words for "missing" that the model was trained with."""
-        if isinstance(source, Table):
-            return source
-        return Table(source, self._spelling(form or FileFormat()))
-
-    def parts(self, path: Path, form: FileFormat) -> Iterator[Any]:
-        """A file, in pieces that can be answered one by one. Sequences and images come whole."""
-        if self.schema.order or self.schema.image:
-            return iter([self.table(path, form)])
-        return Table.chunks(path, self._spelling(form))
-
-    def _spelling(self, form: FileFormat) -> FileFormat:
-        return replace(form, missing_values=[*self.missing_values, *form.missing_values])
-
-    def require(self, ability: str) -> None:
-        if not hasattr(self.model.networks[0], ability):
-            name = self.architecture["name"]
-            raise ZooError(
-                f"The model is {name}, which cannot {ability}. These can: {listed(able_to(ability))}."
-            )
-
-    def export(self, path: str | Path) -> dict[str, Any]:
-        """Write one ONNX file, and return its metadata."""
-        from zoo.predictor.export import export
-
-        return export(self, Path(path))
-
-    def save(self, folder: str | Path) -> None:
-        """Write model.json and model.safetensors to a new folder."""
-        from zoo.predictor.storage import save
-
-        save(self, Path(folder))
 
 
 @dataclass(repr=False)
@@ -107,12 +44,8 @@ class RowModel(Trained):
 
     def examples(self, table: Any, labelled: bool) -> Examples:
         if form := self.schema.image:
-            rows, order = (
-                image_rows(
-                    [table], form, self.schema.targets[0] if labelled and self.schema.targets else None
-                ),
-                np.arange(len(table)),
-            )
+            target = self.schema.targets[0] if labelled and self.schema.targets else None
+            rows, order = image_rows([table], form, target), np.arange(len(table))
             return Examples(rows, order, table.notes, order, files=table.frame.get("file"))
         examples = read_examples(table, self.schema, labelled)
         if labelled:
@@ -134,14 +67,10 @@ class RowModel(Trained):
         self.require("sample")
         if self.schema.order:
             raise ZooError("This model reads summaries of sequences, so it cannot sample them.")
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed):
             x = self.model.networks[0].sample(count, means=bool(self.schema.image))
-            return (
-                self.model.inputs.inverse(x).numpy()
-                if self.schema.image
-                else self.model.inputs.inverse(x, self.schema)
-            )
+            inverse = self.model.inputs.inverse
+            return inverse(x).numpy() if self.schema.image else inverse(x, self.schema)
 
     def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
         raise ZooError(
@@ -155,11 +84,8 @@ class RowModel(Trained):
         warn(examples.notes + shared_rows(self.fingerprints, self.schema.by_label(examples.rows), noun))
         size = counted(len(examples.rows), "labelled " * bool(self.schema.targets) + noun)
         split = Split(train=np.arange(0), test=np.arange(len(examples.rows)))
-        return (
-            examples,
-            Protocol(f"{size} of {table.name}", [split]),
-            [{"model": self.model, **self.baselines}],
-        )
+        protocol = Protocol(f"{size} of {table.name}", [split])
+        return examples, protocol, [{"model": self.model, **self.baselines}]
 
 
 @dataclass(repr=False)
@@ -189,8 +115,3 @@ class Predictor(RowModel):
 
 def _index(source: Source, table: Any) -> Any:
     return source.index if isinstance(source, pd.DataFrame) else range(len(table))
-
-
-def warn(notes: list[str]) -> None:
-    for note in notes:
-        warnings.warn(note, ZooWarning, stacklevel=3)

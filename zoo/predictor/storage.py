@@ -13,7 +13,8 @@ from zoo.errors import ZooError, suggestion
 from zoo.files import atomic
 from zoo.models.registry import is_known, register
 from zoo.predictor.contents import pack, unpack
-from zoo.predictor.predictor import Trained
+from zoo.predictor.trained import Trained
+from zoo.seeding import seeded
 
 FORMAT = 1
 
@@ -76,7 +77,7 @@ def load(path: str | Path, module: Any = None) -> Any:
         weights = (folder / "model.safetensors").read_bytes()
         if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
             raise ValueError("model.safetensors is not the file that was saved with model.json")
-        with torch.random.fork_rng(devices=[]):  # new networks draw weights; the caller's stream is theirs
+        with seeded():  # new networks draw weights; the caller's stream is theirs
             tensors = safetensors.torch.load(weights)
             tensors |= {key: x.float() for key, x in tensors.items() if x.dtype == torch.float16}
             return unpack(description, tensors)

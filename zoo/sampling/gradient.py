@@ -38,10 +38,8 @@ def likelihood_gradient(
     is_paired = model.total.shape == data.total.shape  # then a row of weight 0 takes its partner with it
     shares = weights if is_paired else weights.new_full(model.total.shape[:-1], 1 / model.total.shape[-2])
     signs = torch.cat([-weights, shares], -1)[..., None]
-    v, h = (
-        torch.cat([data.visible, model.visible], -2),
-        torch.cat([data.hidden, model.hidden], -2).mul_(signs),
-    )
+    v = torch.cat([data.visible, model.visible], -2)
+    h = torch.cat([data.hidden, model.hidden], -2).mul_(signs)
     weighed = rbm.weighed(v)
     gradient = {"weight": h.mT @ weighed, "hidden_bias": h.sum(-2), "visible_bias": signs.mT @ weighed}
     if rbm.log_variance is not None:

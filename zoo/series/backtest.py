@@ -14,8 +14,8 @@ from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.held_out import HeldOut
 from zoo.series.bands import Band, Ruler
-from zoo.series.dataset import known_before
-from zoo.series.history import Layout, Series
+from zoo.series.history import Series, known_before
+from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
 
 

@@ -92,18 +92,12 @@ class SeriesModel(nn.Module):
             )
             # Only the future is kept, so that many origins of a long series take little memory.
             ends.append([own.future() for own in parts])
-        futures = self._roll_out(
-            horizon, *(torch.from_numpy(np.array(x, float)) for x in zip(*starts, strict=True))
-        )
-        values = np.array(
-            [
-                [own.restore(x) for own, x in zip(end, future.T, strict=True)]
-                for end, future in zip(ends, futures, strict=True)
-            ]
-        )
-        return np.maximum(
-            values.transpose(0, 2, 1), np.array([history.floor for history in histories])[:, None]
-        )
+        stacked = (torch.from_numpy(np.array(part, float)) for part in zip(*starts, strict=True))
+        values = [
+            np.column_stack([own.restore(x) for own, x in zip(end, future.T, strict=True)])
+            for end, future in zip(ends, self._roll_out(horizon, *stacked), strict=True)
+        ]
+        return np.maximum(values, np.array([history.floor for history in histories])[:, None])
 
     def _roll_out(
         self,

@@ -10,7 +10,7 @@ from zoo.models import CascadeCorrelation
 from zoo.optim import RpropMinus
 from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
-from zoo.training.batches import Batch
+from zoo.tasks.task import Batch
 
 CANDIDATE_STEPS, OUTPUT_STEPS = 200, 60
 

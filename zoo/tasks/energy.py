@@ -8,8 +8,7 @@ from torch import Tensor
 from zoo.models import RBM
 from zoo.sampling import Phase, Sampler, likelihood_gradient
 from zoo.stack import Stack
-from zoo.tasks.task import Task
-from zoo.training.batches import Batch
+from zoo.tasks.task import Batch, Task
 
 WATCHED_UNITS, WATCH_EVERY = 24, 100  # visible units of the pseudo-likelihood; batches
 
@@ -39,9 +38,8 @@ class Energy(Task):
         rbm, v = self.rbm, batch.inputs
         if rbm.is_binary:
             units = range(0, rbm.n_visible, -(-rbm.n_visible // WATCHED_UNITS))
-            rows = (
-                -rbm.pseudo_log_likelihood(v.round(), slice(0, None, units.step)) * rbm.n_visible / len(units)
-            )
+            watched = rbm.pseudo_log_likelihood(v.round(), slice(0, None, units.step))
+            rows = -watched * rbm.n_visible / len(units)
         else:
             rows = (rbm.reconstruct(v) - v).square().sum(-1) / 2
         return (rows * batch.weights).sum(-1)

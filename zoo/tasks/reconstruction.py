@@ -9,8 +9,7 @@ from torch.nn import functional as F
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy, Loss, kl_sparsity
 from zoo.stack import Stack
-from zoo.tasks.task import Task
-from zoo.training.batches import Batch
+from zoo.tasks.task import Batch, Task
 
 
 class Reconstruction(Task):
@@ -55,9 +54,7 @@ class Reconstruction(Task):
             losses = self.loss.mean(first.decode(hidden), x, batch.weights)
         if not self.sparsity:
             return losses
-        means = (code * batch.weights[..., None]).sum(-2) / batch.weights.sum(-1, keepdim=True).clamp(
-            min=1e-9
-        )
-        return losses + self.sparsity_weight * kl_sparsity(
-            (means + 1) / 2 if self.is_tanh else means, self.sparsity
-        )
+        shares = batch.weights / batch.weights.sum(-1, keepdim=True).clamp(min=1e-9)
+        means = (code * shares[..., None]).sum(-2)
+        time_on = (means + 1) / 2 if self.is_tanh else means
+        return losses + self.sparsity_weight * kl_sparsity(time_on, self.sparsity)

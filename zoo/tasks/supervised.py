@@ -7,8 +7,7 @@ from torch import Tensor
 from zoo.errors import ZooError
 from zoo.losses import Loss
 from zoo.stack import Stack
-from zoo.tasks.task import Task
-from zoo.training.batches import Batch
+from zoo.tasks.task import Batch, Task
 
 
 class Supervised(Task):

@@ -1,7 +1,7 @@
 """What every objective shares: a stack of independent networks, their decay, clipping and logged losses."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import lightning as L
 import torch
@@ -9,7 +9,13 @@ from torch import Tensor, nn
 from torchmetrics import Metric
 
 from zoo.stack import Stack
-from zoo.training.batches import Batch
+
+
+class Batch(NamedTuple):
+    inputs: Tensor  # (members, rows, inputs)
+    targets: Tensor  # (members, rows, outputs)
+    weights: Tensor  # (members, rows): a row's share of its member's batch; 0 for padding
+    n_rows: Tensor  # (members,), without the padding
 
 
 class MemberLoss(Metric):
@@ -55,10 +61,11 @@ class Task(L.LightningModule):
         anchored: bool = False,  # whether that W is the change from the starting weights
         clip_value: float | None = None,
         clip_norm: float | None = None,
+        searches_line: bool = False,  # whether the optimiser may
     ) -> None:
         super().__init__()
         self.stack, self.make_optimizer = stack, optimizer
-        self.clip_value, self.clip_norm = clip_value, clip_norm
+        self.clip_value, self.clip_norm, self.searches_line = clip_value, clip_norm, searches_line
         self.weight_decay: Tensor | None
         self.register_buffer("weight_decay", weight_decay, persistent=False)
         self.train_loss, self.val_loss = MemberLoss(len(stack)), MemberLoss(len(stack))
@@ -67,6 +74,13 @@ class Task(L.LightningModule):
             p for name, p in stack.named_parameters() if name.endswith("weight") and p.requires_grad
         ]
         self.anchors = [weight.detach().clone() for weight in self.decayed] if anchored else []
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Lightning sets that name around every hook, and `nn.Module`'s checks would slow a small step."""
+        (object if name == "_current_fx_name" else L.LightningModule).__setattr__(self, name, value)
+
+    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
+        return batch  # it is made there
 
     def on_fit_start(self) -> None:
         self.anchors = [anchor.to(self.device) for anchor in self.anchors]
@@ -95,10 +109,8 @@ class Task(L.LightningModule):
             self.recorded_step = self.global_step
         if self.weight_decay is not None:
             self.batch_decay = self.weight_decay * batch.n_rows if self.is_summed else self.weight_decay
-            if len(self.stack) == 1:  # a line search needs the penalty's value as well as its gradient
-                losses = losses + self.weight_decay / 2 * sum(
-                    w.flatten() @ w.flatten() for w in self.strays()
-                )
+            if self.searches_line:  # it needs the penalty's value as well as its gradient
+                losses = losses + self.weight_decay / 2 * sum(w.square().sum() for w in self.strays())
         return (losses * batch.n_rows if self.is_summed else losses).sum()
 
     def validation_step(self, batch: Batch) -> None:

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zoo.data.preprocessing import TargetCoder
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.stack import Stack
+from zoo.tasks.task import Batch
 
 VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
 
@@ -27,13 +28,7 @@ class Member:
     class_weights: Tensor | None  # (classes,)
     seed: int
     below: Callable[[Tensor], Tensor] | None = None  # fixed layers between the coder and the network
-
-
-class Batch(NamedTuple):
-    inputs: Tensor  # (members, rows, inputs)
-    targets: Tensor  # (members, rows, outputs)
-    weights: Tensor  # (members, rows): a row's share of its member's batch; 0 for padding
-    n_rows: Tensor  # (members,), without the padding
+    is_top: bool = True  # unless it is a layer that others build on
 
 
 def _together(coders: Sequence[nn.Module]) -> nn.Module:
@@ -67,7 +62,7 @@ class Batches:
         self.targets = _together([member.targets for member in members]).to(self.device)
         weights = [member.class_weights for member in members if member.class_weights is not None]
         self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
-        self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else None
+        self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else []
         self.rank, self.n_shards = shard
         self.widths = [-((step - max(map(len, rows))) // (steps * self.n_shards)) for step in range(steps)]
         values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps

@@ -8,19 +8,15 @@ from typing import Any
 import torch
 from torch import nn
 
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.errors import ZooError
-from zoo.predictor.fitted import FittedModel
+from zoo.fitted.model import FittedModel
 from zoo.settings import Stage
 from zoo.training.batches import Member
 from zoo.training.resuming import Place
 from zoo.training.stopping import Curve
 
 NOT_FOR_DIRECT = [setting.name for setting in fields(Stage) if setting.name not in ("task", "class_weight")]
-
-
-def is_direct(architecture: type[nn.Module]) -> bool:
-    return hasattr(architecture, "fit")
 
 
 class DirectRunner:

@@ -5,22 +5,20 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetCoder
-from zoo.data.schema import UNSEEN, Rows, Schema
-from zoo.data.splits import fewer_labels
-from zoo.errors import ZooError, suggestion
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
+from zoo.fitted.model import FittedModel
 from zoo.models import CascadeCorrelation
-from zoo.models.registry import architecture_of
-from zoo.predictor.fitted import FittedModel
-from zoo.resolving import pretrains, with_tasks, with_units
+from zoo.models.registry import architecture_of, is_direct
+from zoo.seeding import seeded
 from zoo.settings import Settings, Stage
 from zoo.training.batches import Member
-from zoo.training.direct import DirectRunner, is_direct, without_each_row
+from zoo.training.direct import DirectRunner, without_each_row
 from zoo.training.growth import GrowthRunner
+from zoo.training.labels import class_weights, labelled_rows
 from zoo.training.objective import output_meaning
 from zoo.training.resuming import Place
 from zoo.training.stages import StageRunner
@@ -49,13 +47,10 @@ def fit_models(
 ) -> list[Fit]:
     """One model for each set of rows, fitted on nothing else. All their members train together.
 
-    With `seeds`, every set is fitted with the first of them, then every set with the second, and so on.
-    With a `source`, a saved model, each starts from its preprocessing and weights.
+    The settings are resolved ones. With `seeds`, every set is fitted with the first of them, then every set
+    with the second, and so on. With a `source`, each starts from that model's preprocessing and weights.
     """
-    settings = with_units(with_tasks(settings), schema, data)
-    if is_direct(architecture_of(settings.model)) and (
-        fits := _closed_form_leave_one_out(settings, schema, data, training_sets)
-    ):
+    if is_direct(settings.model) and (fits := _closed_form_loo(settings, schema, data, training_sets)):
         return fits
     n_teams = len(seeds or [0]) * len(training_sets)
     refuse_oversize(settings, input_coder(schema, settings.model).shape, TargetCoder(schema).width, n_teams)
@@ -92,7 +87,7 @@ def train_teams(
     def report_stage(done: float) -> None:
         report((len(curves) + done) / len(runners))
 
-    with torch.random.fork_rng(devices=[]):
+    with seeded():
         for position, (name, runner) in enumerate(runners.items()):
             members: list[Member] = []
             for team in teams:
@@ -108,25 +103,14 @@ def train_teams(
     return [{name: own[i * size : (i + 1) * size] for name, own in by_fit.items()} for i in range(len(teams))]
 
 
-def labelled_rows(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray) -> np.ndarray:
-    """Those of a training set whose targets may be learnt from."""
-    rows = rows[~data.targets[rows].isnan().any(1).numpy()]
-    classes = data.targets[rows, 0].numpy() if schema.labels else None
-    return fewer_labels(rows, classes, settings.data.train_size, settings.eval.seed)
-
-
 def _team(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int, source: Any) -> Team:
     labelled = labelled_rows(settings, schema, data, rows)
-    seen = rows if pretrains(settings) and schema.targets else labelled
-    inputs = (
-        source.model.inputs
-        if source
-        else input_coder(schema, settings.model).fit(data[seen], settings.data.scaling)
-    )
-    supervised = [stage for stage in settings.stages.values() if stage.task == "supervised"]
-    meaning = (
-        output_meaning(supervised, architecture_of(settings.model), bool(schema.labels)) if supervised else {}
-    )
+    seen = rows if settings.pretrains and schema.targets else labelled
+    if source:
+        inputs = source.model.inputs
+    else:
+        inputs = input_coder(schema, settings.model).fit(data[seen], settings.data.scaling)
+    meaning = output_meaning(settings, bool(schema.labels))
     targets = TargetCoder(schema, **meaning).fit(data.targets[labelled], settings.data.target_scaling)
     if source and schema.targets and keeps_head(source.schema, schema):
         targets.load_state_dict(source.model.targets.state_dict())
@@ -146,17 +130,16 @@ def _team(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed
 
 
 def _runner(stage: Stage, settings: Settings, is_first: bool) -> StageRunner | DirectRunner:
-    if stage.task != "supervised":
-        return (EnergyRunner if stage.task == "energy" else ReconstructionRunner)(
-            stage, settings.trainer, is_first
-        )
+    if not stage.is_supervised:
+        runner = EnergyRunner if stage.task == "energy" else ReconstructionRunner
+        return runner(stage, settings.trainer, is_first)
     architecture = architecture_of(settings.model)
-    if is_direct(architecture):
+    if is_direct(settings.model):
         return DirectRunner(stage, architecture)
     return (GrowthRunner if architecture is CascadeCorrelation else StageRunner)(stage, settings.trainer)
 
 
-def _closed_form_leave_one_out(
+def _closed_form_loo(
     settings: Settings, schema: Schema, data: Rows, training_sets: Sequence[np.ndarray]
 ) -> list[Fit] | None:
     if settings.eval.folds != "loo" or len(training_sets) < len(data):
@@ -164,34 +147,6 @@ def _closed_form_leave_one_out(
     if settings.data.train_size or any(stage.class_weight for stage in settings.stages.values()):
         return None
     (whole,) = fit_models(settings, schema, data, [np.arange(len(data))])
-    models = without_each_row(whole.model, data)
-    return (
-        [*(replace(whole, model=model) for model in models), whole][: len(training_sets)] if models else None
-    )
-
-
-def class_weights(setting: Any, schema: Schema, classes: np.ndarray | None) -> Tensor | None:
-    """A weight for each class, scaled so that the rows' weights average 1."""
-    if setting is None:
+    if not (models := without_each_row(whole.model, data)):
         return None
-    if classes is None:
-        raise ZooError("class_weight needs classes, but the target is a number. Check data.task.")
-    counts = np.bincount(classes, minlength=len(schema.labels))
-    if setting == "balanced":
-        weights = 1 / np.maximum(counts, 1)
-    elif isinstance(setting, dict):
-        weights = np.ones(len(counts))
-        for (label, weight), code in zip(
-            setting.items(), schema.targets[0].codes([*map(str, setting)]), strict=True
-        ):
-            if code == UNSEEN:
-                hint = suggestion(label, map(str, schema.labels))
-                raise ZooError(f"class_weight: there is no class {label!r}. {hint}")
-            if not isinstance(weight, int | float) or not 0 < weight < np.inf:
-                raise ZooError(f"class_weight: the weight of {label!r} must be positive; got {weight!r}.")
-            weights[code] = weight
-    else:
-        raise ZooError(
-            f"class_weight is balanced, or a weight for each label such as {{yes:3}}; got {setting!r}."
-        )
-    return torch.from_numpy(weights / weights[classes].mean())
+    return [*(replace(whole, model=model) for model in models), whole][: len(training_sets)]

@@ -1,13 +1,11 @@
 """Which loss a stage trains on, and so what a network's outputs mean."""
 
-from collections.abc import Iterable
-from functools import partial
-
 from torch import nn
 
 from zoo.errors import ZooError, choose
 from zoo.losses import LOSSES, CrossEntropy, Loss
-from zoo.settings import Stage
+from zoo.models.registry import architecture_of
+from zoo.settings import Settings, Stage
 
 
 def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> Loss:
@@ -23,9 +21,11 @@ def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> 
     return loss
 
 
-def output_meaning(stages: Iterable[Stage], architecture: type[nn.Module], is_classes: bool) -> dict:
+def output_meaning(settings: Settings, is_classes: bool) -> dict:
     """The arguments of the `TargetCoder` that suits every stage."""
-    losses = list(map(partial(make_loss, architecture=architecture, is_classes=is_classes), stages))
+    architecture, stages = architecture_of(settings.model), settings.stages.values()
+    if not (losses := [make_loss(own, architecture, is_classes) for own in stages if own.is_supervised]):
+        return {}
     if len({loss.takes_logits for loss in losses}) > 1:
         raise ZooError("One stage trains logits and another fits -1 and +1. Give them losses of one kind.")
     signed = is_classes and not losses[-1].takes_logits

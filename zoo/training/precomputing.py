@@ -1,13 +1,13 @@
 """The outputs of layers that do not train are computed once, not every epoch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.training.batches import Member
 
 VALUES_AT_ONCE = 1_000_000
@@ -27,14 +27,12 @@ class AsItIs(nn.Module):
 
 
 @torch.no_grad()
-def network_inputs(
-    member: Member, data: Rows, rows: np.ndarray, then: Callable[[Tensor], Tensor] | None
-) -> Tensor:
-    """The member's coded rows, passed through `then` if it is given."""
+def network_inputs(member: Member, data: Rows, rows: np.ndarray) -> Tensor:
+    """The member's coded rows, passed through any layers `below` it."""
     dtype, result, start = next(member.network.parameters()).dtype, torch.empty(0), 0
     for index in torch.from_numpy(rows).split(max(1, VALUES_AT_ONCE // member.inputs.width)):
         x = member.inputs(data.numbers.index_select(0, index), data.codes[index], dtype)
-        x = then(x) if then else x
+        x = member.below(x) if member.below else x
         result = result if start else x.new_empty(len(rows), *x.shape[1:])
         result[start : (start := start + len(x))] = x
     return result
@@ -43,9 +41,7 @@ def network_inputs(
 def precomputed(members: Sequence[Member], data: Rows) -> tuple[list[Member], Rows]:
     """Members whose inputs are what their layers `below` give, and the data that holds those."""
     rows = [np.concatenate([member.train, member.validation]) for member in members]
-    parts = [
-        network_inputs(member, data, own, member.below) for member, own in zip(members, rows, strict=True)
-    ]
+    parts = [network_inputs(member, data, own) for member, own in zip(members, rows, strict=True)]
     numbers, ready, start = torch.cat(parts) if len(parts) > 1 else parts[0], [], 0
     coder = AsItIs(numbers.shape[1])
     for member, own in zip(members, rows, strict=True):

@@ -15,13 +15,14 @@ from typing import Any
 import lightning as L
 import numpy as np
 import torch
+from lightning.pytorch.utilities import move_data_to_device
 from torch import nn
 
 from zoo.errors import ZooError
 from zoo.files import atomic
+from zoo.processes import is_first
 from zoo.sampling import Phase
 from zoo.tasks.task import Task
-from zoo.training.batches import Batches
 from zoo.training.stopping import Curve, Stopping
 
 SAVE_EVERY = 10.0  # seconds
@@ -46,88 +47,86 @@ class Place:
         return self.run / "logs" / "-".join(self.parts)
 
 
-def read_state(file: Path | None) -> dict[str, Any]:
-    if not (file and file.exists()):
-        return {}
-    try:
-        with torch.serialization.safe_globals([Phase]):
-            return torch.load(file, weights_only=True)
-    except Exception as error:  # each kind of damage has an error of its own
-        raise ZooError(
-            f"{file} is damaged. Delete it, and that part of the training is done again."
-        ) from error
+class Checkpoint(L.Callback):
+    """One fit's file. It is saved as an epoch starts, when nothing is half done, and when the fit has ended.
 
-
-def write_state(file: Path, state: dict[str, Any]) -> None:
-    torch.save(state, buffer := io.BytesIO())  # so that a full disk is an ordinary OSError
-    with atomic(file) as draft:
-        draft.write_bytes(buffer.getbuffer())
-
-
-def write_finished(file: Path, networks: Sequence[nn.Module], curves: Sequence[Curve]) -> None:
-    plain = [[np.asarray(x).tolist() for x in astuple(curve)] for curve in curves]
-    write_state(file, {"networks": [network.state_dict() for network in networks], "curves": plain})
-
-
-def restore_finished(state: dict[str, Any], networks: Sequence[nn.Module]) -> list[Curve]:
-    for network, weights in zip(networks, state["networks"], strict=True):
-        network.eval().load_state_dict(weights)
-    return [
-        Curve(np.array(x), np.array(train), np.array(other), *rest)
-        for x, train, other, *rest in state["curves"]
-    ]
-
-
-class Resumable(L.Callback):
-    """Saves a fit as an epoch starts, when nothing is half done; and starts it from a saved `state`.
-
-    Lightning's own resuming knows nothing of the random streams, which the same weights depend on.
+    Lightning's own resuming knows nothing of the random streams, which the same weights depend on. Each
+    process has its own, so the first gathers every one's state, and writes them as one file.
     """
 
-    batches: Batches
+    def __init__(self, file: Path | None) -> None:
+        self.file, self.saved_at = file, time.monotonic()
+        self.saved = _read(file) if file and file.exists() else {}
 
-    def __init__(self, file: Path, state: dict[str, Any], stopping: Stopping) -> None:
-        self.file, self.state, self.stopping, self.saved_at = file, state, stopping, time.monotonic()
+    def watch(self, stopping: Stopping, shufflers: Sequence[np.random.Generator]) -> None:
+        self.stopping, self.shufflers = stopping, shufflers
+
+    def finish(self, networks: Sequence[nn.Module], curves: Sequence[Curve]) -> None:
+        plain = [[np.asarray(x).tolist() for x in astuple(curve)] for curve in curves]
+        self._write({"networks": [network.state_dict() for network in networks], "curves": plain})
+
+    def restore_finished(self, networks: Sequence[nn.Module]) -> list[Curve] | None:
+        """If the fit had ended, give the networks its weights, and return its curves."""
+        if "curves" not in self.saved:
+            return None
+        for network, weights in zip(networks, self.saved["networks"], strict=True):
+            network.eval().load_state_dict(weights)
+        return [Curve(*map(np.array, own[:3]), *own[3:]) for own in self.saved["curves"]]  # type: ignore[arg-type]
 
     def on_fit_start(self, trainer: L.Trainer, task: Task) -> None:
-        if self.state:
+        if self.saved:
             loop: Any = trainer.fit_loop
-            loop.epoch_progress.current.processed = loop.epoch_progress.current.completed = self.state[
-                "epoch"
-            ]
-            loop.epoch_loop.automatic_optimization.optim_progress.optimizer.step.total.completed = self.state[
-                "step"
-            ]
+            epochs, steps = loop.epoch_progress, loop.epoch_loop.automatic_optimization.optim_progress
+            epochs.current.processed = epochs.current.completed = self.saved["epoch"]
+            steps.optimizer.step.total.completed = self.saved["step"]
 
     def on_train_start(self, trainer: L.Trainer, task: Task) -> None:
-        if state := self.state:
-            for part, own in zip(self._parts(trainer, task), state["parts"], strict=True):
-                part.load_state_dict(own)
-            vars(self.stopping).update(state["stopping"])
-            task.restore(state["task"])
-            for generator, own in zip(self.batches.generators or [], state["shuffling"], strict=True):
-                generator.bit_generator.state = own
-            torch.set_rng_state(state["random"])
-            if task.device.type == "cuda":
-                torch.cuda.set_rng_state(state["cuda_random"], task.device)
+        if not self.saved:
+            return
+        state = self.saved["processes"][trainer.global_rank]
+        for part, own in zip(self._parts(trainer, task), state["parts"], strict=True):
+            part.load_state_dict(own)
+        vars(self.stopping).update(move_data_to_device(state["stopping"], task.device))
+        task.restore(move_data_to_device(state["task"], task.device))
+        for shuffler, own in zip(self.shufflers, state["shuffling"], strict=True):
+            shuffler.bit_generator.state = own
+        torch.set_rng_state(state["random"])
+        if task.device.type == "cuda":
+            torch.cuda.set_rng_state(state["cuda_random"], task.device)
 
     def on_train_epoch_start(self, trainer: L.Trainer, task: Task) -> None:
-        if time.monotonic() - self.saved_at < SAVE_EVERY:
+        is_due = bool(self.file) and time.monotonic() - self.saved_at >= SAVE_EVERY
+        if not trainer.strategy.broadcast(is_due):
             return
         state = {
-            "epoch": trainer.current_epoch,
-            "step": trainer.global_step,
             "parts": [part.state_dict() for part in self._parts(trainer, task)],
             "stopping": self.stopping.progress(),
             "task": task.memory(),
-            "shuffling": [generator.bit_generator.state for generator in self.batches.generators or []],
+            "shuffling": [shuffler.bit_generator.state for shuffler in self.shufflers],
             "random": torch.get_rng_state(),
             "cuda_random": torch.cuda.get_rng_state(task.device) if task.device.type == "cuda" else None,
         }
-        write_state(self.file, state)
+        states = [move_data_to_device(state, "cpu")] * trainer.world_size
+        if trainer.world_size > 1:
+            torch.distributed.all_gather_object(states, states[0])
+        self._write({"epoch": trainer.current_epoch, "step": trainer.global_step, "processes": states})
         self.saved_at = time.monotonic()
+
+    def _write(self, contents: dict[str, Any]) -> None:
+        if self.file and is_first():
+            torch.save(contents, buffer := io.BytesIO())  # so that a full disk is an ordinary OSError
+            with atomic(self.file) as draft:
+                draft.write_bytes(buffer.getbuffer())
 
     @staticmethod
     def _parts(trainer: L.Trainer, task: Task) -> list[Any]:
         schedules = [own.scheduler for own in trainer.lr_scheduler_configs]
         return [task.stack, *trainer.optimizers, *schedules, trainer.precision_plugin]
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        with torch.serialization.safe_globals([Phase]):
+            return torch.load(file, weights_only=True)
+    except Exception as error:  # each kind of damage has an error of its own
+        raise ZooError(f"{file} is damaged. Delete it, and that part of the training is redone.") from error

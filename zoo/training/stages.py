@@ -12,13 +12,14 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
-from zoo.images.coding import Augmentation
+from zoo.images.augmentation import Augmentation
 from zoo.losses import CrossEntropy, Loss
 from zoo.models import Linear, Network
 from zoo.models.layered import Layered
-from zoo.processes import is_distributed
+from zoo.processes import is_distributed, is_first
+from zoo.seeding import seeded
 from zoo.settings import Stage
 from zoo.stack import Stack
 from zoo.tasks.supervised import Supervised
@@ -26,9 +27,9 @@ from zoo.tasks.task import Task
 from zoo.training.batches import Batches, Member
 from zoo.training.freezing import frozen
 from zoo.training.objective import make_loss
-from zoo.training.optimization import LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
+from zoo.training.optimization import ELEMENTWISE, LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
 from zoo.training.precomputing import precomputed
-from zoo.training.resuming import Place, Resumable, read_state, restore_finished, write_finished
+from zoo.training.resuming import Checkpoint, Place
 from zoo.training.stopping import Curve, Stopping
 from zoo.training.trainer import StepProgress, fit, make_trainer, quiet, with_trainer_keys
 
@@ -85,18 +86,14 @@ class StageRunner:
         for number, (plan, group) in enumerate(self.stacks(members)):
             stacked = [members[i] for i in group]
             networks = [member.network for member in stacked]
-            # Each process has random streams of its own, and only the first may write.
-            file = (place / number).checkpoint if place and not is_distributed(self.trainer) else None
-            if "curves" in (state := read_state(file)):
-                curves.update(zip(group, restore_finished(state, networks), strict=True))
-                continue
-            logs = place.logs if place and len(members) - 1 in group else None
-            is_precomputed = stacked[0].below is not None
-            with frozen(networks, [] if is_precomputed else self.stage.freeze):
-                own = precomputed(stacked, data) if is_precomputed else (stacked, data)
-                fitted = self._fit(*own, plan, partial(report_stack, len(group)), logs, file, state)
-            if file:
-                write_finished(file, networks, fitted)
+            checkpoint = Checkpoint((place / number).checkpoint if place else None)
+            if not (fitted := checkpoint.restore_finished(networks)):
+                logs = place.logs if place and is_first() and len(members) - 1 in group else None
+                is_precomputed = stacked[0].below is not None
+                with frozen(networks, [] if is_precomputed else self.stage.freeze):
+                    own = precomputed(stacked, data) if is_precomputed else (stacked, data)
+                    fitted = self._fit(*own, plan, partial(report_stack, len(group)), logs, checkpoint)
+                checkpoint.finish(networks, fitted)
             curves.update(zip(group, fitted, strict=True))
         return [curves[i] for i in range(len(members))]
 
@@ -177,6 +174,7 @@ class StageRunner:
             "anchored": self.stage.anchored,
             "clip_value": self.stage.clip_value,
             "clip_norm": self.stage.clip_norm,
+            "searches_line": self.optimization.optimizer not in ELEMENTWISE,
         }
 
     def _fit(
@@ -186,8 +184,7 @@ class StageRunner:
         plan: Plan,
         report: Callable[[float], None],
         logs: Path | None,
-        file: Path | None,
-        state: dict[str, Any],
+        checkpoint: Checkpoint,
     ) -> list[Curve]:
         stage, stack = self.stage, Stack([member.network.train() for member in members])
         task = self.task(stack, members, plan)
@@ -198,28 +195,32 @@ class StageRunner:
             patience=stage.patience,
             threshold=stage.gradient_threshold,
         )
-        resumable = Resumable(file, state, stopping) if file else None
-        callbacks = [stopping, StepProgress(report, *plan), *filter(None, [resumable])]
+        callbacks = [stopping, StepProgress(report, *plan), checkpoint]
         callbacks += [MomentumSchedule(stage.momentum_schedule)] if stage.momentum_schedule else []
         dtype = next(stack.parameters()).dtype
         with quiet():
             has_idle_weights = isinstance(stack.module, Layered) and bool(stack.module.head)
             trainer = make_trainer(self.trainer, plan.epochs, callbacks, logs, has_idle_weights)
-            shard, data = (trainer.global_rank, trainer.world_size), data.to(trainer.strategy.root_device)
-            torch.manual_seed(members[0].seed + shard[0])  # for dropout, noise, sampling and growth
-            rows = [member.train for member in members]
-            train = Batches(data, members, rows, plan.steps_per_epoch, True, self.augmentation, shard)
-            validation = None
-            if stage.validation:
-                rows = [member.validation for member in members]
-                steps = math.ceil(max(map(len, rows)) / VALIDATION_BATCH)
-                validation = Batches(data, members, rows, steps, shuffle=False, shard=shard)
-            if resumable:
-                resumable.batches = train
-            fit(trainer, task, train, validation)
+            shard, device = (trainer.global_rank, trainer.world_size), trainer.strategy.root_device
+            train, validation = self._batches(members, data.to(device), plan, shard)
+            checkpoint.watch(stopping, train.generators)
+            with seeded(members[0].seed + shard[0], device):  # for dropout, noise, sampling and growth
+                fit(trainer, task, train, validation)
         stack.unstack()
         for member in members:
             member.network.to(dtype).zero_grad()  # whatever trainer.precision made of it
             for module in (member.network, member.inputs, member.targets):
                 module.cpu().eval()
         return [stopping.curve(i) for i in range(len(members))]
+
+    def _batches(
+        self, members: list[Member], data: Rows, plan: Plan, shard: tuple[int, int]
+    ) -> tuple[Batches, Batches | None]:
+        """Those that train, and any that validate."""
+        rows = [member.train for member in members]
+        train = Batches(data, members, rows, plan.steps_per_epoch, True, self.augmentation, shard)
+        if not self.stage.validation:
+            return train, None
+        rows = [member.validation for member in members]
+        steps = math.ceil(max(map(len, rows)) / VALIDATION_BATCH)
+        return train, Batches(data, members, rows, steps, shuffle=False, shard=shard)

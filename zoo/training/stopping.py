@@ -43,7 +43,7 @@ class Stopping(L.Callback):
         self, *, validates: bool, every: int = 1, patience: int | None = None, threshold: float | None = None
     ) -> None:
         self.validates, self.every, self.patience, self.threshold = validates, every, patience, threshold
-        self.history: list[tuple[int, Tensor, Tensor]] = []
+        self.history: list[tuple[int, list[float], list[float]]] = []
         self.first_loss: Tensor | None = None
 
     def on_train_start(self, trainer: L.Trainer, task: Task) -> None:
@@ -90,18 +90,12 @@ class Stopping(L.Callback):
 
     def progress(self) -> dict[str, Any]:
         """All but its settings, which a resumed run may change."""
-        settings = (
-            "validates",
-            "every",
-            "patience",
-            "threshold",
-            "log",
-            "log_dict",
-        )  # Lightning adds the last two
-        return {name: value for name, value in vars(self).items() if name not in settings}
+        others = {"validates", "every", "patience", "threshold"} | {"log", "log_dict"}  # Lightning adds those
+        return {name: value for name, value in vars(self).items() if name not in others}
 
     def curve(self, member: int) -> Curve:
-        seen = [entry for entry in self.history if entry[0] <= self.last_epoch[member]]
+        last = int(self.last_epoch[member])
+        seen = [entry for entry in self.history if entry[0] <= last]
         epochs, train, validation = np.reshape([(e, t[member], v[member]) for e, t, v in seen], (-1, 3)).T
         unconverged = self.threshold is not None and bool(self.active[member])
         return Curve(epochs, train, validation, int(self.kept_epoch[member]), unconverged)
@@ -109,7 +103,7 @@ class Stopping(L.Callback):
     def _check(self, trainer: L.Trainer, task: Task, val_loss: Tensor) -> None:
         epoch, train_loss = trainer.current_epoch + 1, task.train_loss.by_member()
         self._refuse_divergence(task, train_loss, BLOW_UP, self.active)
-        self.history.append((epoch, train_loss.cpu(), val_loss.cpu()))
+        self.history.append((epoch, train_loss.tolist(), val_loss.tolist()))
         self.last_epoch[self.active] = epoch
         improved = self.active & (val_loss < self.best_loss)
         self.best_loss = val_loss.where(improved, self.best_loss)

@@ -12,10 +12,10 @@ from zoo.data.preprocessing import TargetCoder
 from zoo.data.splits import shuffled, take_share
 from zoo.errors import ZooError
 from zoo.limits import check_size
-from zoo.models.registry import architecture_of, build, build_for_examples, complete
-from zoo.settings import USUAL_MEMBERS, Settings, Stage
+from zoo.models.registry import build, build_for_examples, complete, is_direct
+from zoo.seeding import seeded
+from zoo.settings import Settings, Stage
 from zoo.training.batches import Member
-from zoo.training.direct import is_direct
 
 
 class Team:
@@ -53,25 +53,22 @@ class Team:
         self.order = shuffled(len(rows), classes, rng)
         self.seeds = rng.integers(2**62, size=team_size(settings, targets.width)).tolist()
         self.networks = list(inherited)
-        with torch.random.fork_rng(devices=[]):
-            for member_seed in self.seeds[len(inherited) :]:
-                torch.default_generator.manual_seed(member_seed)
+        for member_seed in self.seeds[len(inherited) :]:
+            with seeded(member_seed):
                 self.networks.append(build_for_examples(self.architecture, has_steps))
 
     def members(self, stage: Stage, position: int, weights: Tensor | None) -> list[Member]:
         """For the stage at that position in the recipe, with these class weights."""
-        members, is_supervised = [], stage.task in (None, "supervised")
+        members = []
         for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True)):
-            train, validation = self._split(stage.validation, turn)
+            places = self._split(stage.validation, turn)
             if stage.balanced_sample:
-                train, validation = (
-                    self._balanced(own, np.random.default_rng(seed)) for own in (train, validation)
-                )
-            train = self.rows[train] if is_supervised else np.concatenate([self.rows[train], self.unlabelled])
+                places = [self._balanced(own, np.random.default_rng(seed)) for own in places]
+            train, validation = (self.rows[own] for own in places)
+            if not stage.is_supervised:
+                train = np.concatenate([train, self.unlabelled])
             members.append(
-                Member(
-                    network, self.inputs, self.targets, train, self.rows[validation], weights, seed + position
-                )
+                Member(network, self.inputs, self.targets, train, validation, weights, seed + position)
             )
         return members
 
@@ -83,7 +80,7 @@ class Team:
         fewest = min(map(len, by_class), default=0)
         return np.concatenate([places[:0], *(rng.choice(own, fewest, replace=False) for own in by_class)])
 
-    def _split(self, share: float, turn: int) -> tuple[np.ndarray, np.ndarray]:
+    def _split(self, share: float, turn: int) -> Sequence[np.ndarray]:
         """Places among the rows: those that train, and those that validate."""
         places = np.arange(len(self.rows))
         if not share:
@@ -96,17 +93,11 @@ def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_
     """From the shapes alone, before any network is made."""
     check_size("inputs", math.prod(shape), "The coded data", "Keep fewer columns, or fewer lags.")
     with torch.device("meta"):
-        weights = sum(
-            map(torch.numel, build(complete(settings.model, shape, n_outputs)).state_dict().values())
-        )
-    total = n_teams * team_size(settings, n_outputs) * weights
+        network = build(complete(settings.model, shape, n_outputs))
+    total = n_teams * team_size(settings, n_outputs) * sum(map(torch.numel, network.state_dict().values()))
     check_size("weights", total, "The run", "Use smaller layers, fewer members or fewer folds.")
 
 
 def team_size(settings: Settings, n_outputs: int) -> int:
     """Solved models would all agree, and two networks' codes cannot be averaged."""
-    return (
-        1
-        if is_direct(architecture_of(settings.model)) or not n_outputs
-        else settings.members or USUAL_MEMBERS
-    )
+    return 1 if is_direct(settings.model) or not n_outputs else settings.members or 1

@@ -13,6 +13,7 @@ from typing import Any
 from unittest.mock import patch
 
 import lightning as L
+import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import loggers
 from lightning.pytorch.strategies import DDPStrategy
@@ -80,7 +81,9 @@ def fit(trainer: L.Trainer, task: L.LightningModule, train: Any, validation: Any
     """Lightning exits on Ctrl-C, and on SIGTERM as if all were well. Here both are interrupts."""
     handler = signal.getsignal(signal.SIGINT)
     try:
-        trainer.fit(task, train, validation)
+        # A GPU's fastest convolutions add up in any order, so the same seed would give other weights.
+        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+            trainer.fit(task, train, validation)
     except SystemExit:
         signal.signal(signal.SIGINT, handler)
         raise KeyboardInterrupt from None

@@ -9,7 +9,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from zoo.corruption import CORRUPTIONS
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.errors import ZooError, choose
 from zoo.lookup import resolve
 from zoo.losses import CrossEntropy, Loss, SquaredError
@@ -34,7 +34,7 @@ class UnsupervisedRunner(StageRunner):
 
     def __init__(self, stage: Stage, trainer: Mapping[str, Any], is_first: bool) -> None:
         super().__init__(stage, trainer)
-        self.is_first, self.is_at_top = is_first, False
+        self.is_first = is_first
         if self.optimization.needs_full_batch and (stage.noise or stage.task == "energy"):
             cause = "noise" if stage.noise else "sampling"
             raise ZooError(
@@ -54,27 +54,15 @@ class UnsupervisedRunner(StageRunner):
     ) -> list[Curve]:
         """A layerwise stage gives the members' curves for the first layer, then the second, and so on."""
         networks: list[Any] = [member.network for member in members]
-        depth, curves = len(getattr(networks[0], "layers", [None])), []
+        depth, curves = len(_layers(networks[0])), []
         for level in range(depth):
-            self.is_at_top = level == depth - 1
-            layers = [
-                replace(
-                    member,
-                    network=getattr(own, "layers", [own])[level],
-                    below=partial(own.encode, depth=level) if level else None,
-                )
-                for member, own in zip(members, networks, strict=True)
-            ]
+            layers = [_layer_of(member, level) for member in members]
             for layer in layers if self.is_first else ():
                 sample = layer.train[:: math.ceil(len(layer.train) / START_ROWS)]
-                layer.network.start_from(network_inputs(layer, data, sample, layer.below))  # type: ignore[operator]
+                layer.network.start_from(network_inputs(layer, data, sample))  # type: ignore[operator]
             if self.stage.layerwise:
-                curves += super().run(
-                    layers,
-                    data,
-                    partial(_share, report, level, depth),
-                    place and place / (level + 1),
-                )
+                own_report = partial(_share, report, level, depth)
+                curves += super().run(layers, data, own_report, place and place / (level + 1))
         if not self.stage.layerwise:
             curves = super().run(members, data, report, place)
         for network in networks:
@@ -98,7 +86,7 @@ class ReconstructionRunner(UnsupervisedRunner):
             self.corruption = partial(function, **arguments)
 
     def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Reconstruction:
-        first: Any = getattr(members[0].network, "layers", [members[0].network])[0]
+        first = _layers(members[0].network)[0]
         is_logistic = isinstance(first.output.function, nn.Sigmoid)
         loss = choose(
             "loss of a reconstruction",
@@ -129,8 +117,19 @@ class EnergyRunner(UnsupervisedRunner):
         # A likelihood is of binary states. Pretraining only wants features, and those gain from the shades.
         binarise = isinstance(members[0].network.visible, Binary) and not self.stage.layerwise
         binarise &= not getattr(members[0].inputs, "is_binary", False)
-        sampler = self.top_sampler() if self.is_at_top else self.sampler()
+        sampler = self.top_sampler() if members[0].is_top else self.sampler()
         return Energy(stack, sampler=sampler, binarise=binarise, **self.shared(members, plan))
+
+
+def _layers(network: Any) -> Any:
+    return getattr(network, "layers", [network])
+
+
+def _layer_of(member: Member, level: int) -> Member:
+    """One layer of its network, as a member that reads the outputs of the layers below."""
+    network: Any = member.network
+    layers, below = _layers(network), partial(network.encode, depth=level) if level else None
+    return replace(member, network=layers[level], below=below, is_top=level == len(layers) - 1)
 
 
 def _sampler(spec: Mapping[str, Any]) -> Callable[[], Sampler]:

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.models import RBM, Autoencoder
 from zoo.models.units import Binary
 from zoo.sampling.likelihood import ais, exact_log_partition, has_likelihood, is_enumerable
+from zoo.seeding import seeded
 
 BATCH_VALUES = 500_000
 
@@ -32,8 +33,7 @@ class CodingModel(nn.Module):
     def normalise(self, base_bias: Tensor, steps: int) -> None:
         """Find an RBM's log Z once, so that every later score uses the same."""
         rbm = self.network
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(0)
+        with seeded():
             self.log_partition.fill_(
                 exact_log_partition(rbm) if is_enumerable(rbm) else ais(rbm, base_bias, steps=steps)
             )
@@ -73,12 +73,9 @@ class CodingModel(nn.Module):
 
 def baseline_network(who: str, network: Any, width: int) -> Any:
     """Unfitted. Each is a plain case of the models that it stands beside, and is saved as they are."""
-    with torch.random.fork_rng(devices=[]):
+    with seeded():
         if who == "independent":
             return RBM(n_visible=width, n_hidden=1, visible=network.visible.name)
-        size = (
-            1
-            if who == "mean"
-            else min(width, network.n_hidden if isinstance(network, RBM) else network.sizes[-1])
-        )
+        code = network.n_hidden if isinstance(network, RBM) else network.sizes[-1]
+        size = 1 if who == "mean" else min(width, code)
         return Autoencoder(n_inputs=width, hidden_sizes=[size], activation="linear", tied=True)

@@ -7,9 +7,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.data.image_coding import ImageCoder
 from zoo.data.preprocessing import InputCoder, TargetCoder
-from zoo.data.schema import Rows
-from zoo.images.coding import ImageCoder
+from zoo.data.rows import Rows
 from zoo.models import Ensemble
 
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000

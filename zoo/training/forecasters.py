@@ -11,10 +11,9 @@ import torch
 from sklearn.linear_model import RidgeCV
 
 from zoo.data.preprocessing import InputCoder, TargetCoder
-from zoo.data.schema import Rows
+from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.evaluation.baselines import linear_module
-from zoo.resolving import with_tasks, with_units
 from zoo.series.dataset import SeriesSet
 from zoo.series.model import Method, Naive, SeriesModel
 from zoo.series.windows import Window, WindowCoder
@@ -35,7 +34,6 @@ def fit_forecasters(
     seeds: Sequence[int] | None = None,
 ) -> list[Fit]:
     """One model for each end, and each seed, in the order of `fit_models`."""
-    settings = with_units(with_tasks(settings), dataset.schema, None)
     models = [_prepared(dataset, dataset.method, end, settings.data.scaling) for end in ends]
     coder, data, examples = _examples(dataset, models, ends)
     targets = TargetCoder(dataset.schema.as_is()).fit(data.targets[:1], "none")

@@ -1,0 +1,1 @@
+"""Networks and baselines together with their fitted preprocessing: coded rows in, answers out."""
