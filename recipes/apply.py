@@ -11,6 +11,7 @@ import pandas as pd
 import zoo
 from recipes.console import show, show_warnings
 from recipes.overrides import file_format
+from recipes.run_folder import RECORD, Record
 from zoo.data.writing import check_format, write_frame, write_frames
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.images.writing import write_sheet
@@ -36,10 +37,11 @@ def sample(model: Path, count: int, seed: int, out: Path | None) -> None:
         out = out or Path("samples.png")
         if out.suffix.lower() != ".png":
             raise ZooError(f"This model draws images, so the output must end in .png; got {out}.")
+        _refuse_to_overwrite(out, model)
         write_sheet(sampler.sample(count, seed), out)
     else:
         check_format(out := out or Path("samples.csv"))
-        _refuse_to_overwrite(out, None)
+        _refuse_to_overwrite(out, model)
         write_frame(sampler.sample(count, seed), out)
     show(f"Sampled {counted(count, sampler.schema.example)}: {out}")
 
@@ -54,7 +56,7 @@ def export(model: Path, out: Path) -> None:
 def _each_row(model: Path, data: Path, out: Path, settings: list[str], method: str, done: str) -> None:
     """Write the input's columns, then the model's."""
     check_format(out)
-    _refuse_to_overwrite(out, data)
+    _refuse_to_overwrite(out, model, data)
     predictor = zoo.load(model)
     count, n_notes = 0, 0
 
@@ -85,7 +87,7 @@ def _beside(given: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
 
 def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, settings: list[str]) -> None:
     check_format(out)
-    _refuse_to_overwrite(out, data)
+    _refuse_to_overwrite(out, model, data)
     forecaster, form = zoo.load(model), file_format(settings)
     with _caught() as notes:
         future = forecaster.forecast(data and forecaster.table(data, form), horizon)
@@ -101,7 +103,7 @@ def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     if out.is_file():
         raise ZooError(f"{out} is a file; -o takes a folder for the scores.")
     for name in EVALUATION_FILES:
-        _refuse_to_overwrite(out / name, data)
+        _refuse_to_overwrite(out / name, model, data)
     predictor = zoo.load(model)
     table = predictor.table(data, file_format(settings), labelled=True)
     with _caught() as notes:
@@ -113,13 +115,15 @@ def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     results.show_files(out)
 
 
-def _refuse_to_overwrite(out: Path, data: Path | None) -> None:
-    if data and out.exists() and data.exists() and out.samefile(data):
-        raise ZooError(f"The output would overwrite the input {data}. Choose another with -o.")
-    if out.exists() and out.name in EVALUATION_FILES and (out.parent / "model" / "model.json").exists():
-        raise ZooError(
-            f"{out} belongs to a run, and a run is never overwritten. Choose another place with -o."
-        )
+def _refuse_to_overwrite(out: Path, model: Path, data: Path | None = None) -> None:
+    """Neither the data, nor that of the model's training, nor a file of any run."""
+    records = filter(None, [Record.read(folder) for folder in (model, model.parent)])
+    for file in [data, *(Path(file) for record in records for file in record.files)]:
+        if file and out.exists() and file.exists() and out.samefile(file):
+            raise ZooError(f"The output would overwrite the input {file}. Choose another with -o.")
+    is_in_run = (out.parent / RECORD).exists() or (out.parent / "model" / "model.json").exists()
+    if is_in_run and out.name in (*EVALUATION_FILES, "sweep.csv", "sweep.png"):
+        raise ZooError(f"{out} belongs to a run, and a run is never overwritten. Choose another with -o.")
 
 
 @contextmanager

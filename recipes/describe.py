@@ -110,6 +110,8 @@ def series(layout: Layout, found: list[Series], method: Method) -> list[tuple[st
 
 def intervals(backtest: Backtest) -> str:
     aim = f"{100 * backtest.coverage:g}% prediction intervals"
+    if backtest.given_bands == []:
+        return "The model has no prediction intervals, since it was not backtested when it was trained."
     if math.isnan(backtest.measured_coverage):
         return f"There are too few origins to measure how well the {aim} hold."
     return f"The {aim} held {backtest.measured_coverage:.0%} of the backtest's values."

@@ -88,6 +88,10 @@ def file_format(arguments: list[str]) -> FileFormat:
         values[key.removeprefix("data.")] = _items(value) if key in LISTS else _unquoted(value)
     if (header := values.pop("header", "true").lower()) not in ("true", "false"):
         raise ZooError(f"data.header is true or false; got {header!r}.")
+    if "first_year" in values:
+        if not values["first_year"].isdecimal():
+            raise ZooError(f"data.first_year is a year such as 1930; got {values['first_year']!r}.")
+        values["first_year"] = int(values["first_year"])
     return FileFormat(**values, header=header == "true")
 
 

@@ -6,7 +6,7 @@ import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -27,6 +27,7 @@ class Record:
 
     command: Command
     data: str | None = None  # its digest, once it has been read
+    files: list[str] = field(default_factory=list)  # that hold it, which no output may overwrite
 
     @classmethod
     def read(cls, folder: Path) -> "Record | None":
@@ -34,7 +35,7 @@ class Record:
             return None
         try:
             saved = json.loads(file.read_text("utf-8"))
-            return cls(Command(**saved["command"]), saved["data"])
+            return cls(Command(**saved["command"]), saved["data"], saved["files"])
         except (ValueError, KeyError, TypeError) as error:
             raise ZooError(f"{file} is damaged, so the run cannot go on. Start it again.") from error
 

@@ -29,7 +29,8 @@ def read_data(settings: Settings, record: Record) -> Any:
     if record.data not in (None, found := digest(dataset)):
         changed = dataset.name + f" or {settings.source}" * bool(settings.source)
         raise ZooError(f"{changed} has changed since the run began. Put it back, or start a new run.")
-    record.data = found
+    paths = filter(None, [settings.data.path, settings.data.test_path])
+    record.data, record.files = found, [str(Path(path).expanduser().resolve()) for path in paths]
     return dataset
 
 

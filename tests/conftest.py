@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 from pathlib import Path
@@ -14,6 +15,8 @@ from recipes.console import plain_errors
 from zoo import pipeline
 from zoo.prepare import prepare
 from zoo.settings import Data, Evaluation, Settings, Stage
+
+gc.set_threshold(100_000)  # as the command line does, and for the same reason
 
 
 def pytest_generate_tests(metafunc):

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from zoo import limits
-from zoo.data import reading
+from zoo.data import grid
 
 
 @pytest.mark.parametrize(
@@ -38,8 +38,8 @@ def test_past_a_limit_the_run_is_refused(zoo, homes, monkeypatch, limit, size, s
 def model(zoo, homes, train, monkeypatch):
     predictor = train(homes, "price").predictor
     predictor.save("model")
-    monkeypatch.setattr(reading, "CHUNK_ROWS", 50)
-    monkeypatch.setattr(reading, "SAMPLE_ROWS", 10)
+    monkeypatch.setattr(grid, "CHUNK_ROWS", 50)
+    monkeypatch.setattr(grid, "SAMPLE_ROWS", 10)
     return predictor
 
 

@@ -52,7 +52,12 @@ class FileFormat:
     header: bool = True
     decimal: str | None = None
     date_format: str | None = None
+    first_year: int | None = None  # the earliest that a year of two digits can mean
     missing_values: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        is_valid = self.first_year is None or 1000 <= self.first_year <= 2900
+        _require(is_valid, "data.first_year", self.first_year, "a year such as 1930")
 
 
 @dataclass
@@ -90,6 +95,7 @@ class Data(FileFormat):
     aggregate: str | None = None  # how rows with the same time are combined
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.kind = choose("data.kind", self.kind, {kind: kind for kind in KEYS_OF})
         sides = self.image_size if isinstance(self.image_size, list) else [self.image_size] * 2
         is_valid = self.image_size is None or (

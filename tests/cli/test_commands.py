@@ -125,11 +125,13 @@ def test_mistakes_get_one_short_message_and_leave_nothing(zoo, arguments, messag
 
 def test_nothing_is_overwritten(zoo):
     zoo(*TRAIN, "out=run")
+    Path("new.csv").write_bytes(Path("homes.csv").read_bytes())
     before = {file: file.read_bytes() for file in Path().rglob("*") if file.is_file()}
     for arguments in (
         [*TRAIN, "out=run"],
         [*TRAIN, "out=homes.csv"],
         ["predict", "run", "homes.csv", "-o", "./homes.csv"],
+        ["predict", "run", "new.csv", "-o", "homes.csv"],
         ["predict", "run", "homes.csv", "-o", "run/predictions.csv"],
         ["evaluate", "run", "homes.csv", "-o", "run"],
     ):

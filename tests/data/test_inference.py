@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from zoo.data.table import Table
 from zoo.errors import ZooError
 from zoo.prepare import prepare
 from zoo.settings import Data, Settings
@@ -56,10 +57,43 @@ def test_an_odd_cell_among_numbers_is_named(homes, odd):
     assert prepared(homes, missing_values=[odd]).rows.numbers[7, 0].isnan()
 
 
-def test_a_totals_row_is_refused(homes):
-    homes.loc[120] = ["Total", homes["area"].sum(), None, None, None, homes["price"].sum()]
-    with pytest.raises(ZooError, match=r"Row 120 .* sums up"):
-        prepared(homes)
+@pytest.mark.parametrize("spell", ["{} kg", "{}m²", "R$ {}"])
+def test_a_whole_column_of_amounts_is_named(homes, spell):
+    with pytest.raises(ZooError, match=r"'area' has .* where a number is expected"):
+        prepared(homes.assign(area=homes["area"].map(spell.format)))
+
+
+def summary(rows, label, how="sum"):
+    return rows[["area", "price"]].agg([how]).assign(id=label)
+
+
+@pytest.mark.parametrize(
+    ("parts", "row"),
+    [
+        (lambda f: [f, summary(f, "Total")], 120),
+        (lambda f: [f, summary(f, None)], 120),
+        (lambda f: [summary(f, "All homes"), f], 0),
+        (lambda f: [f, summary(f, "Average", "mean")], 120),
+        (lambda f: [f, summary(f, "Total"), summary(f, "Mean", "mean")], 120),
+        (lambda f: [f[:50], summary(f[:50], "North total"), f[50:], summary(f[50:], "South total")], 50),
+        (lambda f: [summary(f[:50], "Subtotal"), f[:50], summary(f[50:], "Subtotal"), f[50:]], 0),
+    ],
+)
+def test_a_totals_row_is_refused(homes, parts, row):
+    with pytest.raises(ZooError, match=rf"Row {row} .* sums up"):
+        prepared(pd.concat(parts(homes), ignore_index=True))
+
+
+def test_categories_that_sound_like_totals_are_kept(homes):
+    homes["damage"] = np.random.default_rng(0).choice(["Total", "Partial", "Total loss", "Average"], 120)
+    assert prepared(homes).n_train == 120
+
+
+def test_yes_and_no_match_in_any_spelling(homes):
+    dataset = prepared(homes.assign(pool=["yes", "No", "Y", "no", "yes", "no"] * 20))
+    pool = dataset.schema.inputs[-1]
+    codes = pool.read(Table(pd.DataFrame({"pool": ["TRUE", "0", "n", "1"]})), "pool")
+    assert [pool.levels[int(code)] for code in codes] == ["yes", "no", "no", "yes"]
 
 
 def test_a_last_row_with_the_grade_average_is_no_totals_row(homes):

@@ -1,6 +1,7 @@
 """A file as people save it gives the clean file's numbers, or a message that names the cause."""
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 import torch
@@ -49,6 +50,14 @@ VARIANTS = {
     "dotted dates": lambda f: dated(f, "%d.%m.%Y"),
     "named months": lambda f: dated(f, "%B %d, %Y"),
     "short months": lambda f: dated(f, "%d-%b-%y"),
+    "errors in German": lambda f: f.to_csv(index=False, na_rep="#WERT!"),
+    "files joined end to end": lambda f: f[:70].to_csv(index=False) + f[70:].to_csv(index=False),
+    "groups above the header": lambda f: "Home,,,,Sale,In euros\n" + f.to_csv(index=False),
+    "R's row numbers": lambda f: f.set_axis(f.index + 1).to_csv(sep="\t", index_label=False),
+    "a filtered pandas index": lambda f: f.set_axis(f.index**2).to_csv(),
+    "one padded number": lambda f: f.assign(
+        price=[f"0{f['price'][0]:.0f}", *f["price"][1:].map(lambda x: f"{x:.0f}")]
+    ).to_csv(index=False),
     "midnight": lambda f: dated(f, "%Y-%m-%dT00:00:00+02:00"),
 }
 
@@ -96,6 +105,8 @@ def test_semicolons_with_decimal_commas(table):
         ("(3)|−4", [-3, -4]),
         ("1 234,5|1e+05", [1234.5, 1e5]),
         ("1'000|.5", [1e3, 0.5]),
+        ("$-|$2.50", [0, 2.5]),
+        ("1.125|2.375", [1.125, 2.375]),
     ],
 )
 def test_number_spellings(table, cells, values):
@@ -111,6 +122,38 @@ def test_an_ambiguous_mark_needs_the_users_word(table):
     assert table(text, decimal="point").numbers("a")[0][0] == 1234
     with pytest.raises(ZooError, match=r"data\.decimal"):  # in the training file, points grouped thousands
         table("a;b\n1.234;x\n").numbers("a", usual=",")
+
+
+@pytest.mark.parametrize("text", ["a;b\n8.969;x\n12.400;y\n", "a,b\n8.969,x\n950,y\n"])
+def test_a_point_that_may_group_thousands_needs_it_too(table, text):
+    with pytest.raises(ZooError, match=r"'8\.969' in row 2.*data\.decimal"):
+        table(text).numbers("a")
+    assert table(text, decimal="comma").numbers("a")[0][0] == 8969
+
+
+def test_a_point_is_doubted_where_training_saw_large_whole_numbers(homes, table):
+    dataset = prepare(Settings(data=Data(target="area")), homes)
+    (price,) = (column for column in dataset.schema.inputs if column.name == "price")
+    with pytest.raises(ZooError, match=r"data\.decimal"):
+        price.read(table("price,b\n208.969,x\n"), "price")
+
+
+def years(table, cells, **form):
+    days = table("\n".join(["born", *cells]), separator="tab", **form).dates("born")[0]
+    return pd.to_datetime(days, unit="D").year.tolist()
+
+
+@pytest.mark.parametrize("form", ["25/12/{}", "25-Dec-{}", "Dec-{}"])
+def test_the_century_of_a_short_year_is_asked_for_where_both_are_likely(table, form):
+    assert years(table, map(form.format, ["70", "39"])) == [1970, 2039]
+    with pytest.raises(ZooError, match=r"row 3.*1955 or 2055.*data\.first_year"):
+        years(table, map(form.format, ["99", "55"]))
+    assert years(table, map(form.format, ["31", "29"]), first_year=1930) == [1931, 2029]
+
+
+def test_days_with_no_year_are_not_taken_for_months(table):
+    with pytest.raises(ZooError, match="a day with no year"):
+        years(table, ["Dec-18", "Dec-19", "Dec-20", "Dec-21"])
 
 
 def test_ambiguous_dates_need_the_users_word(table):
@@ -162,9 +205,20 @@ def test_several_sheets_need_a_choice(tmp_path):
     assert Table(tmp_path / "a.xlsx", FileFormat(sheet="2024")).numbers("a")[0].tolist() == [2024]
 
 
-def test_written_text_is_never_a_formula(tmp_path):
-    import openpyxl
+def test_cells_that_only_seem_blank(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["region", "a"], ["north", 1], [None, 2], [None, 3], ["south", 4]]:
+        book.active.append(row)
+    book.active.merge_cells("A2:A3")
+    book.save(tmp_path / "a.xlsx")
+    assert Table(tmp_path / "a.xlsx").text("region").to_dict() == {2: "north", 3: "north", 5: "south"}
+    book.active["B3"] = "=B2+1"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(ZooError, match="B3, have no saved values"):
+        Table(tmp_path / "a.xlsx")
 
+
+def test_written_text_is_never_a_formula(tmp_path):
     frame = pd.DataFrame({"=a": ["=1+1", "@x", "-5", "+cmd|x", "-"], "n": [-1.5] * 5})
     write_frame(frame, tmp_path / "a.csv")
     first = [line.split(",")[0] for line in (tmp_path / "a.csv").read_text().splitlines()]

@@ -22,6 +22,7 @@ def dates(start, freq, form="%Y-%m-%d", n=63):
         (dates("2019-01-06", "W"), [52.18]),
         (dates("2019-01-06", "4W"), [13.04]),
         (dates("2020-06-01", "W-MON", "%G-W%V"), [52.18]),
+        (dates("2020-06-01", "W-MON", "%G%V"), [52.18]),
         (dates("2020-01-01", "D"), [7]),
         (dates("2020-01-01", "B"), [5]),
         (dates("2020-03-28", "h", "%Y-%m-%d %H:%M:%S"), [24]),
@@ -40,12 +41,40 @@ def test_a_calendar_goes_on_as_the_user_wrote_it(read, times, seasons):
     assert dataset.notes[0].startswith("2 steps with no row")
 
 
-@pytest.mark.parametrize("form", ["%b %Y", "%B %d, %Y", "%m/%Y", "%d %b %Y"])
+@pytest.mark.parametrize("form", ["%b %Y", "%B %d, %Y", "%m/%Y", "%d %b %Y", "%b-%y", "%Y%m"])
 def test_other_spellings_give_the_same_series(read, sales, form):
     other = sales.assign(month=pd.to_datetime(sales["month"]).dt.strftime(form))[::-1]
     dataset = read(other)  # the one date column is found unasked
     np.testing.assert_array_equal(dataset.series[0].observed[:, 0], sales["units"])
     assert dataset.layout.calendar.times([96]) == np.datetime64("2023-01-01")
+
+
+def test_what_may_be_a_time_is_never_passed_over(read):
+    frame = pd.DataFrame({"when": [f"FY{20 + i // 12} P{i % 12 + 1}" for i in range(48)], "units": range(48)})
+    with pytest.raises(ZooError, match=r"'FY20 P1'.*may be a time.*data\.drop=when"):
+        read(frame)
+    assert len(read(frame, "data.drop=when").series[0]) == 48
+
+
+@pytest.mark.parametrize(
+    ("start", "freq", "following"),
+    [
+        ("2024-03-30", "h", "2024-04-01 13:00:00+02:00"),
+        ("2024-10-26", "h", "2024-10-28 11:00:00+01:00"),
+        ("2024-03-01", "D", "2024-04-30"),
+    ],
+)
+def test_a_change_of_the_clocks_is_neither_a_gap_nor_a_repeat(read, start, freq, following):
+    times = pd.date_range(start, periods=60, freq=freq, tz="Europe/Berlin").astype(str)
+    dataset = read(pd.DataFrame({"when": times, "units": np.arange(60.0)}))
+    assert dataset.series[0].observed[:, 0].tolist() == list(range(60))
+    assert (dataset.layout.calendar.labels([60]), dataset.notes) == ([following], [])
+
+
+def test_one_series_may_be_the_total_of_the_others(read, sales):
+    shops = {"a": 1, "b": 2, "c": 3, "Total": 6}
+    frame = pd.concat([sales.assign(shop=name, units=size * sales["units"]) for name, size in shops.items()])
+    assert len(read(frame.sort_values("month", kind="stable"), "data.id=shop").series) == 4
 
 
 def test_day_and_month_are_never_guessed(read):

@@ -8,10 +8,15 @@ import pandas as pd
 
 from zoo.errors import ZooError, suggestion
 
-MISSING = {"", "na", "n/a", "nan", "<na>", "nat", "null", "?", "#n/a", "#value!", "#ref!", "#name?", "#null!"}
+MISSING = {"", "na", "n/a", "nan", "<na>", "nat", "null", "?"}
+# Spreadsheets' errors: in English, then German, French and Spanish.
+MISSING |= {"#n/a", "#value!", "#ref!", "#name?", "#null!", "#div/0!", "#num!", "#spill!", "#calc!"}
+MISSING |= {"#error!", "#nv", "#wert!", "#bezug!", "#zahl!", "#valeur!", "#nom?", "#nombre!"}
+MISSING |= {"#n/d", "#¡valor!", "#¡div/0!", "#¡ref!", "#¡num!"}
 # These are real categories ("None", the grade "-"), but in a column of numbers or dates they mean missing.
-MISSING_NUMBER = {"none", "-", "--", "–", "—", ".", "..", "n.a.", "#div/0!", "#num!", "inf", "-inf", "+inf"}
+MISSING_NUMBER = {"none", "-", "--", "–", "—", ".", "..", "n.a.", "inf", "-inf", "+inf"}
 MISSING_NUMBER |= {"infinity", "-infinity", "missing"}
+TRUTH = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(["no", "n", "false", "0"], False)
 
 
 def tidy(text: str) -> str:

@@ -1,35 +1,10 @@
-"""Rows that would falsify a score: totals, copies and rare classes."""
-
-import re
+"""Rows that would falsify a score: copies and rare classes."""
 
 import numpy as np
-import pandas as pd
 
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema, match_columns
-from zoo.data.table import Table
+from zoo.data.schema import Schema
 from zoo.errors import ZooError, counted
-
-TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|average:?|mean:?", re.IGNORECASE)
-
-
-def refuse_totals_row(table: Table, schema: Schema) -> None:
-    """A row that adds up the others is no observation, and it would wreck every score."""
-    columns = [column for column in [*schema.inputs, *schema.targets] if column.kind == "number"]
-    if len(table) < 5 or not columns:
-        return
-    names = match_columns(columns, table)
-    values = np.column_stack([column.read(table, names[column.name]) for column in columns])
-    last, others = values[-1], values[:-1]
-    is_sum = np.isclose(last, np.nansum(others, axis=0), rtol=1e-4) & ((np.abs(others) > 0).sum(0) > 3)
-    is_summary = is_sum | np.isclose(last, pd.DataFrame(others).mean(), rtol=1e-3)
-    # "Average" is also an ordinary grade, but then other rows have it too.
-    is_named = any(
-        TOTAL.fullmatch(str(value).strip()) and (table.frame[name] == value).sum() == 1
-        for name, value in table.frame.iloc[-1].items()
-    )
-    if 2 * is_sum.sum() > np.isfinite(last).sum() or (is_named and is_summary.any()):
-        raise ZooError(f"Row {table.frame.index[-1]} of {table.name} sums up the rows above it. Remove it.")
 
 
 def repeated_rows(rows: Rows, noun: str = "row") -> list[str]:

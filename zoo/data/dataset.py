@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.cells import find_columns
-from zoo.data.checks import rare_classes, refuse_totals_row, repeated_rows, shared_rows
+from zoo.data.checks import rare_classes, repeated_rows, shared_rows
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
@@ -17,6 +17,7 @@ from zoo.data.sequences import infer_order, read_examples
 from zoo.data.splits import Protocol, make_protocol, ordered_protocol
 from zoo.data.table import Table
 from zoo.data.times import time_column
+from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted
 from zoo.settings import Settings
 

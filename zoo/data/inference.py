@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.cells import cell, find_column, find_columns, spelling
+from zoo.data.cells import TRUTH, cell, find_column, find_columns, spelling
 from zoo.data.dates import looks_like_dates, visible_cycles
 from zoo.data.numbers import is_numeric
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
@@ -215,6 +215,9 @@ class _Inferrer:
             return self.category(name)
 
         chosen, mostly_distinct = name in self.features, text.nunique() > max(FEW, len(text) / 2)
+        is_unnamed = name == "column_1" and "column_2" not in self.table.columns
+        if is_unnamed and not (chosen or alone) and text.str.fullmatch(r"\d+").all():
+            return "row numbers with no name"  # as pandas and R write them
         if IDENTIFIER.search(name) and not text.str.contains(r"^-?\d+[.,]\d*[1-9]").any():
             if not mostly_distinct:
                 return self.category(name)
@@ -242,10 +245,14 @@ class _Inferrer:
             return False
         cells = self.table.number_cells(name)
         odd, plain = cells.odd, cells.text.drop(cells.odd.index)
+        if odd.nunique() > FEW and cells.has_units:
+            return True
         if plain.empty:
             return odd.empty and self.table.text(name).nunique() > 2
-        if plain.str.fullmatch(r"\d+").all() and plain.str.match(r"0\d").any():
-            return False  # leading zeros mark a code
+        if plain.str.fullmatch(r"\d+").all() and (is_padded := plain.str.match(r"0\d")).any():
+            is_even = plain.str.len().value_counts(normalize=True).max() > 0.9
+            if is_even or is_padded.mean() > 0.1:
+                return False  # leading zeros mark a code
         if len(odd) >= len(plain) and odd.nunique() >= plain.nunique():
             return False
         # Codes mix digits and letters throughout: a few grades (1, 2, 3, X), or many tickets (347, A/21).
@@ -282,9 +289,14 @@ class _Inferrer:
         check_size("categories", text.nunique(), f"Column {name!r}", "Leave it out with data.drop.")
         if is_numeric(self.table.frame[name]) or self.table.number_cells(name).odd.empty:
             text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-        spellings: dict[str, list[str]] = {}
-        for value in text.value_counts().index:  # the commonest spelling of each level comes first
-            spellings.setdefault(value if self.data.case_sensitive else spelling(value), []).append(value)
+        values = text.value_counts().index  # the commonest spelling of each level comes first
+        keys: list[Any] = [value if self.data.case_sensitive else spelling(value) for value in values]
+        is_yes_or_no = all(key in TRUTH and key.isalpha() for key in keys) and not self.data.case_sensitive
+        if is_yes_or_no and len({TRUTH[key] for key in keys}) == 2:
+            keys = [TRUTH[key] for key in keys]
+        spellings: dict[Any, list[str]] = {}
+        for key, value in zip(keys, values, strict=True):
+            spellings.setdefault(key, []).append(value)
         if merged := next((same for same in spellings.values() if len(same) > 1), None):
             self.notes.append(
                 f"In column {name!r}, spellings such as {listed(merged)} count as one. "

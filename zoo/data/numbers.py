@@ -18,6 +18,8 @@ def _pattern(mark: str, group: str) -> str:
 # By decimal mark. The other mark may group thousands.
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
+WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} ?\d[\d.,']*[.,]\d\d"
+
 
 def is_numeric(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
@@ -33,6 +35,7 @@ class NumberCells:
         self.currencies = text[:0]
         if text.str.contains("[−$€£¥₹(]").any():
             self.currencies = text.str.extract("([$€£¥₹])")[0].dropna()
+            text = text.str.replace("^(?:[$€£¥₹] ?-|- ?[$€£¥₹])$", "0", regex=True)  # an accountant's zero
             text = text.str.replace("−", "-").str.replace(" ?[$€£¥₹] ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
         self.text, self._values = text, dict[str, np.ndarray]()
@@ -42,6 +45,13 @@ class NumberCells:
     def odd(self) -> pd.Series:
         """The cells that are no number under either decimal mark."""
         return self.text[~(self.fits["."] | self.fits[","])]
+
+    @property
+    def has_units(self) -> bool:
+        """Whether the odd cells are amounts, such as 176 kg or R$ 17,50, in no more than a few units."""
+        sample = self.odd.head(2000)
+        units = sample.str.replace(r"[-+\d.,' ]", "", regex=True)
+        return bool(sample.str.fullmatch(WITH_UNIT).mean() > 0.9) and units.nunique() <= 3
 
     @cached_property
     def proven_marks(self) -> set[str]:

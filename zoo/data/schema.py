@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from zoo.data.cells import cell, column_hint, find_column, spelling
+from zoo.data.cells import TRUTH, cell, column_hint, find_column, spelling
 from zoo.data.dates import date_features
 from zoo.data.rows import Rows
 from zoo.data.table import Table
@@ -40,7 +40,9 @@ class Column:
     def read(self, table: Table, name: str) -> np.ndarray:
         """One float a row: the number, the day or the level's code. NaN where the cell is missing."""
         if self.kind == "number":
-            return table.numbers(name, self.format)[0]
+            # Among large whole numbers, 8.969 may well have a thousands mark.
+            usual = self.format or ("," if max(self.high, -self.low) >= 1000 else None)
+            return table.numbers(name, usual)[0]
         if self.kind == "date":
             return table.dates(name, self.format)[0]
         text = table.text(name)
@@ -51,6 +53,9 @@ class Column:
         """The position of each value among the levels, or UNSEEN."""
         key = str if self.case_sensitive else spelling
         by_text = {key(str(level)): code for code, level in enumerate(self.levels)}
+        truths = [TRUTH.get(text) for text in by_text]
+        if len(truths) == 2 and set(truths) == {False, True} and not self.case_sensitive:
+            by_text = {word: truths.index(truth) for word, truth in TRUTH.items()}
         # Spreadsheets and pandas turn the category 01 into 1 or 1.0; match those where only one level can.
         numbers = _as_numbers([str(level) for level in self.levels]).dropna().drop_duplicates(keep=False)
         by_number: dict[float, int] = dict(zip(numbers, numbers.index, strict=True))

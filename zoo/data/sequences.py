@@ -94,7 +94,7 @@ def arrange(table: Table, order: Order) -> tuple[np.ndarray, np.ndarray]:
         sequence = pd.factorize(read_ids(table, order.id).map(spelling), sort=True)[0]
     if not order.time:
         return sequence, np.argsort(sequence, kind="stable")
-    times = read_times(table, needed_column(table, order.time), order.date_format).values
+    times = read_times(table, needed_column(table, order.time), order.date_format).at_offset(0)
     repeats = pd.DataFrame({"sequence": sequence, "time": times}).duplicated().to_numpy()
     if repeats.any():
         raise ZooError(

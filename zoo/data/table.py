@@ -27,6 +27,7 @@ class Table:
         else:
             self.name, frame = "the data", pd.DataFrame(source)
         self.frame = frame.rename(columns=lambda name: tidy(str(name)))
+        self._has_semicolons = self.frame.attrs.pop("separator", None) == ";"
         if not self.frame.index.is_unique or self.frame.index.nlevels > 1:
             self.frame = self.frame.reset_index(drop=True)
         if len(repeated := self.frame.columns[self.frame.columns.duplicated()]):
@@ -57,7 +58,7 @@ class Table:
 
     def dates(self, name: str, usual: str | None = None) -> tuple[np.ndarray, str | None]:
         usual = self._readings.get(name, usual)
-        days, order = read_dates(self.frame[name], self.form.date_format, usual, self.form.missing_values)
+        days, order = read_dates(self.frame[name], self.form, usual)
         return days, self._settled(name, order, "data.date_format")
 
     def _settled(self, name: str, reading: str | None, key: str) -> str | None:
@@ -108,7 +109,9 @@ class Table:
         proven = {mark for other in others if other.odd.empty for mark in other.proven_marks}
         if len(proven) == 1:
             return proven.pop()
-        if commas.empty and usual != "," and not proven:
+        # Every cell with a point has three digits after it. Decimals would seldom stand beside bare numbers.
+        may_group = usual == "," or (not usual and (self._has_semicolons or len(points) < len(cells.text)))
+        if commas.empty and not proven and not may_group:
             return "."
         row = (points if commas.empty else commas).index[0]
         raise ZooError(

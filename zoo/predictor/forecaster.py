@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.cells import find_column, spelling
-from zoo.data.checks import refuse_totals_row
 from zoo.data.splits import Protocol, Split
+from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
 from zoo.predictor.trained import Source, Trained, warn
 from zoo.series.backtest import Backtest, backtest, ruler_of
@@ -82,10 +82,8 @@ class Forecaster(Trained):
         description = f"a backtest of {table.name} ({horizon} ahead, {counted(len(origins), 'origin')})"
         protocol = Protocol(description, [Split(np.arange(0), origins)])
         models = [{"model": self.model, **self.baselines}]
-        result = backtest(
-            self.schema, self.layout, found, protocol, models, self.model, horizon, self.metric, self.coverage
-        )
-        return replace(result, given_bands=self.bands)
+        how = self.model, horizon, self.metric, self.coverage, self.bands
+        return backtest(self.schema, self.layout, found, protocol, models, *how)
 
     def predict(self, source: Source) -> pd.DataFrame:
         raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
@@ -104,7 +102,9 @@ class Forecaster(Trained):
         """The source's series, each joined to the training values if it is their continuation."""
         table = self.table(source)
         if all(find_column(target.name, table.columns) for target in self.schema.targets):
-            refuse_totals_row(table, self.schema)
+            refuse_totals_row(
+                table, self.schema, self.layout.id and find_column(self.layout.id, table.columns)
+            )
         found, notes = self.layout.read(table, self.schema)
         histories = [self.joined(series, self.earlier_record(series)) for series in found]
         needed = min(max(FEWEST_STEPS, 2 * self.model.method.season), *map(len, self.series))

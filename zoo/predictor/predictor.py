@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.checks import refuse_totals_row, shared_rows
+from zoo.data.checks import shared_rows
 from zoo.data.sequences import Examples, read_examples
 from zoo.data.splits import Protocol, Split
+from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted
 from zoo.fitted.coding_model import CodingModel
 from zoo.images.album import Album, image_rows

@@ -1,7 +1,7 @@
 """Forecasts from past origins, scored against what followed."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -26,7 +26,7 @@ class Backtest(Assessment):
     names: np.ndarray  # of each prediction's series
     ruler: Ruler  # likewise, (predictions, targets)
     coverage: float  # that the intervals aim for
-    given_bands: list[Band] = field(default_factory=list)  # a saved model's, when it is scored later
+    given_bands: list[Band] | None  # a saved model's, when it is scored later
 
     @property
     def steps(self) -> np.ndarray:
@@ -40,10 +40,9 @@ class Backtest(Assessment):
     @cached_property
     def measured_coverage(self) -> float:
         """How often each third of the scored times fell inside intervals made from the other two thirds."""
-        if self.given_bands:
-            return float(
-                ([b.half_width(self.steps) for b in self.given_bands] >= np.abs(self._errors).T).mean()
-            )
+        if self.given_bands is not None:
+            widths = np.array([band.half_width(self.steps) for band in self.given_bands]).T
+            return float((np.abs(self._errors) <= widths).mean()) if self.given_bands else np.nan
         times = self.origins + self.steps
         if len(np.unique(self.origins)) < 3:
             return np.nan
@@ -98,19 +97,22 @@ def backtest(
     horizon: int,
     metric: str,
     coverage: float,
+    given_bands: list[Band] | None = None,
 ) -> Backtest:
     """Each split's models forecast from its origins. A value that was missing is not scored.
 
-    `final` is the model that the intervals are for; it gives their units, and no forecast.
+    `final` is the model that the intervals are for; it gives their units, and no forecast. If it has
+    `given_bands` already, each origin's units come from the values before it, as a real forecast's do.
     """
     place = {series.name: i for i, series in enumerate(found)}
     season = final.method.season
-    index, observed, scales = [], [], []
+    index, observed, scales, starts = [], [], [], []
     predicted: dict[str, list[np.ndarray]] = {who: [] for who in models[0]}
     for split, own in zip(protocol.splits, models, strict=True):
         histories = [h for origin in split.test for h in known_before(found, origin) if h.end == origin]
         if not histories:
             continue
+        starts += histories
         for who, model in own.items():
             predicted[who].append(model.forecast(histories, horizon).reshape(-1, len(schema.targets)))
         for history in histories:
@@ -137,9 +139,12 @@ def backtest(
         times=time if len(set(origin)) > 1 else np.zeros_like(time),
         block=horizon,
     )
-    ruler = ruler_of(final, found)
-    ruler = Ruler(ruler.log[which], ruler.scale[which])
-    return Backtest(protocol, held_out, metric, models, found, origin, names, ruler, coverage)
+    if given_bands:
+        units, which = ruler_of(final, starts), np.arange(len(starts)).repeat(horizon)[is_scored]
+    else:
+        units = ruler_of(final, found)
+    ruler = Ruler(units.log[which], units.scale[which])
+    return Backtest(protocol, held_out, metric, models, found, origin, names, ruler, coverage, given_bands)
 
 
 def _naive_error(history: Series, season: int) -> np.ndarray:

@@ -29,15 +29,20 @@ class Calendar:
     day: int = 1  # of the month, or the month's last if it is shorter
     weekdays: list[int] = field(default_factory=list)  # those that count, from Monday as 0
     spelling: str = ""  # see `Times`
+    offset: int | None = None  # from UTC, in minutes; None: clock times are taken as written
 
     @classmethod
     def of(cls, times: Times) -> "Calendar":
-        values = np.unique(times.values)
+        # Hours run evenly through a change of the clocks. Days, all at one time of day, follow the clock.
+        offset = None
+        if times.offsets is not None and np.ptp(times.values % 1) > 1e-6:
+            offset = int(times.offsets[times.at_offset(0).argmax()])
+        values = np.unique(times.at_offset(offset))
         if len(values) < 3:
             raise ZooError(
                 f"Column {times.column.name!r} has {counted(len(values), 'time')}: too few for a series."
             )
-        calendar = cls("second" if times.spelling else "number", spelling=times.spelling)
+        calendar = cls("second" if times.spelling else "number", spelling=times.spelling, offset=offset)
         if times.spelling:
             dates, gap = _dates(values), np.median(np.diff(values))
             weekdays = sorted(set(dates.day_of_week))
@@ -59,7 +64,7 @@ class Calendar:
         if bool(times.spelling) != bool(self.spelling):
             kind = "dates" if self.spelling else "plain numbers"
             raise ZooError(f"{cell(times.column, times.column.index[0])}, but the model's times are {kind}.")
-        exact = (self._places(times.values) - self.first) / self.step
+        exact = (self._places(times.at_offset(self.offset)) - self.first) / self.step
         is_off = ~(np.abs(exact - exact.round()) < 0.1)
         if is_off.any():
             raise ZooError(
@@ -86,8 +91,13 @@ class Calendar:
         if not self.spelling:
             return times.tolist()
         dates = pd.DatetimeIndex(times)
+        if self.spelling == "quarter":
+            return list(dates.to_period("Q").astype(str))
+        if self.offset is None:
+            return list(dates.strftime(self.spelling))
+        hours, minutes = divmod(abs(self.offset), 60)
         return list(
-            dates.to_period("Q").astype(str) if self.spelling == "quarter" else dates.strftime(self.spelling)
+            dates.strftime(f"{self.spelling}{'-' if self.offset < 0 else '+'}{hours:02}:{minutes:02}")
         )
 
     @property

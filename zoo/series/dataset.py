@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from zoo.data.cells import find_columns
-from zoo.data.checks import refuse_totals_row
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.schema import Schema
 from zoo.data.splits import Protocol
 from zoo.data.table import Table
 from zoo.data.times import read_times, time_column
+from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
 from zoo.models.registry import is_recurrent
 from zoo.series.calendar import Calendar
@@ -57,7 +57,7 @@ def prepare_series(settings: Settings, table: Table, source: Any = None) -> Seri
         table, data, {time: "holds the times", id: "tells the series apart"}, source and source.schema
     )
     schema = inference.schema
-    refuse_totals_row(table, schema)
+    refuse_totals_row(table, schema, id)
     layout = _layout(table, Layout(time, id, data.aggregate, Calendar()), source)
     found, notes = layout.read(table, schema)
     found, seen = _joined(found, schema, source) if source else (found, None)

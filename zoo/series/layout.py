@@ -31,7 +31,8 @@ class Layout:
         n_targets = len(schema.targets)
         names = self._names(table)
         if self.time:
-            steps = self.calendar.steps(read_times(table, needed_column(table, self.time), self.date_format))
+            name = needed_column(table, self.time)
+            steps = self.calendar.steps(read_times(table, name, self.date_format, self.calendar.spelling))
         else:
             steps = frame.groupby(names).cumcount().to_numpy()
         frame = self._one_row_a_step(frame.set_axis(pd.MultiIndex.from_arrays([names, steps])), table, schema)
