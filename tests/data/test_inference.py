@@ -57,10 +57,16 @@ def test_an_odd_cell_among_numbers_is_named(homes, odd):
     assert prepared(homes, missing_values=[odd]).rows.numbers[7, 0].isnan()
 
 
-@pytest.mark.parametrize("spell", ["{} kg", "{}m²", "R$ {}"])
+@pytest.mark.parametrize("spell", ["{} kg", "{}m²", "CHF {}"])
 def test_a_whole_column_of_amounts_is_named(homes, spell):
     with pytest.raises(ZooError, match=r"'area' has .* where a number is expected"):
         prepared(homes.assign(area=homes["area"].map(spell.format)))
+
+
+@pytest.mark.parametrize("spell", ["R$ {}", "US${}", "{} €"])
+def test_a_currency_sign_is_no_part_of_the_number(homes, spell):
+    priced = prepared(homes.assign(area=homes["area"].map(spell.format)))
+    np.testing.assert_array_equal(priced.rows.numbers, prepared(homes).rows.numbers)
 
 
 def summary(rows, label, how="sum"):

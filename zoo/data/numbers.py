@@ -18,7 +18,8 @@ def _pattern(mark: str, group: str) -> str:
 # By decimal mark. The other mark may group thousands.
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
-WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} ?\d[\d.,']*[.,]\d\d"
+CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
+WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} \d[\d.,']*[.,]\d+"
 
 
 def is_numeric(column: pd.Series) -> bool:
@@ -34,9 +35,9 @@ class NumberCells:
         text = text[~text.str.lower().isin(MISSING_NUMBER)]
         self.currencies = text[:0]
         if text.str.contains("[−$€£¥₹(]").any():
-            self.currencies = text.str.extract("([$€£¥₹])")[0].dropna()
-            text = text.str.replace("^(?:[$€£¥₹] ?-|- ?[$€£¥₹])$", "0", regex=True)  # an accountant's zero
-            text = text.str.replace("−", "-").str.replace(" ?[$€£¥₹] ?", "", regex=True)
+            self.currencies = text.str.extract(f"({CURRENCY})")[0].dropna()
+            text = text.str.replace(f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$", "0", regex=True)  # an accountant's zero
+            text = text.str.replace("−", "-").str.replace(f" ?{CURRENCY} ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
         self.text, self._values = text, dict[str, np.ndarray]()
         self.fits = {mark: text.str.fullmatch(pattern) for mark, pattern in PATTERNS.items()}
@@ -48,7 +49,7 @@ class NumberCells:
 
     @property
     def has_units(self) -> bool:
-        """Whether the odd cells are amounts, such as 176 kg or R$ 17,50, in no more than a few units."""
+        """Whether the odd cells are amounts, such as 176 kg or CHF 17.50, in no more than a few units."""
         sample = self.odd.head(2000)
         units = sample.str.replace(r"[-+\d.,' ]", "", regex=True)
         return bool(sample.str.fullmatch(WITH_UNIT).mean() > 0.9) and units.nunique() <= 3
