@@ -189,3 +189,16 @@ def test_measured_coverage_follows_the_nominal_one(fit):
     assert fit(frame, "eval.coverage=0.6", "eval.horizon=2").assessment.measured_coverage == pytest.approx(
         0.6, abs=0.1
     )
+
+
+def test_evaluation_counts_the_intervals_that_forecasts_would_have_given(fit):
+    noise = np.random.default_rng(0).normal(size=80) * np.where(T[:80] < 60, 1, 6)
+    frame = pd.DataFrame({"t": T[:80], "units": noise})
+    model = fit(frame[:60], "data.time=t", "eval.horizon=1").predictor
+    given = pd.concat([model.forecast(frame[:origin]) for origin in range(60, 80)])
+    inside = (given["low"] <= noise[60:]) & (noise[60:] <= given["high"])
+    assert 0 < model.evaluate(frame).measured_coverage == inside.mean() < 0.8
+
+
+def test_a_model_that_was_not_backtested_claims_no_coverage(fit, sales):
+    assert np.isnan(fit(sales[:80], "eval.folds=0").predictor.evaluate(sales).measured_coverage)

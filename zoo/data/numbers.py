@@ -36,7 +36,9 @@ class NumberCells:
         self.currencies = text[:0]
         if text.str.contains("[−$€£¥₹(]").any():
             self.currencies = text.str.extract(f"({CURRENCY})")[0].dropna()
-            text = text.str.replace(f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$", "0", regex=True)  # an accountant's zero
+            text = text.str.replace(
+                f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$", "0", regex=True
+            )  # an accountant's zero
             text = text.str.replace("−", "-").str.replace(f" ?{CURRENCY} ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
         self.text, self._values = text, dict[str, np.ndarray]()
