@@ -94,4 +94,4 @@ class InputScale(nn.Module):
         self.change = nn.Parameter(torch.zeros(n_inputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * (1 + 6 * self.change)
+        return x * (1.0 + 6.0 * self.change)  # torch 2.10 cannot export this with whole numbers
