@@ -151,4 +151,5 @@ def main() -> None:
         with plain_errors():
             run(sys.argv[1:])
     finally:
-        gc.freeze()
+        if "triton" not in sys.modules:  # it would print each of its objects as a leak
+            gc.freeze()

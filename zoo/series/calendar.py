@@ -78,7 +78,8 @@ class Calendar:
         places = self.first + np.asarray(steps) * self.step
         if self.unit == "month":
             months = places.astype(int).astype("M8[M]")
-            return np.minimum(months.astype("M8[D]") + self.day - 1, (months + 1).astype("M8[D]") - 1)
+            day, month = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+            return np.minimum(months + (self.day - 1) * day, months + month - day)
         if self.unit == "weekday":
             return np.busday_offset("1970-01-01", places.astype(int), "forward", self._weekmask)
         if self.unit == "second":
