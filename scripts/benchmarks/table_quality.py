@@ -1,12 +1,14 @@
 """Our default loss ÷ the best peer's, table by table, on the same five folds.
 
 python scripts/benchmarks/table_quality.py              the seven shipped tables
+python scripts/benchmarks/table_quality.py --unseen     four that took no part in choosing the defaults
 python scripts/benchmarks/table_quality.py a.csv b.csv  your own; the last column is the target
 """
 
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +24,23 @@ from zoo.prepare import prepare
 from zoo.settings import Settings
 
 RECIPES = ("boston", "ozone", "auto", "abalone", "bodyfat", "pima", "breast_cancer")
+UNSEEN = ("anes96", "star98", "grunfeld", "modechoice")
 
 
-def tables(files: list[Path], overrides: list[str]) -> Iterator[tuple[str, Settings, pd.DataFrame]]:
+def unseen(name: str) -> pd.DataFrame:
+    """With statsmodels' own inputs and target. Of a pair of counts, the first one's share is taken."""
+    data = import_module(f"statsmodels.datasets.{name}").load_pandas()
+    target = data.endog if data.endog.ndim == 1 else data.endog.iloc[:, 0] / data.endog.sum(axis=1)
+    return data.exog.assign(target=target)
+
+
+def tables(
+    frames: dict[str, pd.DataFrame], overrides: list[str]
+) -> Iterator[tuple[str, Settings, pd.DataFrame]]:
     overrides = [*overrides, "eval.fold_column=fold"]
-    for file in files:
-        frame = pd.read_csv(file)
-        yield file.stem, compose([f"data.target={frame.columns[-1]}", *overrides]), frame
-    for recipe in () if files else RECIPES:
+    for name, frame in frames.items():
+        yield name, compose([f"data.target={frame.columns[-1]}", *overrides]), frame
+    for recipe in () if frames else RECIPES:
         settings = compose([f"recipe={recipe}", *overrides])
         yield recipe, settings, open_table(settings.data).frame
 
@@ -37,6 +48,7 @@ def tables(files: list[Path], overrides: list[str]) -> Iterator[tuple[str, Setti
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("files", nargs="*", type=Path)
+    parser.add_argument("--unseen", action="store_true")
     parser.add_argument("--seeds", type=int, default=5, help="of our training; the mean is scored")
     parser.add_argument("--fold-seed", type=int, default=0, help="choose defaults on any other than 0")
     parser.add_argument("--peers", nargs="*", default=[*SCIKIT_LEARN, *REAL_MLP])
@@ -45,9 +57,11 @@ def main() -> None:
     torch.set_num_threads(1)
     threadpool_limits(1)
 
+    frames = {file.stem: pd.read_csv(file) for file in options.files}
+    frames |= {name: unseen(name) for name in UNSEEN if options.unseen}
     ratios: dict[str, list[float]] = {who: [] for who in ["ours", *options.peers]}
     print("| Table | Rows | Loss | Ours, mean ± SD | Best peer | Its loss | Ratio |\n" + "|---" * 7 + "|")
-    for name, settings, frame in tables(options.files, options.set):
+    for name, settings, frame in tables(frames, options.set):
         folds = protocol_folds(len(frame), options.fold_seed)
         dataset = prepare(settings, frame.assign(fold=folds))
         runs = [pipeline.run(replace(settings, seed=seed), dataset) for seed in range(options.seeds)]
