@@ -247,3 +247,8 @@ def test_without_a_header_a_first_row_that_ends_in_a_blank_is_data(tmp_path, tit
 def test_a_cell_in_other_units_is_named(table, cells, odd):
     with pytest.raises(ZooError, match=f"{odd} in row 4, unlike most"):
         table("\n".join(["a", *cells])).numbers("a")
+
+
+def test_only_a_whole_repeat_of_the_header_is_left_out(table):
+    read = table("text,spam\nhello,ham\nbuy now,spam\n\ufefftext,spam\nsee you,ham\n")
+    assert read.text("text").tolist() == ["hello", "buy now", "see you"]

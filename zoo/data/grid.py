@@ -35,7 +35,7 @@ def to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) ->
 
     body = _fitted_rows(path, chain(sample[start + has_header :], rows), len(names))
     if has_header and len(names) > 1:  # files that were joined end to end repeat it
-        body = (row for row in body if row[1][1:] != lines[start][1:] or _has_number(row[1]))
+        body = (row for row in body if not _repeats(row[1], lines[start]))
     # In chunks, because a million rows as Python strings take ten times the memory of the frame.
     size, kept = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names))), None
     for chunk in iter(lambda: list(islice(body, size)), []):
@@ -85,6 +85,13 @@ def _header(path: Path, lines: list[list[Any]]) -> tuple[int, list[Any]]:
         ):
             start = below[0]
     return start, lines[start]
+
+
+def _repeats(cells: list[Any], header: list[Any]) -> bool:
+    """A joined file may bring its byte-order mark, which also keeps the first cell's quotes on."""
+    if cells[-1] != header[-1] or cells[1:] != header[1:]:
+        return False
+    return str(cells[0]).strip('\ufeff"') == header[0] and not _has_number(cells)
 
 
 def _has_number(cells: list[Any]) -> bool:
