@@ -117,10 +117,11 @@ def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
 
 def _refuse_to_overwrite(out: Path, model: Path, data: Path | None = None) -> None:
     """Neither the data, nor that of the model's training, nor a file of any run."""
-    records = filter(None, [Record.read(folder) for folder in (model, model.parent)])
-    for file in [data, *(Path(file) for record in records for file in record.files)]:
-        if file and out.exists() and file.exists() and out.samefile(file):
-            raise ZooError(f"The output would overwrite the input {file}. Choose another with -o.")
+    if out.exists():
+        records = filter(None, [Record.read(folder) for folder in (model, model.parent)])
+        for file in [data, *(Path(file) for record in records for file in record.files)]:
+            if file and file.exists() and out.samefile(file):
+                raise ZooError(f"The output would overwrite the input {file}. Choose another with -o.")
     is_in_run = (out.parent / RECORD).exists() or (out.parent / "model" / "model.json").exists()
     if is_in_run and out.name in (*EVALUATION_FILES, "sweep.csv", "sweep.png"):
         raise ZooError(f"{out} belongs to a run, and a run is never overwritten. Choose another with -o.")

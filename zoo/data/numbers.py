@@ -19,6 +19,7 @@ def _pattern(mark: str, group: str) -> str:
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
+ACCOUNTANTS_ZERO = f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$"
 WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} \d[\d.,']*[.,]\d+"
 
 
@@ -36,9 +37,7 @@ class NumberCells:
         self.currencies = text[:0]
         if text.str.contains("[−$€£¥₹(]").any():
             self.currencies = text.str.extract(f"({CURRENCY})")[0].dropna()
-            text = text.str.replace(
-                f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$", "0", regex=True
-            )  # an accountant's zero
+            text = text.str.replace(ACCOUNTANTS_ZERO, "0", regex=True)
             text = text.str.replace("−", "-").str.replace(f" ?{CURRENCY} ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
         self.text, self._values = text, dict[str, np.ndarray]()

@@ -40,12 +40,12 @@ def _labelled_totals(values: np.ndarray, cells: pd.Series) -> list[int]:
     if not len(labelled):
         return []
     edges, plain = [-1, *labelled, len(values)], np.delete(values, labelled, 0)
-    counts, is_summary = cells.iloc[labelled].value_counts(), []
+    counts, means, is_summary = cells.iloc[labelled].value_counts(), pd.DataFrame(plain).mean(), []
     for before, row, after in zip(edges, labelled[:MOST_LOOKED_AT], edges[2:], strict=False):
         own, groups = values[row], [values[before + 1 : row], values[row + 1 : after]]
         is_summary.append(any(_mostly(_sums(own, group), own) for group in groups))
         if len(labelled) <= MOST_LOOKED_AT and counts[cells.iloc[row]] == 1:  # "Average" is also a grade
-            is_summary[-1] |= (_sums(own, plain) | np.isclose(own, pd.DataFrame(plain).mean(), 1e-3)).any()
+            is_summary[-1] |= (_sums(own, plain) | np.isclose(own, means, rtol=1e-3)).any()
     # Where the label is an ordinary category, a few of its rows will add up by chance.
     is_common = 2 * sum(is_summary) >= len(is_summary) or len(is_summary) <= 4
     return labelled[:MOST_LOOKED_AT][is_summary].tolist() if is_common else []

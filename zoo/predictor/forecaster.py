@@ -82,8 +82,18 @@ class Forecaster(Trained):
         description = f"a backtest of {table.name} ({horizon} ahead, {counted(len(origins), 'origin')})"
         protocol = Protocol(description, [Split(np.arange(0), origins)])
         models = [{"model": self.model, **self.baselines}]
-        how = self.model, horizon, self.metric, self.coverage, self.bands
-        return backtest(self.schema, self.layout, found, protocol, models, *how)
+        return backtest(
+            self.schema,
+            self.layout,
+            found,
+            protocol,
+            models,
+            self.model,
+            horizon,
+            self.metric,
+            self.coverage,
+            given_bands=self.bands,
+        )
 
     def predict(self, source: Source) -> pd.DataFrame:
         raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
