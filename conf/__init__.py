@@ -1,1 +1,1 @@
-"""Hydra configuration groups, installed as `recipes.conf`."""
+"""Hydra configuration groups, installed as `zoo.conf`."""

@@ -12,9 +12,9 @@ import zoo
 from recipes.console import show, show_warnings
 from recipes.overrides import file_format
 from recipes.run_folder import RECORD, Record
-from zoo.data.writing import check_format, write_frame, write_frames
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.images.writing import write_sheet
+from zoo.io.writing import check_format, write_frame, write_frames
 
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
 MOST_SAMPLES, MOST_NOTES = 10_000, 20
@@ -62,7 +62,7 @@ def _each_row(model: Path, data: Path, out: Path, settings: list[str], method: s
 
     def answered() -> Iterator[pd.DataFrame]:
         nonlocal count, n_notes
-        for table in predictor.parts(data, file_format(settings)):
+        for table in predictor.chunks(data, file_format(settings)):
             with _caught() as notes:
                 answers = getattr(predictor, method)(table)
             where = f"After {counted(count, 'row')}: " * bool(count)
@@ -90,7 +90,7 @@ def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, set
     _refuse_to_overwrite(out, model, data)
     forecaster, form = zoo.load(model), file_format(settings)
     with _caught() as notes:
-        future = forecaster.forecast(data and forecaster.table(data, form), horizon)
+        future = forecaster.forecast(data and forecaster.open(data, form), horizon)
     show_warnings(notes)
     write_frame(future, out)
     show(f"Forecast {future['time'].min()} to {future['time'].max()}: {out}")
@@ -98,21 +98,18 @@ def forecast(model: Path, data: Path | None, horizon: int | None, out: Path, set
 
 def evaluate(model: Path, data: Path, out: Path, settings: list[str]) -> None:
     from recipes import results
-    from recipes.report.page import Report
 
     if out.is_file():
         raise ZooError(f"{out} is a file; -o takes a folder for the scores.")
     for name in EVALUATION_FILES:
         _refuse_to_overwrite(out / name, model, data)
     predictor = zoo.load(model)
-    table = predictor.table(data, file_format(settings), labelled=True)
+    table = predictor.open(data, file_format(settings), labelled=True)
     with _caught() as notes:
         assessment = predictor.evaluate(table)
     show_warnings(notes)
     command = shlex.join(["zoo", "evaluate", str(model), str(data), *settings, "-o", str(out)])
-    results.write_results(out, Report(table.name, predictor, assessment, notes, command))
-    results.show_scores(assessment)
-    results.show_files(out)
+    results.finish_evaluation(out, table.name, predictor, assessment, notes, command)
 
 
 def _refuse_to_overwrite(out: Path, model: Path, data: Path | None = None) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from recipes.console import show, show_table
 from zoo import pretrained
 
-CONF = Path(str(files("recipes.conf")))
+CONF = Path(str(files("zoo.conf")))
 GROUPS = {"recipe": "Recipes", "model": "Models", "optimizer": "Optimisers"}
 
 

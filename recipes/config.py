@@ -63,7 +63,7 @@ def launch(command: Command, job: Callable[[Settings, HydraConf], Any], more: di
     parsed = command.parsed()
     register(parsed.literal | (more or {}))
 
-    @hydra.main("pkg://recipes.conf", "config", version_base="1.3")
+    @hydra.main("pkg://zoo.conf", "config", version_base="1.3")
     def task(composed: DictConfig) -> Any:
         with plain_errors():  # here too, or Hydra would add a line of its own
             command.find_own_code()
@@ -95,7 +95,7 @@ def published_figures(recipe: str) -> list[Figure]:
 def _composed(arguments: list[str]) -> DictConfig:
     parsed = overrides.parse(arguments)
     register(parsed.literal)
-    with hydra.initialize_config_module("recipes.conf", version_base="1.3"):
+    with hydra.initialize_config_module("zoo.conf", version_base="1.3"):
         return hydra.compose("config", parsed.overrides)
 
 

@@ -10,8 +10,8 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
+from zoo._utils.processes import is_first
 from zoo.errors import ZooError
-from zoo.processes import is_first
 
 out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
 err = Console(markup=False, highlight=False, emoji=False, stderr=True)

@@ -6,8 +6,8 @@ import socket
 import sys
 from pathlib import Path
 
+from zoo._utils.processes import is_distributed, is_first, is_launched, local_processes
 from zoo.errors import ZooError
-from zoo.processes import is_distributed, is_first, is_launched, local_processes
 from zoo.settings import Settings
 
 

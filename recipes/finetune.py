@@ -22,12 +22,14 @@ def implied_settings(model: str, arguments: list[str]) -> list[str]:
                 f"Fine-tuning keeps the source model's network and preprocessing. Leave out {key}."
             )
     overrides.parse(arguments)  # a mistyped key is answered before torch has loaded
+    from zoo.models.registry import model_spec
+
     source: Any = zoo.load(model)
     # The group `model` only brings its training settings here: the architecture is the source's.
     group, is_gentle = source.architecture["name"], source.architecture["name"] != "cascade"  # it has no rate
     if group.startswith("own/"):
         group = "lenet" if source.schema.image else "mlp"
-    if objective := getattr(source.model.networks[0], "objective", None):  # no pretraining again
+    if objective := model_spec(source.architecture).pretraining:  # no pretraining again
         has_target = source.schema.targets or any(word.startswith("data.target=") for word in arguments)
         is_gentle = bool(has_target or source.schema.image)
         labelled = "lenet" if source.schema.image else "mlp"

@@ -7,9 +7,9 @@ import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
-from zoo.evaluation.assessment import Assessment, RowAssessment
+from zoo.evaluation.assessment import Assessment, SupervisedAssessment
 from zoo.evaluation.scores import metrics_of
-from zoo.evaluation.unsupervised import CodeAssessment
+from zoo.unsupervised.assessment import UnsupervisedAssessment
 
 SVM_PENALTIES = {"linear_svm": [0.03, 0.3, 3], "rbf_svm": [10, 100, 1000]}
 
@@ -34,23 +34,23 @@ def _pair(assessment: Assessment, who: str, target: int) -> list[np.ndarray]:
     return [_as_modelled(assessment, x, target) for x in (held_out.predicted[who], held_out.observed)]
 
 
-def _standardised_mse(assessment: RowAssessment, who: str, target: int) -> float:
+def _standardised_mse(assessment: SupervisedAssessment, who: str, target: int) -> float:
     """In units of the training rows' variance."""
     predicted, observed = _pair(assessment, who, target)
     training = assessment.rows.targets[assessment.protocol.splits[0].train].numpy()
     return np.mean((predicted - observed) ** 2) / _as_modelled(assessment, training, target).var(ddof=1)
 
 
-def _training_fit(assessment: RowAssessment, who: str) -> tuple[np.ndarray, np.ndarray]:
+def _training_fit(assessment: SupervisedAssessment, who: str) -> tuple[np.ndarray, np.ndarray]:
     rows = assessment.rows[assessment.protocol.splits[0].train]
     return assessment.models[0][who].predict(rows), rows.targets.numpy()
 
 
-def _training_error(assessment: RowAssessment, who: str, target: int) -> float:
+def _training_error(assessment: SupervisedAssessment, who: str, target: int) -> float:
     return np.sum(np.subtract(*_training_fit(assessment, who)) ** 2) / 2
 
 
-def _training_accuracy(assessment: RowAssessment, who: str, target: int) -> float:
+def _training_accuracy(assessment: SupervisedAssessment, who: str, target: int) -> float:
     probabilities, classes = _training_fit(assessment, who)
     return np.mean(probabilities.argmax(1) == classes[:, 0])
 
@@ -60,14 +60,14 @@ def _hidden_units(assessment: Assessment, who: str, target: int) -> float:
     return float(getattr(assessment.models[0][who].networks[0], "n_hidden", np.nan))
 
 
-def _training_reconstruction_error(assessment: CodeAssessment, who: str, target: int) -> float:
+def _training_reconstruction_error(assessment: UnsupervisedAssessment, who: str, target: int) -> float:
     return assessment.models[0][who].encode(assessment.rows[assessment.protocol.splits[0].train])[1].mean()
 
 
 def _cells_right(side: str) -> Any:
     """The share of binary inputs that the rounded reconstruction gets right."""
 
-    def of(assessment: CodeAssessment, who: str, target: int) -> float:
+    def of(assessment: UnsupervisedAssessment, who: str, target: int) -> float:
         model, rows = assessment.models[0][who], assessment.rows[getattr(assessment.protocol.splits[0], side)]
         return np.mean(
             np.concatenate([(model.network.reconstruct(x).round() == x) for x in model.batches(rows)])
@@ -76,11 +76,11 @@ def _cells_right(side: str) -> Any:
     return of
 
 
-def add_svm(assessment: RowAssessment, who: str) -> None:
+def add_svm(assessment: SupervisedAssessment, who: str) -> None:
     """A further baseline's held-out classes. Three folds of the training rows choose its penalty."""
     predicted, n_classes = [], len(assessment.held_out.schema.labels)
     for split, models in zip(assessment.protocol.splits, assessment.models, strict=True):
-        x = models["linear"].inputs(assessment.rows.numbers, assessment.rows.codes).numpy()
+        x = models["linear"].inputs(assessment.rows.numbers, assessment.rows.categories).numpy()
         svm = GridSearchCV(SVC(kernel=who.removesuffix("_svm")), {"C": SVM_PENALTIES[who]}, cv=3)
         svm.fit(x[split.train], assessment.rows.targets[split.train, 0].long().numpy())
         predicted.append(np.eye(n_classes)[svm.predict(x[split.test])])

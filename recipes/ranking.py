@@ -10,17 +10,17 @@ from typing import Any
 
 import pandas as pd
 
-from recipes import describe
+from recipes import sweep_plot
 from recipes.console import show, show_table, show_warnings
-from recipes.report import sweep_plot
-from recipes.report.figures import Picture, png, svg
-from recipes.report.page import TEMPLATES
-from zoo.data.writing import write_frame
 from zoo.errors import ZooError, counted
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.metrics import LOWER_IS_BETTER
 from zoo.evaluation.scores import Interval
-from zoo.files import write_text
+from zoo.io.files import write_text
+from zoo.io.writing import write_frame
+from zoo.report import describe
+from zoo.report.figures import Plot, png, svg
+from zoo.report.page import TEMPLATES
 
 JOB = "job.json"
 OPTIMISTIC = (
@@ -104,7 +104,7 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
     write_frame(_frame(ranked, metric), folder / "sweep.csv")
     drawing = (sweep_plot.draw, [(job.values, job.score(metric)) for job in jobs], baselines, metric)
     png(folder / "sweep.png", *drawing, size=(6.4, 4.2))
-    picture = Picture("Score by setting", "Bars are 95% intervals.", svg(*drawing))
+    picture = Plot("Score by setting", "Bars are 95% intervals.", svg(*drawing))
     page = TEMPLATES.get_template("sweep.html").render(
         header=header, rows=rows, protocol=protocol, verdict=verdict, caution=OPTIMISTIC,
         warnings=warnings, pictures=[picture], command=command,

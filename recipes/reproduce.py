@@ -11,7 +11,7 @@ from recipes.catalogue import options
 from recipes.config import Figure, compose, published_figures
 from recipes.console import progress_bar, show, show_table, show_warnings
 from zoo.errors import ZooError, choose, counted
-from zoo.files import write_text
+from zoo.io.files import write_text
 from zoo.settings import Settings
 
 if TYPE_CHECKING:

@@ -5,25 +5,26 @@ from pathlib import Path
 
 from rich.text import Text
 
-from recipes import describe
 from recipes.console import out, show, show_table, show_warnings
-from recipes.report.page import Report
 from recipes.run_folder import write_metrics
 from zoo.data.dataset import Dataset
-from zoo.data.writing import write_frame
 from zoo.errors import counted
 from zoo.evaluation.assessment import Assessment
-from zoo.files import write_text
+from zoo.io.files import write_text
+from zoo.io.writing import write_frame
+from zoo.predictor.base import Predictor
+from zoo.report import describe
+from zoo.report.page import Report
 from zoo.series.backtest import Backtest
-from zoo.series.dataset import SeriesSet
+from zoo.series.dataset import SeriesDataset
 from zoo.settings import Settings
 
 KINDS = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
 
 
-def show_data(dataset: Dataset | SeriesSet, settings: Settings) -> None:
+def show_data(dataset: Dataset | SeriesDataset, settings: Settings) -> None:
     schema = dataset.schema
-    if isinstance(dataset, SeriesSet):
+    if isinstance(dataset, SeriesDataset):
         size = counted(sum(map(len, dataset.series)), "step")
         arrangement = describe.series(dataset.layout, dataset.series, dataset.method)
     else:
@@ -34,7 +35,7 @@ def show_data(dataset: Dataset | SeriesSet, settings: Settings) -> None:
             arrangement.append(("Source", describe.source(settings.source, dataset.source.schema, schema)))
         if (labels := settings.data.train_size) and labels < dataset.n_train:
             size += f"; {labels:,} labels are trained on"
-    target = describe.task(schema, isinstance(dataset, SeriesSet))
+    target = describe.task(schema, isinstance(dataset, SeriesDataset))
     lines = [("Data", f"{dataset.name}, {size}"), ("Target", target), *arrangement]
     for kind, title in KINDS.items():
         if columns := [column.name for column in schema.inputs if column.kind == kind]:
@@ -89,6 +90,15 @@ def write_results(folder: Path, report: Report) -> None:
     if assessment:
         write_frame(assessment.held_out.frame(), folder / "predictions.csv")
     write_text(folder / "report.html", report.html())
+
+
+def finish_evaluation(
+    folder: Path, data_name: str, predictor: Predictor, assessment: Assessment, notes: list[str], command: str
+) -> None:
+    """Write and print what `zoo evaluate` found."""
+    write_results(folder, Report(data_name, predictor, assessment, notes, command))
+    show_scores(assessment)
+    show_files(folder)
 
 
 def show_files(folder: Path) -> None:

@@ -8,8 +8,8 @@ from pathlib import Path
 from recipes import config, devices, running, sweep
 from recipes.console import show
 from recipes.run_folder import Record, held, is_finished, tidy_up
+from zoo._utils.processes import is_launched
 from zoo.errors import ZooError
-from zoo.processes import is_launched
 from zoo.settings import Settings
 
 

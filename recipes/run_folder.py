@@ -16,7 +16,7 @@ from filelock import FileLock, Timeout
 
 from recipes.command import Command
 from zoo.errors import ZooError
-from zoo.files import drafts, write_text
+from zoo.io.files import drafts, write_text
 
 RECORD = "checkpoints/run.json"
 

@@ -8,7 +8,7 @@ from recipes.command import Command
 from recipes.console import progress_bar, show, show_warnings
 from recipes.run_folder import Record, claimed, tidy_up
 from zoo.errors import ZooError
-from zoo.files import write_text
+from zoo.io.files import write_text
 from zoo.settings import Settings
 
 
@@ -38,8 +38,8 @@ def run(settings: Settings, folder: Path, record: Record, job_number: int | None
     """From the start, or from the folder's checkpoints. The caller holds the folder."""
     dataset = read_data(settings, record)
     from recipes import results
-    from recipes.report.page import Report
     from zoo.prepare import resolved
+    from zoo.report.page import Report
 
     settings = resolved(settings, dataset)
     write_text(folder / "config.yaml", config.to_yaml(settings))

@@ -9,8 +9,8 @@ from hydra.conf import HydraConf
 from recipes import config, overrides, running
 from recipes.command import Command
 from recipes.run_folder import Record, claimed, held, is_finished, new_folder, tidy_up
+from zoo._utils.processes import is_distributed, is_launched
 from zoo.errors import ZooError
-from zoo.processes import is_distributed, is_launched
 from zoo.settings import Settings
 
 

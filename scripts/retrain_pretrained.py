@@ -15,10 +15,10 @@ from recipes.config import compose
 from zoo import pipeline, pretrained
 from zoo.errors import choose
 from zoo.evaluation.assessment import metric_name
-from zoo.evaluation.unsupervised import annealing_steps
-from zoo.images.datasets import IMAGE_SETS
+from zoo.images.named_sets import IMAGE_SETS
 from zoo.predictor.storage import save
 from zoo.prepare import prepare
+from zoo.unsupervised.assessment import annealing_steps
 
 RECIPES = {
     "lenet5-mnist": ("mnist_lenet", "LeNet-5 for handwritten digits"),

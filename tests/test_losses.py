@@ -45,7 +45,7 @@ def test_a_saved_model_keeps_its_temperature(train, homes, tmp_path):
     run = train(homes[["price", "area", "colour"]], "colour", members=1, stage={"temperature": 4.0})
     run.predictor.save(tmp_path / "model")
     loaded, rows = zoo.load(tmp_path / "model"), run.dataset.rows
-    logits = loaded.module(loaded.model.inputs(rows.numbers, rows.codes)).detach()
+    logits = loaded.module(loaded.model.inputs(rows.numbers, rows.categories)).detach()
     np.testing.assert_allclose(loaded.predict(homes)["p_red"], (logits[:, 0] / 4).sigmoid(), atol=1e-6)
 
 

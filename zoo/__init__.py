@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from zoo.predictor.encoder import Encoder
-    from zoo.predictor.forecaster import Forecaster
-    from zoo.predictor.predictor import Predictor
+    from zoo.predictor.examples import SupervisedPredictor
+    from zoo.series.predictor import Forecaster
+    from zoo.unsupervised.predictor import Encoder
 
 
-def load(path: str | Path, module: type | None = None) -> Predictor | Forecaster | Encoder:
+def load(path: str | Path, module: type | None = None) -> SupervisedPredictor | Forecaster | Encoder:
     """Open a saved model, given its run folder, its model folder or a pretrained name.
 
     If its architecture is your own, give that class as `module`.

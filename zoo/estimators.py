@@ -122,7 +122,7 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to learn.")
         self._fit(X, pd.DataFrame({_target_names(y, 1)[0]: labels}), "classification")
-        self._codes = self.predictor_.schema.targets[0].codes([*map(str, self.classes_)])
+        self._codes = self.predictor_.schema.targets[0].level_indices([*map(str, self.classes_)])
         if UNSEEN in self._codes or len(set(self._codes)) < len(self._codes):
             raise ZooError(
                 f"Of the labels {listed(self.classes_.tolist())}, some read as missing or as each other."

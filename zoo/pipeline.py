@@ -9,20 +9,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from zoo.jobs.codes import CodeJob
-from zoo.jobs.images import ImageJob
-from zoo.jobs.job import Job
-from zoo.jobs.rows import RowJob
-from zoo.jobs.series import SeriesJob
-from zoo.models.registry import is_direct
+from zoo.images.problem import ImageProblem
+from zoo.models.registry import model_spec
 from zoo.prepare import resolved
+from zoo.problems.problem import Problem
+from zoo.series.problem import SeriesProblem
 from zoo.settings import Settings
+from zoo.tables.problem import TableProblem
+from zoo.training.context import RunContext
+from zoo.training.curve import Curve, Divergence
 from zoo.training.fitting import Fit
-from zoo.training.resuming import Place
-from zoo.training.stopping import Curve, Divergence
-from zoo.transfer import from_scratch
+from zoo.training.transfer import from_scratch
+from zoo.unsupervised.problem import UnsupervisedProblem
 
-JOBS: dict[str, type[Job]] = {"table": RowJob, "sequences": RowJob, "series": SeriesJob, "images": ImageJob}
+JOBS: dict[str, type[Problem]] = {
+    "table": TableProblem,
+    "sequences": TableProblem,
+    "series": SeriesProblem,
+    "images": ImageProblem,
+}
 Progress = Callable[[str, float], None]  # what is being done, and the share of the run that is over
 TRAINED, BASELINES_FITTED = 0.8, 0.97  # places on the progress bar
 
@@ -45,7 +50,7 @@ class Run:
 class Training(NamedTuple):
     """The lists have an entry for each split, and last the one for the saved model."""
 
-    job: Job
+    job: Problem
     training_sets: list[np.ndarray]
     fits: list[Fit]
     rivals: list[dict]  # "source" and "scratch", where there are such
@@ -84,16 +89,16 @@ def fit_all(
     job, splits = _job(resolved(settings, dataset), dataset), [own.train for own in dataset.protocol.splits]
     scores_the_saved = splits and len(splits[-1]) == len(job.everything)  # as a test file does
     training_sets = splits if scores_the_saved else [*splits, job.everything]
-    plain, place = from_scratch(job.settings) if splits else None, Place(folder) if folder else None
+    plain, context = from_scratch(job.settings) if splits else None, RunContext(progress, folder)
     share = TRAINED * (0.6 if plain else 1)
 
-    fits = job.fit(training_sets, _span(progress, "Training", 0, share), place, [settings.seed])
+    fits = job.fit(training_sets, context.part(0, share), [settings.seed])
     rivals = [{"source": own} if (own := job.source_model(fit)) else {} for fit in fits]
     if plain:
-        report = _span(progress, "From scratch", share, TRAINED)
+        context = context.part(share, TRAINED, name="scratch", activity="From scratch")
         with suppress(Divergence):  # a failed comparison must not cost the model
             scratch = _job(plain, replace(dataset, source=None))
-            fresh = scratch.fit(splits, report, place and place / "scratch", [settings.seed])
+            fresh = scratch.fit(splits, context, [settings.seed])
             rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
     return Training(job, training_sets, fits, rivals)
 
@@ -103,23 +108,19 @@ def score_seeds(
 ) -> list[Any]:
     """The assessment alone, for each seed, beside the simple baselines. All the seeds train together."""
     job = _job(resolved(settings, dataset), dataset)
-    if is_direct(job.settings.model):
+    if model_spec(job.settings.model).fit == "closed_form":
         seeds = seeds[:1]  # nothing in it is random
     training_sets = [split.train for split in dataset.protocol.splits]
-    fits = job.fit(training_sets, _span(progress, "Training", 0, TRAINED), None, seeds)
+    fits = job.fit(training_sets, RunContext(progress).part(0, TRAINED), seeds)
     baselines, size = _baselines(job, training_sets, progress, quick=True), len(training_sets)
     return [_assess(job, fits[start : start + size], baselines) for start in range(0, len(fits), size)]
 
 
-def _job(settings: Settings, dataset: Any) -> Job:
-    return (JOBS[settings.data.kind] if dataset.schema.targets else CodeJob)(settings, dataset)
+def _job(settings: Settings, dataset: Any) -> Problem:
+    return (JOBS[settings.data.kind] if dataset.schema.targets else UnsupervisedProblem)(settings, dataset)
 
 
-def _span(progress: Progress, step: str, start: float, end: float) -> Callable[[float], None]:
-    return lambda done: progress(step, start + (end - start) * done)
-
-
-def _baselines(job: Job, training_sets: list[np.ndarray], progress: Progress, quick: bool) -> list[dict]:
+def _baselines(job: Problem, training_sets: list[np.ndarray], progress: Progress, quick: bool) -> list[dict]:
     """For each training set, by name."""
     key = (job.baseline_key(), quick, *(hash(own.tobytes()) for own in training_sets))
     if key[0] is None or key not in _last_baselines:
@@ -132,7 +133,7 @@ def _baselines(job: Job, training_sets: list[np.ndarray], progress: Progress, qu
     return _last_baselines[key]
 
 
-def _assess(job: Job, fits: list[Fit], baselines: list[dict]) -> Any:
+def _assess(job: Problem, fits: list[Fit], baselines: list[dict]) -> Any:
     """The first fits and baselines are those of the splits."""
     models = [{"model": fits[i].model, **baselines[i]} for i in range(len(job.dataset.protocol.splits))]
     return job.assess(models, fits[-1])

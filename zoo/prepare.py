@@ -6,24 +6,24 @@ import pandas as pd
 
 import zoo
 from zoo.data.dataset import prepare_rows
-from zoo.data.datasets import open_table
-from zoo.data.table import Table
+from zoo.data.named_tables import open_table
 from zoo.errors import ZooError
 from zoo.images.dataset import prepare_images
-from zoo.models.registry import is_convolutional
+from zoo.io.table import Table
+from zoo.models.registry import model_spec
 from zoo.resolving import with_tasks, with_units
 from zoo.series.dataset import prepare_series
 from zoo.settings import Settings
-from zoo.transfer import adopted, with_source
+from zoo.training.transfer import adopted, with_source
 
 
 def prepare(settings: Settings, frame: pd.DataFrame | None = None) -> Any:
-    """Read the data that the settings name, or take `frame` in its place: a `Dataset`, or a `SeriesSet`."""
+    """Read the data that the settings name, or take `frame` in its place."""
     source: Any = zoo.load(settings.source) if settings.source else None
     settings, known = _planned(settings, source), source and source.schema
     if settings.data.kind == "images":
         return with_source(prepare_images(settings, known), source)
-    if is_convolutional(settings.model):
+    if model_spec(settings.model).input == "image":
         raise ZooError(
             f"The model {settings.model['name']} reads images. Use recipe=images, or another model."
         )

@@ -20,7 +20,7 @@ def schema(settings: Settings) -> Any:
 
 def settings_for(model: str, changes: Mapping[str, Any]) -> Settings:
     """What `zoo train model=NAME key=value ...` runs with on a table."""
-    presets = {file.name.removesuffix(".yaml"): file for file in (files("recipes.conf") / "model").iterdir()}
+    presets = {file.name.removesuffix(".yaml"): file for file in (files("zoo.conf") / "model").iterdir()}
     preset: Any = OmegaConf.to_container(OmegaConf.create(choose("model", model, presets).read_text("utf-8")))
     if "model" not in preset:
         preset = {"model": DEFAULT_MODEL if "defaults" in preset else preset}

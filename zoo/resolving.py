@@ -8,35 +8,26 @@ from zoo.data.coders import has_binary_inputs, input_coder
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.errors import ZooError, listed
-from zoo.models.registry import MODELS, able_to, architecture_of
+from zoo.models.registry import model_spec, pretrained_by
 from zoo.settings import Settings, Stage
+from zoo.tasks.registry import TASKS
 
 BOUNDED = ("auto", "min_max", "joint_min_max", "binary")  # scalings that can give values from 0 to 1
 MANY_ROWS = 50_000
-FOR_LABELS = ("class_weight", "temperature", "freeze", "body_rate")
-NOT_FOR = {
-    "supervised": ("noise", "sparsity", "sparsity_weight", "sampler", "top_sampler"),
-    "reconstruction": (*FOR_LABELS, "sampler", "top_sampler"),
-    "energy": (*FOR_LABELS, "noise", "sparsity", "sparsity_weight", "loss", "gradient_threshold"),
-}
 
 
 def with_tasks(settings: Settings) -> Settings:
     """Each stage with its task. A stack of autoencoders that has no target goes on reconstructing."""
     name, data = settings.model["name"], settings.data
-    architecture = architecture_of(settings.model)
-    own, is_rbm = getattr(architecture, "objective", None), architecture is MODELS["rbm"]
+    spec = model_spec(settings.model)
+    own, is_rbm = spec.pretraining, not spec.supervised
     has_target = bool(data.target) or data.kind != "table"
 
     def resolved(stage: Stage) -> Stage:
         is_own = stage.layerwise or is_rbm or (own == "reconstruction" and not has_target)
         task = stage.task or (own if is_own else "supervised")
         if (stage.layerwise or task != "supervised") and (own is None or task != own):
-            able = [
-                key
-                for key in able_to("objective")
-                if task in (None, "supervised", getattr(MODELS[key], "objective", None))
-            ]
+            able = pretrained_by(*(TASKS if task in (None, "supervised") else [str(task)]))
             how = "layer by layer" if task in (None, "supervised") else f"by {task}"
             raise ZooError(f"The model {name} cannot learn {how}. These can: {listed(able)}.")
         if is_rbm and task == "supervised":
@@ -45,7 +36,8 @@ def with_tasks(settings: Settings) -> Settings:
             )
         if task == "energy" and not (is_rbm or stage.layerwise):
             raise ZooError("A DBN learns by energy one layer at a time. Set that stage's layerwise=true.")
-        stage.refuse_changes(NOT_FOR[str(task)], f"The task is {task}")
+        unused = vars(stage).keys() - TASKS[str(task)].stage_keys - {"label_smoothing"}
+        stage.refuse_changes(sorted(unused), f"The task is {task}")
         return replace(stage, task=task)
 
     settings = replace(settings, stages={key: resolved(stage) for key, stage in settings.stages.items()})

@@ -10,7 +10,7 @@ from timing import cross_validation, one_thread, race, stock_lightning_fit
 from torch import nn
 
 from recipes.config import compose
-from zoo.data.preprocessing import InputCoder
+from zoo.data.preprocessing import TablePreprocessor
 from zoo.prepare import prepare
 
 EPOCHS, BATCH_SIZE = 100, 60
@@ -27,8 +27,8 @@ def nearest_neighbours(repeats: int) -> None:
 
     dataset = prepare(compose(["recipe=published/adult_knn"]))
     rows, (split,) = dataset.rows, dataset.protocol.splits
-    coder = InputCoder(dataset.schema).fit(rows[split.train], "min_max")
-    x, y = coder(rows.numbers, rows.codes, torch.float64).numpy(), rows.targets[:, 0].numpy()
+    coder = TablePreprocessor(dataset.schema).fit(rows[split.train], "min_max")
+    x, y = coder(rows.numbers, rows.categories, torch.float64).numpy(), rows.targets[:, 0].numpy()
     race(
         "adult_knn, k = 5: fitting and predicting (ours includes its preprocessing)",
         repeats,

@@ -7,9 +7,9 @@ import pandas as pd
 from statsforecast.models import ARIMA, AutoARIMA, AutoETS
 
 from recipes.config import compose
-from zoo.data.datasets import open_table
+from zoo.data.named_tables import open_table
 from zoo.prepare import prepare, resolved
-from zoo.training.forecasters import fit_forecasters
+from zoo.series.fitting import fit_forecasters
 
 PEERS = {
     "AutoETS": lambda season: AutoETS(season),

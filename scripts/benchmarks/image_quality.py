@@ -13,7 +13,7 @@ import zoo
 from recipes.config import compose
 from recipes.finetune import implied_settings
 from zoo import pipeline
-from zoo.images.datasets import IMAGE_SETS
+from zoo.images.named_sets import IMAGE_SETS
 from zoo.prepare import prepare
 
 
@@ -43,7 +43,7 @@ def scanned(digit: Any, rng: np.random.Generator) -> Image.Image:
 def scans() -> None:
     model: Any = zoo.load("lenet5-mnist")
     test, rng = IMAGE_SETS["mnist"]()[1], np.random.default_rng(0)
-    parts = [test.pictures[start : start + 500] for start in range(0, len(test), 500)]
+    parts = [test.images[start : start + 500] for start in range(0, len(test), 500)]
     on_paper = np.concatenate(
         [model.predict([scanned(x, rng) for x in part])["prediction"] for part in parts]
     )
@@ -61,7 +61,7 @@ def few_labels(seeds: list[int], changes: list[str]) -> None:
                 own = Path(folder, "train", digits.labels[i])
                 own = own if len(list(own.glob("*"))) < 5 else Path(folder, "test", digits.labels[i])
                 own.mkdir(parents=True, exist_ok=True)
-                Image.fromarray(np.asarray(digits.pictures[i])).save(own / f"{i}.png")
+                Image.fromarray(np.asarray(digits.images[i])).save(own / f"{i}.png")
             given = [f"data.path={folder}/train", f"data.test_path={folder}/test", f"seed={seed}", *changes]
             settings = compose([*implied_settings("lenet5-mnist", given), *given])
             run = pipeline.run(settings, prepare(settings))

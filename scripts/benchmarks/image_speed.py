@@ -15,7 +15,7 @@ from torch.utils.data import DataLoader
 from torchvision import datasets, transforms
 
 from recipes.config import compose
-from zoo.data.downloads import data_folder
+from zoo.io.downloads import data_folder
 from zoo.models import MLP, LeNet5
 from zoo.prepare import prepare, resolved
 from zoo.training.fitting import fit_models

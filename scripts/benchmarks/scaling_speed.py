@@ -12,9 +12,9 @@ from timing import one_thread, race
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.data.datasets import BUNDLED
+from zoo._utils.processes import is_first
+from zoo.data.named_tables import BUNDLED
 from zoo.prepare import prepare
-from zoo.processes import is_first
 
 BATCH_SIZE = 256  # in all: two processes take half each
 

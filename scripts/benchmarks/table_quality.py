@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_limits
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.data.datasets import open_table
+from zoo.data.named_tables import open_table
 from zoo.prepare import prepare
 from zoo.settings import Settings
 

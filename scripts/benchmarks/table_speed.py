@@ -15,7 +15,7 @@ from timing import cross_validation, one_thread, race, stock_lightning_fit
 from torch import nn
 
 from recipes.config import compose
-from zoo.data.datasets import BUNDLED
+from zoo.data.named_tables import BUNDLED
 
 EPOCHS, BATCH_SIZE = 64, 64  # 512 steps a network
 PLAIN_64_64 = [

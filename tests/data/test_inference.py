@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from zoo.data.table import Table
 from zoo.errors import ZooError
+from zoo.io.table import Table
 from zoo.prepare import prepare
 from zoo.settings import Data, Settings
 

@@ -3,7 +3,7 @@ import pytest
 import torch
 from sklearn import preprocessing as sk
 
-from zoo.data.preprocessing import InputCoder, Scaler
+from zoo.data.preprocessing import Scaler, TablePreprocessor
 from zoo.data.rows import Rows
 from zoo.data.schema import UNSEEN, Column, Schema
 
@@ -45,5 +45,5 @@ def test_a_category_absent_from_the_training_rows_is_unseen():
     schema = Schema([Column("c", "category", levels=["a", "b", "c"])], [Column("y", "number")])
     codes = torch.tensor([[0], [2], [1], [UNSEEN], [3]])
     rows = Rows(torch.empty(5, 0), codes, torch.empty(5, 0))
-    one_hot = InputCoder(schema).fit(rows[:2], "standard")(rows.numbers, rows.codes)
+    one_hot = TablePreprocessor(schema).fit(rows[:2], "standard")(rows.numbers, rows.categories)
     assert one_hot.tolist() == [[1, 0, 0], [0, 1, 0], [0, 0, 0], [0, 0, 0], [0, 0, 0]]

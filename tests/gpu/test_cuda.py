@@ -8,7 +8,7 @@ import torch
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
-from zoo.images import album
+from zoo.images import image_set
 from zoo.models import MODELS, RBM
 from zoo.models.registry import build_for_examples, complete
 from zoo.prepare import prepare
@@ -118,7 +118,7 @@ def test_a_resumed_run_ends_with_the_same_weights(zoo, monkeypatch, case, precis
 
 
 def test_a_streamed_folder_is_fine_tuned_scored_and_predicted(zoo, draw, monkeypatch):
-    monkeypatch.setattr(album, "MOST_IN_MEMORY", 1000)
+    monkeypatch.setattr(image_set, "MOST_IN_MEMORY", 1000)
     result = zoo(
         "finetune", "lenet5-mnist", f"data.path={draw()}", "stages.train.epochs=30", "trainer=gpu", "out=run"
     )

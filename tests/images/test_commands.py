@@ -10,7 +10,7 @@ from PIL import Image
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
-from zoo.images import album
+from zoo.images import image_set
 from zoo.images.pixel_file import PixelFile
 from zoo.prepare import prepare
 
@@ -54,7 +54,7 @@ def test_a_streamed_folder_trains_the_same_model(draw, monkeypatch):
         ["recipe=images", f"data.path={draw()}", "stages.train.epochs=2", "stages.train.batch_size=8"]
     )
     held = pipeline.score_seeds(settings, prepare(settings), [0])[0].held_out.predicted
-    monkeypatch.setattr(album, "MOST_IN_MEMORY", 1000)
+    monkeypatch.setattr(image_set, "MOST_IN_MEMORY", 1000)
     dataset = prepare(settings)
     assert isinstance(dataset.rows.numbers, PixelFile)
     np.testing.assert_equal(pipeline.score_seeds(settings, dataset, [0])[0].held_out.predicted, held)

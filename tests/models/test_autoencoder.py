@@ -5,8 +5,8 @@ import torch
 from zoo.corruption import gaussian, masking, salt_and_pepper
 from zoo.losses import SquaredError
 from zoo.models import Autoencoder
-from zoo.stack import Stack
 from zoo.tasks.reconstruction import Reconstruction
+from zoo.tasks.stack import Stack
 from zoo.tasks.task import Batch
 
 

@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 import zoo
 from recipes.config import compose
 from zoo import pipeline
-from zoo.data.datasets import spirals
+from zoo.data.named_tables import spirals
 from zoo.losses import PerceptronRule
 from zoo.models import KNN, Perceptron, Polynomial
 from zoo.prepare import prepare

@@ -3,7 +3,7 @@ import torch
 
 from zoo.models import Elman, Jordan
 from zoo.models.recurrent import Readout
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 
 pytestmark = pytest.mark.usefixtures("float64")
 BOTH = pytest.mark.parametrize("kind", [Elman, Jordan])

@@ -14,7 +14,8 @@ from zoo.errors import ZooError
 from zoo.models import MODELS
 from zoo.models.recurrent import Readout
 from zoo.models.registry import build, build_for_examples, complete
-from zoo.stack import Stack
+from zoo.models.spec import spec_of
+from zoo.tasks.stack import Stack
 
 
 def shape(name, width=3):
@@ -104,7 +105,7 @@ def test_every_network_keeps_its_features_under_a_new_head(name):
 
 @pytest.mark.parametrize(
     ("name", "arguments"),
-    [(name, {}) for name, model in MODELS.items() if getattr(model, "stackable", False)]
+    [(name, {}) for name, model in MODELS.items() if spec_of(model).stackable]
     + [
         ("rbm", {"visible": "gaussian"}),
         ("autoencoder", {"tied": True}),

@@ -8,7 +8,7 @@ import pytest
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
-from zoo.images.album import Album
+from zoo.images.image_set import ImageSet
 from zoo.prepare import prepare
 
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
@@ -99,7 +99,7 @@ def test_the_command_exports_one_file_for_images(zoo, draw, tmp_path):
     assert metadata["labels"] == list(range(10))
     seven = sorted(draw().glob("*/*"))[17:24]
     for files in (seven, seven[:1]):
-        pixels = np.array(list(Album.of(files).read(model.schema.image)), np.float32)
+        pixels = np.array(list(ImageSet.of(files).read(model.schema.image)), np.float32)
         np.testing.assert_allclose(
             session.run(None, {"pixels": pixels})[0], model.predict(files).iloc[:, 1:], atol=1e-5
         )

@@ -19,7 +19,7 @@ from zoo.sampling import (
     log_likelihood,
     reverse_ais,
 )
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 
 pytestmark = pytest.mark.usefixtures("float64")
 

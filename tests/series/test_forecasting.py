@@ -7,7 +7,7 @@ import zoo
 from zoo.errors import ZooError, ZooWarning
 from zoo.series.bands import Band
 from zoo.series.decomposition import Decomposer
-from zoo.training.forecasters import _examples, _prepared
+from zoo.series.fitting import _examples, _prepared
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(not backtested|extrapolated)")
 T = np.arange(120.0)
@@ -102,7 +102,7 @@ def test_training_and_forecasting_show_the_network_the_same_inputs(read, sales, 
     coder, data, _ = _examples(dataset, [model], [96])
     z, price = ((sales["units"] - sales["units"].mean()) / sales["units"].std()).tolist(), sales["price"]
     expected = [[*z[91:94], 0, price[94], z[94], 0], [*z[92:95], 0, price[95], 0, 1]]
-    np.testing.assert_allclose(coder(data.numbers, data.codes)[-1], expected)
+    np.testing.assert_allclose(coder(data.numbers, data.categories)[-1], expected)
     assert data.targets[-1].item() == pytest.approx(z[95])
 
     class Price(torch.nn.Module):

@@ -14,7 +14,7 @@ SMALL = {"name": "mlp", "hidden_sizes": [3], "activation": "logistic"}
 
 def coded(run):
     model, rows = run.predictor.model, run.dataset.rows
-    return model.inputs(rows.numbers, rows.codes), model.targets(rows.targets)
+    return model.inputs(rows.numbers, rows.categories), model.targets(rows.targets)
 
 
 def untrained(train, frame, **settings):

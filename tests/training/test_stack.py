@@ -7,12 +7,13 @@ import pytest
 import torch
 from torch import nn
 
-from zoo.data.preprocessing import InputCoder, TargetCoder
+from zoo.data.preprocessing import TablePreprocessor, TargetTransform
 from zoo.errors import ZooError
 from zoo.models import MLP
 from zoo.prepare import prepare
 from zoo.settings import Data, Settings, Stage
-from zoo.training.batches import Batches, Member
+from zoo.training.batches import Batches
+from zoo.training.members import Member
 from zoo.training.stages import StageRunner
 
 
@@ -23,8 +24,8 @@ def make_members(homes, target="price", network=None, sizes=(70, 73, 66)):
     for seed, size in enumerate(sizes):
         order = np.random.default_rng(seed).permutation(len(homes))
         own = dataset.rows[order[:size]]
-        inputs = InputCoder(dataset.schema).fit(own, "robust")
-        targets = TargetCoder(dataset.schema).fit(own.targets, "standard")
+        inputs = TablePreprocessor(dataset.schema).fit(own, "robust")
+        targets = TargetTransform(dataset.schema).fit(own.targets, "standard")
         shape = {"n_inputs": inputs.width, "n_outputs": targets.width}
         module = (
             network(**shape) if network else MLP(**shape, hidden_sizes=[6, 5], skip=True, input_scale=True)
@@ -76,7 +77,7 @@ def test_a_member_follows_a_plain_pytorch_loop(homes, float64):
     )
 
     own = rows[member.train]
-    x, y = member.inputs(own.numbers, own.codes), member.targets(own.targets)
+    x, y = member.inputs(own.numbers, own.categories), member.targets(own.targets)
     optimizer = torch.optim.SGD(twin.parameters(), lr=0.1)
     for _ in range(5):
         optimizer.zero_grad()
@@ -127,7 +128,7 @@ def test_the_best_epoch_is_kept_not_the_last(homes, float64):
     curves = StageRunner(Stage(epochs=40, weight_decay=0, optimizer={"lr": 0.1}), {}).run(members, rows)
     for member, curve in zip(members, curves, strict=True):
         held = rows[member.validation]
-        outputs = member.network(member.inputs(held.numbers, held.codes))
+        outputs = member.network(member.inputs(held.numbers, held.categories))
         loss = (outputs - member.targets(held.targets)).square().mean().item() / 2
         assert loss == pytest.approx(curve.validation.min())
         assert curve.kept_epoch == curve.epochs[curve.validation.argmin()]

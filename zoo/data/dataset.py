@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.cells import find_columns
 from zoo.data.checks import rare_classes, repeated_rows, shared_rows
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
-from zoo.data.sequences import infer_order, read_examples
-from zoo.data.splits import Protocol, make_protocol, ordered_protocol
-from zoo.data.table import Table
-from zoo.data.times import time_column
+from zoo.data.splits import EvaluationProtocol, make_protocol, ordered_protocol
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted
+from zoo.io.cells import find_columns
+from zoo.io.table import Table
+from zoo.io.times import time_column
+from zoo.sequences.examples import infer_order, read_examples
 from zoo.settings import Settings
 
 FEWEST_ROWS = 4
@@ -31,7 +31,7 @@ class Dataset:
     rows: Rows  # the training table's usable rows, then the test file's, then any that only pretrain
     n_train: int
     positions: np.ndarray  # each row's 0-based place among the data rows of its file
-    protocol: Protocol
+    protocol: EvaluationProtocol
     left_out: dict[str, str]  # the reason, by column
     notes: list[str]  # what was decided
     warnings: list[str]  # what casts doubt on the scores

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.cells import TRUTH, cell, find_column, find_columns, spelling
-from zoo.data.dates import looks_like_dates, visible_cycles
-from zoo.data.numbers import is_numeric
+from zoo._utils.limits import check_size
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
-from zoo.data.table import Table
 from zoo.errors import ZooError, choose, listed, suggestion
-from zoo.limits import check_size
+from zoo.io.cells import TRUTH, cell, find_column, find_columns, spelling
+from zoo.io.dates import looks_like_dates, visible_cycles
+from zoo.io.numbers import is_numeric
+from zoo.io.table import Table
 from zoo.settings import Data
 
 FEW = 10  # whole numbers with at most this many values read as classes or codes
@@ -68,7 +68,7 @@ def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Infe
     inferrer.logs += [str(find_column(own.name, names)) for own in old if own.log and is_same]
     targets = [inferrer.target(name, several=len(names) > 1) for name in names]
     is_same = is_same and bool(old[0].levels) == bool(targets[0].levels)
-    if known and is_same and UNSEEN not in old[0].codes([*map(str, targets[0].levels)]):
+    if known and is_same and UNSEEN not in old[0].level_indices([*map(str, targets[0].levels)]):
         targets = [_widened(column, table, str(find_column(column.name, names))) for column in old]
     keeps_positive = known and is_same and targets[0].levels == known.labels and data.positive is None
     positive = known.positive if known and keeps_positive else inferrer.positive(targets[0])
@@ -194,7 +194,7 @@ class _Inferrer:
             return 1
         if len(target.levels) != 2:
             raise ZooError("data.positive applies only to a target with two classes.")
-        if (code := target.codes([str(self.data.positive)])[0]) == UNSEEN:
+        if (code := target.level_indices([str(self.data.positive)])[0]) == UNSEEN:
             hint = suggestion(self.data.positive, map(str, target.levels))
             raise ZooError(f"data.positive: there is no class {self.data.positive!r}. {hint}")
         return code

@@ -14,7 +14,7 @@ def likely_leaks(rows: Rows, schema: Schema) -> list[str]:
     warnings = []
     for column in schema.inputs:
         if column.kind == "category":
-            values = rows.codes[:, schema.categories.index(column)]
+            values = rows.categories[:, schema.categories.index(column)]
         else:
             values = rows.numbers[:, schema.numeric.index(column)]
         for target, observed in zip(schema.targets, rows.targets.T, strict=True):

@@ -74,14 +74,39 @@ class Scaler(nn.Module):
         return torch.where(self.is_log, x.where(x > 0, torch.nan).log(), x) if self.has_logs else x
 
 
-class InputCoder(nn.Module):
-    """Raw numbers (..., n_numbers) and category codes (..., n_categories) -> inputs (..., width).
+class Preprocessor(nn.Module):
+    """Turns raw examples into a network's inputs, by steps that are fitted on training rows alone."""
+
+    width: int  # the inputs that the network reads of one example, or of one of its steps
+    steps = 1  # of one example
+    is_binary = False  # whether every input is known to be 0 or 1
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape that the network is built for."""
+        return (self.width,)
+
+    @property
+    def natural_shape(self) -> tuple[int, ...]:
+        """The shape in which a user's function expects one example, even if the network takes it flat."""
+        return self.shape
+
+    def fit(self, rows: Rows, scaling: str) -> Self:
+        """Learn from training rows. `scaling` is the setting `data.scaling`."""
+        return self
+
+    def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+        """Map those two parts of `Rows` to the network's inputs."""
+        raise NotImplementedError
+
+
+class TablePreprocessor(Preprocessor):
+    """Maps numbers (..., n_numbers) and categories (..., n_categories) to inputs (..., width).
 
     The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
     If they are `bounded`, a number beyond 0 or 1 is taken as that.
     """
 
-    steps = 1  # of one example
     flagged: Tensor
     owner: Tensor
     level: Tensor
@@ -103,14 +128,10 @@ class InputCoder(nn.Module):
 
         self.width = len(schema.numeric) + len(flagged) + len(owner)
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (self.width,)
-
     def fit(self, rows: Rows, scaling: str) -> Self:
         self.scaler.fit(rows.numbers, scaling)
-        for codes, slots in zip(rows.codes.T, self.level.split(self.slots), strict=True):
-            seen, counts = codes.unique(return_counts=True)
+        for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=True):
+            seen, counts = categories.unique(return_counts=True)
             commonest = seen[counts.argsort(descending=True, stable=True)[: len(slots)]]
             slots[: len(commonest)] = commonest.sort().values
         return self
@@ -129,13 +150,13 @@ class InputCoder(nn.Module):
             names.append(f"{column.name}: {dict(enumerate(column.levels)).get(level, 'missing')}")
         return names
 
-    def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         x = self.scaler(numbers).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
         parts = [x]
         if len(self.flagged):
             parts.append(numbers.index_select(-1, self.flagged).isnan())
         if self.slots:
-            parts.append(codes.index_select(-1, self.owner) == self.level)
+            parts.append(categories.index_select(-1, self.owner) == self.level)
         return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
 
     def inverse(self, x: Tensor, schema: Schema) -> pd.DataFrame:
@@ -161,11 +182,11 @@ class InputCoder(nn.Module):
         return frame.convert_dtypes()  # whole numbers stay whole
 
 
-class TargetCoder(nn.Module):
+class TargetTransform(nn.Module):
     """Targets (..., n_targets) -> what the network should output (..., width), and outputs back again.
 
     Numbers are scaled. Two classes share one output; more classes have one each. Those outputs are logits,
-    at a `temperature`, or with `signed` they estimate codes of -1 and +1, as least squares on classes does.
+    at a `temperature`, or with `signed` they estimate -1 and +1, as least squares on classes does.
     """
 
     def __init__(self, schema: Schema, signed: bool = False, temperature: float = 1.0) -> None:

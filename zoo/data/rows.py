@@ -15,20 +15,20 @@ from torch.nn import functional as F
 class Rows:
     """A table as tensors, before any fitted step.
 
-    Sequences have an axis of steps before the last of `numbers` and `codes`. They are padded at their ends,
-    and one more code says whether a step is real. For images, `numbers` are uint8 pixels (rows, channels,
-    height, width), or a `PixelFile` of them.
+    Sequences have an axis of steps before the last of `numbers` and `categories`. They are padded at their
+    ends, and one more category says whether a step is real. For images, `numbers` are uint8 pixels (rows,
+    channels, height, width), or a `PixelFile` of them.
     """
 
     numbers: Tensor  # (rows, numeric inputs), float64, NaN where missing
-    codes: Tensor  # (rows, category inputs); a missing cell has the code after the last level
+    categories: Tensor  # (rows, category inputs): the level's index; after the last level if missing
     targets: Tensor  # (rows, targets), float64: numbers, or the class's code. No columns when predicting.
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, index: Any) -> "Rows":
-        return Rows(self.numbers[index], self.codes[index], self.targets[index])
+        return Rows(self.numbers[index], self.categories[index], self.targets[index])
 
     def __add__(self, other: "Rows") -> "Rows":
         steps = max(self.numbers.shape[-2], other.numbers.shape[-2])
@@ -38,10 +38,10 @@ class Rows:
     def padded(self, steps: int) -> "Rows":
         """Sequences, with that many steps."""
         more = (0, 0, 0, steps - self.numbers.shape[1])
-        return Rows(F.pad(self.numbers, more), F.pad(self.codes, more), self.targets)
+        return Rows(F.pad(self.numbers, more), F.pad(self.categories, more), self.targets)
 
     def to(self, device: torch.device) -> "Rows":
-        return Rows(self.numbers.to(device), self.codes.to(device), self.targets.to(device))
+        return Rows(self.numbers.to(device), self.categories.to(device), self.targets.to(device))
 
     def frame(self) -> pd.DataFrame:
         """Each row's values side by side. A sequence is given by its steps' sums, and an image by a hash."""

@@ -9,11 +9,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from zoo.data.cells import TRUTH, cell, column_hint, find_column, spelling
-from zoo.data.dates import date_features
 from zoo.data.rows import Rows
-from zoo.data.table import Table
 from zoo.errors import ZooError, counted, listed, suggestion
+from zoo.io.cells import TRUTH, cell, column_hint, find_column, spelling
+from zoo.io.dates import date_features
+from zoo.io.table import Table
 
 UNSEEN = -1  # the code of a category that the training file did not have
 FAR = 0.5  # how far beyond the training range, as a share of it, a value is worth a warning
@@ -46,10 +46,10 @@ class Column:
         if self.kind == "date":
             return table.dates(name, self.format)[0]
         text = table.text(name)
-        codes = dict(zip(text.unique(), self.codes(list(text.unique())), strict=True))
+        codes = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
         return text.map(codes).reindex(table.frame.index).to_numpy(dtype=float)
 
-    def codes(self, values: list[str]) -> list[int]:
+    def level_indices(self, values: list[str]) -> list[int]:
         """The position of each value among the levels, or UNSEEN."""
         key = str if self.case_sensitive else spelling
         by_text = {key(str(level)): code for code, level in enumerate(self.levels)}
@@ -71,7 +71,7 @@ def _as_numbers(values: list[str]) -> pd.Series:
 
 
 @dataclass
-class Order:
+class SequenceForm:
     """How a table's rows form sequences."""
 
     id: str | None
@@ -100,7 +100,7 @@ class Schema:
     inputs: list[Column]
     targets: list[Column]
     positive: int = 1  # with two classes, the one that precision, recall and F1 are about
-    order: Order | None = None
+    order: SequenceForm | None = None
     image: ImageForm | None = None  # images have no input columns
 
     @property
@@ -120,7 +120,7 @@ class Schema:
 
     @property
     def categories(self) -> list[Column]:
-        """The column behind each of `Rows.codes`."""
+        """The column behind each of `Rows.categories`."""
         return [column for column in self.inputs if column.kind == "category"]
 
     def by_label(self, rows: Rows) -> Rows:
@@ -171,7 +171,7 @@ class Schema:
         unusable = {"no target": rows.targets.isnan().any(1)}
         if complete:
             blank = torch.tensor([len(column.levels) for column in self.categories])
-            incomplete = rows.numbers.isnan().any(1) | (rows.codes == blank).any(1)
+            incomplete = rows.numbers.isnan().any(1) | (rows.categories == blank).any(1)
             unusable["a missing input"] = incomplete & ~unusable["no target"]
         notes += [
             f"Dropped {counted(int(mask.sum()), 'row')} with {reason}."

@@ -21,7 +21,7 @@ class Split:
 
 
 @dataclass
-class Protocol:
+class EvaluationProtocol:
     description: str
     splits: list[Split]
 
@@ -46,7 +46,7 @@ def make_protocol(
     folds: pd.Series | None,
     n_test_rows: int,
     noun: str = "row",
-) -> Protocol:
+) -> EvaluationProtocol:
     """`folds` is the fold column, if any. The rows of a test file follow the `n_rows` training rows."""
     given = {"data.test_path": n_test_rows, "eval.fold_column": how.fold_column, "eval.holdout": how.holdout}
     chosen = [key for key, value in given.items() if value] + ["eval.folds=loo"] * (how.folds == "loo")
@@ -58,16 +58,16 @@ def make_protocol(
     rows = np.arange(n_rows)
     if n_test_rows:
         test = np.arange(n_rows, n_rows + n_test_rows)
-        return Protocol(f"a test file of {counted(n_test_rows, noun)}", [Split(rows, test)])
+        return EvaluationProtocol(f"a test file of {counted(n_test_rows, noun)}", [Split(rows, test)])
     if how.folds == 0:
-        return Protocol("not scored", [])
+        return EvaluationProtocol("not scored", [])
     if folds is not None:
         return _from_column(folds)
     if how.folds == "loo":
         if n_rows > MOST_LOO_ROWS:
             raise ZooError(f"Leave-one-out is for up to {MOST_LOO_ROWS:,} rows; use eval.folds=10 instead.")
         splits = [Split(np.delete(rows, row), rows[[row]], int(row)) for row in rows]
-        return Protocol("leave-one-out cross-validation", splits)
+        return EvaluationProtocol("leave-one-out cross-validation", splits)
 
     rng = np.random.default_rng(how.seed)
     orders = [shuffled(n_rows, classes, rng) for _ in range(how.repeats)]
@@ -78,7 +78,9 @@ def make_protocol(
             raise ZooError(f"eval.holdout={how.holdout:g} would leave none of the {n_rows} rows to train on.")
         share = how.holdout if how.holdout < 1 else how.holdout / n_rows
         splits = [Split(*take_share(order, share), 0, repeat) for repeat, order in enumerate(orders)]
-        return Protocol(f"a {stratified}hold-out of {counted(len(splits[0].test), noun)}{repeated}", splits)
+        return EvaluationProtocol(
+            f"a {stratified}hold-out of {counted(len(splits[0].test), noun)}{repeated}", splits
+        )
     k = int(how.folds)
     if k == 1:
         raise ZooError("eval.folds must be 2 or more. For a single split, set eval.holdout=0.2.")
@@ -89,10 +91,10 @@ def make_protocol(
         for repeat, order in enumerate(orders)
         for fold in range(k)
     ]
-    return Protocol(f"{stratified}{k}-fold cross-validation{repeated}", splits)
+    return EvaluationProtocol(f"{stratified}{k}-fold cross-validation{repeated}", splits)
 
 
-def ordered_protocol(how: Evaluation, groups: np.ndarray) -> Protocol:
+def ordered_protocol(how: Evaluation, groups: np.ndarray) -> EvaluationProtocol:
     """For rows in order within their sequences. Neighbours are alike, so a random split would flatter.
 
     Whole sequences are held out if there are enough; otherwise each fold scores a later stretch of them all.
@@ -104,7 +106,9 @@ def ordered_protocol(how: Evaluation, groups: np.ndarray) -> Protocol:
             split.train, split.test = (
                 np.flatnonzero(np.isin(groups, own)) for own in (split.train, split.test)
             )
-        return Protocol(f"{by_group.description}, with each sequence kept together", by_group.splits)
+        return EvaluationProtocol(
+            f"{by_group.description}, with each sequence kept together", by_group.splits
+        )
     if how.folds == "loo" or how.repeats > 1:
         raise ZooError(
             "These rows are scored in time order, which allows neither eval.folds=loo nor eval.repeats."
@@ -118,10 +122,12 @@ def ordered_protocol(how: Evaluation, groups: np.ndarray) -> Protocol:
     ]
     splits = [split for split in splits if len(split.test)]
     scored = counted(sum(len(split.test) for split in splits), "row")
-    return Protocol(f"the last {scored}, with {counted(len(splits), 'fit')} on the rows before them", splits)
+    return EvaluationProtocol(
+        f"the last {scored}, with {counted(len(splits), 'fit')} on the rows before them", splits
+    )
 
 
-def _from_column(folds: pd.Series) -> Protocol:
+def _from_column(folds: pd.Series) -> EvaluationProtocol:
     if folds.isna().any():
         raise ZooError(f"The fold column {folds.name!r} is blank in row {folds.index[folds.isna()][0]}.")
     if folds.nunique() < 2:
@@ -133,7 +139,7 @@ def _from_column(folds: pd.Series) -> Protocol:
         del names["train"]
         description = f"the {counted(int((keys == 'test').sum()), 'row')} marked as test"
     splits = [Split(np.flatnonzero(keys != key), np.flatnonzero(keys == key), names[key]) for key in names]
-    return Protocol(description, splits)
+    return EvaluationProtocol(description, splits)
 
 
 def fewer_labels(rows: np.ndarray, classes: np.ndarray | None, size: int | None, seed: int) -> np.ndarray:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.schema import Schema, match_columns
-from zoo.data.table import Table
 from zoo.errors import ZooError
+from zoo.io.table import Table
 
 SUMS = "(?:sub)?totals?|totale|totaal|sum|summe|gesamt|ergebnis"
 LABEL = rf"(?i)\s*(?:(?:.* )?(?:{SUMS})|(?:{SUMS}) .*|(?:.* )?(?:average|mean|count)):?\s*"

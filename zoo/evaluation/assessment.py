@@ -11,13 +11,13 @@ import pandas as pd
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
-from zoo.data.splits import Protocol
+from zoo.data.splits import EvaluationProtocol
 from zoo.errors import ZooError
 from zoo.evaluation.confusion import confusion_statistics, confusion_table
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.importance import permutation_importance
 from zoo.evaluation.scores import FEWEST_ROWS, Scores, score
-from zoo.fitted.model import FittedModel
+from zoo.predictor.fitted_model import FittedModel
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
@@ -34,7 +34,7 @@ def metric_name(metric: str) -> str:
 
 @dataclass
 class Assessment:
-    protocol: Protocol
+    protocol: EvaluationProtocol
     held_out: HeldOut
     metric: str  # the one that the verdict rests on
     models: Sequence[Mapping[str, Any]]  # for each split: "model" and the baselines
@@ -82,7 +82,7 @@ class Assessment:
 
 
 @dataclass
-class RowAssessment(Assessment):
+class SupervisedAssessment(Assessment):
     rows: Rows
 
     @cached_property
@@ -109,12 +109,12 @@ def assess(
     schema: Schema,
     rows: Rows,
     positions: np.ndarray,
-    protocol: Protocol,
+    protocol: EvaluationProtocol,
     models: Sequence[Mapping[str, FittedModel]],
     metric: str,
     false_positive_rate: float,
     files: pd.Series | None = None,
-) -> RowAssessment:
+) -> SupervisedAssessment:
     """Score each split's test rows with that split's models: "model" and the baselines, by name."""
     pairs = list(zip(protocol.splits, models, strict=True))
     scored = np.concatenate([split.test for split in protocol.splits])
@@ -128,10 +128,12 @@ def assess(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
     held_out = HeldOut(schema, index, rows.targets[scored].numpy(), predicted, false_positive_rate)
-    return RowAssessment(protocol, held_out, metric, models, rows)
+    return SupervisedAssessment(protocol, held_out, metric, models, rows)
 
 
-def scored_index(protocol: Protocol, positions: np.ndarray, files: pd.Series | None) -> pd.DataFrame:
+def scored_index(
+    protocol: EvaluationProtocol, positions: np.ndarray, files: pd.Series | None
+) -> pd.DataFrame:
     """What each held-out prediction is of, split by split."""
     scored = np.concatenate([split.test for split in protocol.splits])
     labels = [(split.fold, split.repeat) for split in protocol.splits for _ in split.test]

@@ -7,7 +7,7 @@ import torch
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
-from zoo.fitted.model import FittedModel
+from zoo.predictor.fitted_model import FittedModel
 
 MOST_LEVELS = 12
 
@@ -22,7 +22,7 @@ class Dependence:
 def column_values(schema: Schema, rows: Rows, column: Column) -> torch.Tensor:
     """A view of the column's numbers or codes."""
     if column.kind == "category":
-        return rows.codes[:, schema.categories.index(column)]
+        return rows.categories[:, schema.categories.index(column)]
     return rows.numbers[:, schema.numeric.index(column)]
 
 

@@ -8,7 +8,7 @@ import torch
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.evaluation.metrics import SMALLEST_PROBABILITY
-from zoo.fitted.model import FittedModel
+from zoo.predictor.fitted_model import FittedModel
 
 
 def permutation_importance(
@@ -43,8 +43,10 @@ def permutation_importance(
         for start in range(0, len(masks), at_once):
             group = masks[start : start + at_once]
             numbers = torch.cat([torch.where(mask.bool(), donors.numbers, own.numbers) for mask, _ in group])
-            codes = torch.cat([torch.where(mask.bool(), donors.codes, own.codes) for _, mask in group])
-            predicted.append(model.predict(Rows(numbers, codes, torch.empty(len(codes), 0))))
+            categories = torch.cat(
+                [torch.where(mask.bool(), donors.categories, own.categories) for _, mask in group]
+            )
+            predicted.append(model.predict(Rows(numbers, categories, torch.empty(len(categories), 0))))
         outputs, observed = np.concatenate(predicted).reshape(len(masks), len(own), -1), own.targets.numpy()
         if schema.labels:
             right = outputs[:, np.arange(len(own)), observed[:, 0].astype(int)]
@@ -60,7 +62,7 @@ def permutation_importance(
 
 def _stretched(sequences: Rows, like: Rows) -> Rows:
     """Each to the length of its partner, so that no padding is taken for values."""
-    own, wanted = (rows.codes[..., -1].sum(1, keepdim=True) for rows in (sequences, like))
-    steps = torch.minimum(torch.arange(like.codes.shape[1]) * own // wanted, own - 1)
+    own, wanted = (rows.categories[..., -1].sum(1, keepdim=True) for rows in (sequences, like))
+    steps = torch.minimum(torch.arange(like.categories.shape[1]) * own // wanted, own - 1)
     index = torch.arange(len(sequences))[:, None], steps
-    return Rows(sequences.numbers[index], sequences.codes[index], sequences.targets)
+    return Rows(sequences.numbers[index], sequences.categories[index], sequences.targets)

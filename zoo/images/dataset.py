@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 from PIL import ExifTags, Image, ImageChops
 
+from zoo._utils.limits import check_size
 from zoo.data.checks import rare_classes, repeated_rows, shared_rows
 from zoo.data.dataset import FEWEST_ROWS, Dataset
 from zoo.data.inference import infer_targets
 from zoo.data.schema import ImageForm, Schema
 from zoo.data.splits import make_protocol
-from zoo.data.table import Table
 from zoo.errors import ZooError, choose, counted
-from zoo.images.album import Album, image_rows
-from zoo.images.datasets import IMAGE_SETS
-from zoo.images.reading import Picture, opened
-from zoo.limits import check_size
+from zoo.images.image_set import ImageSet, image_rows
+from zoo.images.named_sets import IMAGE_SETS
+from zoo.images.reading import ImageSource, opened
+from zoo.io.table import Table
 from zoo.settings import Data, Settings
 
 LABEL = "label"
@@ -30,9 +30,9 @@ def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
     """`known` is the schema of a model that is fine-tuned."""
     data, how = settings.data, settings.eval
     supervised = settings.last_stage.is_supervised
-    train, *test = albums = _albums(data, supervised)
+    train, *test = image_sets = _image_sets(data, supervised)
     if not data.test_path and (how.holdout or how.folds != 1):
-        test, albums = [], [train]  # a named set's test images stay unseen while settings are chosen
+        test, image_sets = [], [train]  # a named set's test images stay unseen while settings are chosen
     elif not test:
         how = replace(how, holdout=HOLDOUT)
     if supervised and len(set(train.labels)) < 2:
@@ -47,32 +47,34 @@ def prepare_images(settings: Settings, known: Schema | None) -> Dataset:
         schema, notes = inference.schema, inference.notes
     form = schema.image = known.image if known and known.image else _form(train, data)
     check_size("inputs", math.prod(form.shape), "An image of that size", "Lower data.image_size.")
-    rows, n_train = image_rows(albums, form, schema.targets[0] if supervised else None), len(train)
+    rows, n_train = image_rows(image_sets, form, schema.targets[0] if supervised else None), len(train)
     classes = rows.targets[:n_train, 0].numpy() if supervised else None
-    warnings = [note for album in albums for note in album.notes]
+    warnings = [note for image_set in image_sets for note in image_set.notes]
     warnings += repeated_rows(rows[:n_train], "image") + rare_classes(classes, schema)
     if test:
         warnings += shared_rows(rows[:n_train].fingerprints(), rows[n_train:], "image")
     protocol = make_protocol(how, n_train, classes, None, len(rows) - n_train, "image")
     if test:
         protocol.description = f"the {counted(len(test[0]), 'test image')}"
-    positions = np.concatenate([np.arange(len(album)) for album in albums])
-    groups = np.array([label for album in albums for label in album.labels], object)
-    names = pd.concat([album.frame for album in albums], ignore_index=True).get("file")
+    positions = np.concatenate([np.arange(len(image_set)) for image_set in image_sets])
+    groups = np.array([label for image_set in image_sets for label in image_set.labels], object)
+    names = pd.concat([image_set.frame for image_set in image_sets], ignore_index=True).get("file")
     return Dataset(
         train.name, schema, rows, n_train, positions, protocol, {}, notes, warnings, names, groups=groups
     )
 
 
-def _albums(data: Data, labelled: bool) -> list[Album]:
+def _image_sets(data: Data, labelled: bool) -> list[ImageSet]:
     if not (data.path or data.name):
         raise ZooError("Name your folder of images with data.path=FOLDER. It holds one folder a class.")
-    albums = [Album.of(data.path, labelled)] if data.path else choose("data.name", data.name, IMAGE_SETS)()
-    return [albums[0], Album.of(data.test_path, labelled)] if data.test_path else albums
+    image_sets = (
+        [ImageSet.of(data.path, labelled)] if data.path else choose("data.name", data.name, IMAGE_SETS)()
+    )
+    return [image_sets[0], ImageSet.of(data.test_path, labelled)] if data.test_path else image_sets
 
 
-def _form(album: Album, data: Data) -> ImageForm:
-    sizes, colours = zip(*map(_look, album.pictures[:: 1 + len(album) // LOOKED_AT]), strict=True)
+def _form(image_set: ImageSet, data: Data) -> ImageForm:
+    sizes, colours = zip(*map(_look, image_set.images[:: 1 + len(image_set) // LOOKED_AT]), strict=True)
     if data.image_size:
         height, width = np.broadcast_to(data.image_size, 2).tolist()
     elif data.ink:
@@ -87,9 +89,9 @@ def _form(album: Album, data: Data) -> ImageForm:
     return ImageForm(3 if has_colour else 1, height, width, data.ink)
 
 
-def _look(picture: Picture) -> tuple[tuple[int, int], bool]:
+def _look(source: ImageSource) -> tuple[tuple[int, int], bool]:
     """Its upright height and width, and whether it has any colour, whatever its mode."""
-    with opened(picture) as image:
+    with opened(source) as image:
         is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
         size = image.size if is_turned else image.size[::-1]
         if Image.getmodebase(image.mode) == "L":

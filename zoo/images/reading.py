@@ -12,7 +12,7 @@ from PIL import Image, ImageOps
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 
-Picture: TypeAlias = Path | Image.Image | np.ndarray
+ImageSource: TypeAlias = Path | Image.Image | np.ndarray
 
 FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".gif": "GIF", ".webp": "WEBP"}
 FORMATS |= {".tif": "TIFF", ".tiff": "TIFF"}
@@ -20,10 +20,10 @@ MOST_PIXELS = 120_000_000
 INK_SIDE = 1000  # a symbol is looked for at this size, since it may be a small part of the page
 
 
-def pixels(picture: Picture, form: ImageForm) -> np.ndarray:
+def pixels(source: ImageSource, form: ImageForm) -> np.ndarray:
     """(channels, height, width), uint8. The whole image is kept, and squeezed if its shape differs."""
     size = (INK_SIDE, INK_SIDE) if form.ink else (form.width, form.height)
-    with opened(picture) as image:
+    with opened(source) as image:
         image.draft(None, (2 * max(size),) * 2)  # a JPEG decodes much faster at a fraction of its size
         plain = _opaque(_eight_bit(ImageOps.exif_transpose(image)), form.ink)
         plain = plain.convert("L" if form.channels == 1 else "RGB")
@@ -36,16 +36,16 @@ def pixels(picture: Picture, form: ImageForm) -> np.ndarray:
 
 
 @contextmanager
-def opened(picture: Picture) -> Iterator[Image.Image]:
+def opened(source: ImageSource) -> Iterator[Image.Image]:
     """Whatever goes wrong with a file, also as the block decodes it, is an error that names it."""
-    if not isinstance(picture, Path):
-        yield picture.copy() if isinstance(picture, Image.Image) else Image.fromarray(picture)
+    if not isinstance(source, Path):
+        yield source.copy() if isinstance(source, Image.Image) else Image.fromarray(source)
         return
-    too_large = ZooError(f"{picture} has more than {MOST_PIXELS // 10**6} million pixels. Scale it down.")
+    too_large = ZooError(f"{source} has more than {MOST_PIXELS // 10**6} million pixels. Scale it down.")
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(picture, formats=[*FORMATS.values()]) as image,
+            Image.open(source, formats=[*FORMATS.values()]) as image,
         ):
             if image.width * image.height > MOST_PIXELS:
                 raise too_large
@@ -56,7 +56,7 @@ def opened(picture: Picture) -> Iterator[Image.Image]:
         raise
     except (OSError, SyntaxError, ValueError) as error:
         reason = "it is no image" if isinstance(error, Image.UnidentifiedImageError) else error
-        raise ZooError(f"Cannot read {picture}: {reason}. Replace or remove the file.") from error
+        raise ZooError(f"Cannot read {source}: {reason}. Replace or remove the file.") from error
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

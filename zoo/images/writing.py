@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from zoo.files import atomic
+from zoo.io.files import atomic
 
 SMALLEST_SHEET = 700  # pixels; tiles are enlarged to about that, with sharp edges
 

@@ -15,6 +15,7 @@ from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
 from zoo.models.rbm import RBM
 from zoo.models.registry import MODELS
+from zoo.models.spec import ModelSpec
 
 __all__ = [
     "DBN",
@@ -29,6 +30,7 @@ __all__ = [
     "Jordan",
     "LeNet5",
     "Linear",
+    "ModelSpec",
     "Network",
     "Perceptron",
     "Polynomial",

@@ -6,12 +6,13 @@ from torch import Tensor, nn
 
 from zoo.models.activations import Activation
 from zoo.models.layered import Layered, draw_weights, layer_sizes
+from zoo.models.spec import ModelSpec
 
 
 class MirroredLayer(nn.Module):
     """A shallow autoencoder: h = f(Wx + b) and x' = g(V'h + c). If it is `tied`, V is W."""
 
-    stackable = True
+    spec = ModelSpec(pretraining="reconstruction", stackable=True)
 
     def __init__(self, n_inputs: int, n_hidden: int, activation: str, output: str, tied: bool) -> None:
         super().__init__()
@@ -50,7 +51,7 @@ class Autoencoder(Layered):
     `zoo.losses.kl_sparsity` and `zoo.corruption`. `Layered` describes the head.
     """
 
-    objective = "reconstruction"
+    spec = ModelSpec(pretraining="reconstruction", stackable=True)
 
     def __init__(
         self,

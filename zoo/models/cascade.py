@@ -4,6 +4,7 @@ from torch.nn import functional as F
 
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.spec import ModelSpec
 
 
 class CascadeCorrelation(Network):
@@ -15,6 +16,7 @@ class CascadeCorrelation(Network):
     new one. `zoo.tasks.cascade` grows it from a pool of `candidates`.
     """
 
+    spec = ModelSpec(fit="growth")
     n_hidden: Tensor
     hidden_weight: Tensor
     hidden_bias: Tensor

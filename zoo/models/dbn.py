@@ -6,6 +6,7 @@ from torch import Tensor
 
 from zoo.models.layered import Layered, layer_sizes
 from zoo.models.rbm import RBM
+from zoo.models.spec import ModelSpec
 
 
 class DBN(Layered):
@@ -15,7 +16,7 @@ class DBN(Layered):
     input units, and `hidden` that of all the others. `Layered` describes the head and fine-tuning.
     """
 
-    objective = "energy"
+    spec = ModelSpec(pretraining="energy", stackable=True)
 
     def __init__(
         self,

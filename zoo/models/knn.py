@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.models.spec import ModelSpec
+
 DISTANCES_AT_ONCE = 2_000_000  # bounds the memory, whatever the number of queries
 BLOCK = 32
 SPARE = 12  # candidates beyond k, enough to see past most ties
@@ -16,7 +18,7 @@ class KNN(nn.Module):
     class codes as targets, that is their vote. Its state is the training rows themselves.
     """
 
-    loss = "squared_error"
+    spec = ModelSpec(fit="closed_form", loss="squared_error")
     points: Tensor
     targets: Tensor
     weights: Tensor

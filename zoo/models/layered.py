@@ -26,9 +26,6 @@ class Layered(Network):
     sampling as they were pretrained to. The dropouts act on the copy alone.
     """
 
-    stackable = True
-    objective: str  # the task that trains it without labels
-
     def __init__(
         self,
         layers: Sequence[nn.Module],

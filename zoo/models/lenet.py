@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from zoo.errors import choose
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.spec import ModelSpec
 from zoo.models.starts import INITS
 
 KERNEL = 5
@@ -21,6 +22,8 @@ class LeNet5(Network):
     shrink. As is usual now, every map sees all those below it, pooling has no weights, and the outputs are
     linear. `init` is as for `MLP`; `convolution_biases` gives each convolution's starting bias.
     """
+
+    spec = ModelSpec(input="image")
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 from torch import Tensor, nn
 
 from zoo.models.network import Network
+from zoo.models.spec import ModelSpec
 
 
 class Linear(Network):
@@ -9,7 +10,7 @@ class Linear(Network):
     (..., n_inputs) -> (..., n_outputs). The weights start at zero, since the losses are convex.
     """
 
-    stackable = True
+    spec = ModelSpec(stackable=True)
 
     def __init__(self, *, n_inputs: int, n_outputs: int) -> None:
         super().__init__()

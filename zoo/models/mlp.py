@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from zoo.errors import choose
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.spec import ModelSpec
 from zoo.models.starts import INITS
 
 
@@ -23,7 +24,7 @@ class MLP(Network):
     whose standard deviation or bound is `init_scale`.
     """
 
-    stackable = True
+    spec = ModelSpec(stackable=True)
 
     def __init__(
         self,

@@ -1,6 +1,7 @@
 from torch import Tensor
 
 from zoo.models.linear import Linear
+from zoo.models.spec import ModelSpec
 
 
 class Perceptron(Linear):
@@ -11,7 +12,7 @@ class Perceptron(Linear):
     highest score wins.
     """
 
-    loss = "perceptron"
+    spec = ModelSpec(stackable=True, loss="perceptron")
 
     def fires(self, x: Tensor) -> Tensor:
         """(..., n_inputs) -> booleans (..., n_outputs)."""

@@ -3,6 +3,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.models.network import Network
+from zoo.models.spec import ModelSpec
 
 
 class Polynomial(Network):
@@ -13,7 +14,7 @@ class Polynomial(Network):
     about degree 3. An input with m distinct values gets at most degree m - 1.
     """
 
-    loss = "squared_error"
+    spec = ModelSpec(fit="closed_form", loss="squared_error")
     centres: Tensor
     norms: Tensor
 

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from zoo.errors import choose
 from zoo.models.network import Network, zero_layer
+from zoo.models.spec import ModelSpec
 from zoo.models.units import UNITS, Binary, Gaussian
 
 LEAST_LOG_VARIANCE = 2 * math.log(0.1)  # or a column with few values would shrink its variance without end
@@ -20,8 +21,7 @@ class RBM(Network):
     likelihood.
     """
 
-    stackable = True
-    objective = "energy"
+    spec = ModelSpec(pretraining="energy", supervised=False, stackable=True)
 
     def __init__(
         self, *, n_visible: int, n_hidden: int = 64, visible: str = "binary", hidden: str = "binary"

@@ -1,13 +1,16 @@
 """What Elman and Jordan networks share, and how either answers once for a whole sequence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.spec import ModelSpec, spec_of
 
 
 class SimpleRecurrent(Network):
@@ -20,7 +23,7 @@ class SimpleRecurrent(Network):
     `init_range` = a draws every weight and bias from U(-a, a), as the classic packages do.
     """
 
-    stackable = True
+    spec = ModelSpec(input="sequence", stackable=True)
     copies_outputs = False
 
     def __init__(
@@ -102,9 +105,10 @@ class Readout(nn.Module):
     seen. Without `has_steps`, each row (..., n_inputs) is a sequence of one step.
     """
 
-    def __init__(self, network: SimpleRecurrent, has_steps: bool) -> None:
+    def __init__(self, network: Any, has_steps: bool) -> None:
         super().__init__()
-        self.network, self.has_steps, self.stackable = network, has_steps, network.stackable
+        self.network, self.has_steps = network, has_steps
+        self.spec = replace(spec_of(network), input="flat")
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.has_steps:

@@ -7,23 +7,29 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.coders import input_coder
-from zoo.data.preprocessing import InputCoder, TargetCoder
-from zoo.data.schema import Column, ImageForm, Order, Schema
-from zoo.fitted.coding_model import CodingModel, baseline_network
-from zoo.fitted.model import FittedModel
-from zoo.fitted.trees import Trees
+from zoo.data.preprocessing import TablePreprocessor, TargetTransform
+from zoo.data.schema import Column, ImageForm, Schema, SequenceForm
 from zoo.models import Linear
 from zoo.models.registry import build_for_examples
-from zoo.predictor.encoder import Encoder
-from zoo.predictor.predictor import Predictor
-from zoo.predictor.trained import Trained
+from zoo.predictor.base import Predictor
+from zoo.predictor.examples import SupervisedPredictor
+from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.unsupervised_model import UnsupervisedModel, baseline_network
+from zoo.tables.trees import Trees
+from zoo.unsupervised.predictor import Encoder
 
 Description = dict[str, Any]
 Tensors = dict[str, Tensor]
 
 
-def pack(trained: Trained) -> tuple[Description, Tensors]:
-    kind = "rows" if isinstance(trained, Predictor) else "codes" if isinstance(trained, Encoder) else "series"
+def pack(trained: Predictor) -> tuple[Description, Tensors]:
+    kind = (
+        "rows"
+        if isinstance(trained, SupervisedPredictor)
+        else "codes"
+        if isinstance(trained, Encoder)
+        else "series"
+    )
     description = {
         "kind": kind,
         "architecture": trained.architecture,
@@ -42,7 +48,7 @@ def pack(trained: Trained) -> tuple[Description, Tensors]:
 def unpack(description: Description, tensors: Tensors) -> Any:
     columns = description["schema"]
     inputs, targets = ([Column(**column) for column in columns[side]] for side in ("inputs", "targets"))
-    order = columns["order"] and Order(**columns["order"])
+    order = columns["order"] and SequenceForm(**columns["order"])
     image = columns["image"] and ImageForm(**columns["image"])
     schema = Schema(inputs, targets, columns["positive"], order, image)
     has_steps = description["kind"] == "series" or bool(schema.order)
@@ -64,17 +70,17 @@ def _pack_predictor(predictor: Any) -> tuple[Description, dict[str, Any]]:
 
 def _unpack_predictor(
     description: Description, tensors: Tensors, schema: Schema, networks: list
-) -> Predictor:
+) -> SupervisedPredictor:
     def baseline(who: str) -> FittedModel:
         network = Trees(**_under(tensors, "boosting.network")) if who == "boosting" else _linear(tensors, who)
-        return _loaded(FittedModel(input_coder(schema), [network], TargetCoder(schema)), tensors, who)
+        return _loaded(FittedModel(input_coder(schema), [network], TargetTransform(schema)), tensors, who)
 
     inputs = input_coder(schema, description["architecture"])
-    return Predictor(
+    return SupervisedPredictor(
         schema,
         description["architecture"],
         _loaded(
-            FittedModel(inputs, networks, TargetCoder(schema, **description["outputs"])), tensors, "model"
+            FittedModel(inputs, networks, TargetTransform(schema, **description["outputs"])), tensors, "model"
         ),
         {who: baseline(who) for who in description["baselines"]},
         description["metric"],
@@ -89,10 +95,10 @@ def _pack_encoder(encoder: Any) -> tuple[Description, dict[str, Any]]:
 
 
 def _unpack_encoder(description: Description, tensors: Tensors, schema: Schema, networks: list) -> Encoder:
-    def model(who: str) -> CodingModel:
+    def model(who: str) -> UnsupervisedModel:
         inputs = input_coder(schema, description["architecture"])
         network = networks[0] if who == "model" else baseline_network(who, networks[0], inputs.width)
-        return _loaded(CodingModel(inputs, network), tensors, who)
+        return _loaded(UnsupervisedModel(inputs, network), tensors, who)
 
     return Encoder(
         schema,
@@ -125,15 +131,17 @@ def _pack_forecaster(forecaster: Any) -> tuple[Description, dict[str, Any]]:
     }
 
 
-def _unpack_forecaster(description: Description, tensors: Tensors, schema: Schema, networks: list) -> Trained:
+def _unpack_forecaster(
+    description: Description, tensors: Tensors, schema: Schema, networks: list
+) -> Predictor:
     # Here, since predicting a table need not wait for SciPy.
-    from zoo.predictor.forecaster import Forecaster
     from zoo.series.bands import Band
     from zoo.series.calendar import Calendar
     from zoo.series.decomposition import Decomposer
     from zoo.series.history import Series
     from zoo.series.layout import Layout
     from zoo.series.model import Method, Naive, SeriesModel
+    from zoo.series.predictor import Forecaster
     from zoo.series.windows import Window
 
     def model(who: str, networks: list[nn.Module]) -> SeriesModel:
@@ -142,7 +150,9 @@ def _unpack_forecaster(description: Description, tensors: Tensors, schema: Schem
         decomposers = {
             name: [Decomposer(**x) for x in own] for name, own in description["decomposers"][who].items()
         }
-        return _loaded(SeriesModel(schema, method, InputCoder(schema), decomposers, networks), tensors, who)
+        return _loaded(
+            SeriesModel(schema, method, TablePreprocessor(schema), decomposers, networks), tensors, who
+        )
 
     def series(i: int, name: str, start: int) -> Series:
         observed, covariates = (tensors[f"series.{i}.{part}"] for part in ("observed", "covariates"))

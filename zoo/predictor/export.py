@@ -11,7 +11,7 @@ import torch
 
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError
-from zoo.files import atomic
+from zoo.io.files import atomic
 from zoo.predictor.graphs import RowGraph, StepGraph
 
 TABLE = (

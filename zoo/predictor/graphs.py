@@ -7,8 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from zoo.data.dates import CYCLES
 from zoo.data.schema import Schema
+from zoo.io.dates import CYCLES
 from zoo.models import KNN, CascadeCorrelation
 
 

@@ -9,17 +9,17 @@ import safetensors.torch
 import torch
 
 from zoo import pretrained
+from zoo._utils.seeding import seeded
 from zoo.errors import ZooError, suggestion
-from zoo.files import atomic
+from zoo.io.files import atomic
 from zoo.models.registry import is_known, register
+from zoo.predictor.base import Predictor
 from zoo.predictor.contents import pack, unpack
-from zoo.predictor.trained import Trained
-from zoo.seeding import seeded
 
 FORMAT = 1
 
 
-def save(predictor: Trained, folder: Path, compact: bool = False) -> None:
+def save(predictor: Predictor, folder: Path, compact: bool = False) -> None:
     """`compact` rounds the layers' weights to 16 bits, which halves the file."""
     if folder.exists() and any(folder.iterdir()):
         raise ZooError(f"{folder} is not empty, and a model is never overwritten. Choose a new folder.")

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.schema import Schema
-from zoo.data.splits import Protocol
+from zoo.data.splits import EvaluationProtocol
 from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.held_out import HeldOut
-from zoo.series.bands import Band, Ruler
+from zoo.series.bands import Band, ErrorScale
 from zoo.series.history import Series, known_before
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
@@ -24,7 +24,7 @@ class Backtest(Assessment):
     series: list[Series]
     origins: np.ndarray  # of each prediction, as a step of the calendar
     names: np.ndarray  # of each prediction's series
-    ruler: Ruler  # likewise, (predictions, targets)
+    error_scale: ErrorScale  # likewise, (predictions, targets)
     coverage: float  # that the intervals aim for
     given_bands: list[Band] | None  # a saved model's, when it is scored later
 
@@ -74,24 +74,26 @@ class Backtest(Assessment):
 
     @cached_property
     def _errors(self) -> np.ndarray:
-        return self.ruler.errors(self.held_out.observed, self.held_out.predicted["model"])
+        return self.error_scale.errors(self.held_out.observed, self.held_out.predicted["model"])
 
     def _bands(self, used: np.ndarray) -> list[Band]:
         span = len(set(zip(self.names[used], (self.origins + self.steps)[used], strict=True)))
         return [Band.fit(errors[used], self.steps[used], span, self.coverage) for errors in self._errors.T]
 
 
-def ruler_of(model: SeriesModel, series: Sequence[Series]) -> Ruler:
+def error_scale_of(model: SeriesModel, series: Sequence[Series]) -> ErrorScale:
     """(series, targets)."""
     parts = [model.decompose(own)[0] for own in series]
-    return Ruler(*(np.array([[getattr(x, name) for x in own] for own in parts]) for name in ("log", "scale")))
+    return ErrorScale(
+        *(np.array([[getattr(x, name) for x in own] for own in parts]) for name in ("log", "scale"))
+    )
 
 
 def backtest(
     schema: Schema,
     layout: Layout,
     found: list[Series],
-    protocol: Protocol,
+    protocol: EvaluationProtocol,
     models: Sequence[Mapping[str, Any]],
     final: SeriesModel,
     horizon: int,
@@ -140,11 +142,13 @@ def backtest(
         block=horizon,
     )
     if given_bands:
-        units, which = ruler_of(final, starts), np.arange(len(starts)).repeat(horizon)[is_scored]
+        units, which = error_scale_of(final, starts), np.arange(len(starts)).repeat(horizon)[is_scored]
     else:
-        units = ruler_of(final, found)
-    ruler = Ruler(units.log[which], units.scale[which])
-    return Backtest(protocol, held_out, metric, models, found, origin, names, ruler, coverage, given_bands)
+        units = error_scale_of(final, found)
+    error_scale = ErrorScale(units.log[which], units.scale[which])
+    return Backtest(
+        protocol, held_out, metric, models, found, origin, names, error_scale, coverage, given_bands
+    )
 
 
 def _naive_error(history: Series, season: int) -> np.ndarray:

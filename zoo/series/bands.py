@@ -38,7 +38,7 @@ class Band:
 
 
 @dataclass
-class Ruler:
+class ErrorScale:
     """Errors are measured as the model sees them: in logs if it takes them, and in each series' own scale."""
 
     log: np.ndarray  # both broadcast against the values

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from zoo.data.cells import cell
-from zoo.data.times import Times
 from zoo.errors import ZooError, counted
+from zoo.io.cells import cell
+from zoo.io.times import Times
 
 DAY, YEAR = 86_400, 365.25
 LAST_DAY = 31

@@ -3,16 +3,16 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from zoo.data.cells import find_columns
 from zoo.data.inference import infer
 from zoo.data.leaks import likely_leaks
 from zoo.data.schema import Schema
-from zoo.data.splits import Protocol
-from zoo.data.table import Table
-from zoo.data.times import read_times, time_column
+from zoo.data.splits import EvaluationProtocol
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
-from zoo.models.registry import is_recurrent
+from zoo.io.cells import find_columns
+from zoo.io.table import Table
+from zoo.io.times import read_times, time_column
+from zoo.models.registry import model_spec
 from zoo.series.calendar import Calendar
 from zoo.series.history import Series, gap_notes, known_before
 from zoo.series.layout import Layout
@@ -28,14 +28,14 @@ WINDOW, FADE = 4, 0.25
 
 
 @dataclass
-class SeriesSet:
+class SeriesDataset:
     name: str
     schema: Schema  # its inputs are the covariates
     layout: Layout
     series: list[Series]
     method: Method
     horizon: int
-    protocol: Protocol  # in steps of the calendar: a split forecasts from each of its `test`
+    protocol: EvaluationProtocol  # in steps of the calendar: a split forecasts from each of its `test`
     left_out: dict[str, str]
     notes: list[str]
     warnings: list[str]
@@ -49,7 +49,7 @@ class SeriesSet:
         return known_before(self.series, step)
 
 
-def prepare_series(settings: Settings, table: Table, source: Any = None) -> SeriesSet:
+def prepare_series(settings: Settings, table: Table, source: Any = None) -> SeriesDataset:
     """A `source` brings its calendar and windows, and the history of the series that it knows."""
     data, how = settings.data, settings.eval
     time, id = time_column(table, data), data.id and find_columns("data.id", data.id, table.columns)[0]
@@ -96,7 +96,7 @@ def prepare_series(settings: Settings, table: Table, source: Any = None) -> Seri
         notes.append(
             f"The season of {seasons[0]:g} steps is not used: the series must hold two whole cycles."
         )
-    steps = (data.window or WINDOW) if is_recurrent(settings.model) else None
+    steps = (data.window or WINDOW) if model_spec(settings.model).input == "sequence" else None
     window = Window(data.lags or _lags(length, seasons), steps, FADE * data.decompose)
     method = Method(
         [s for s in seasons if length >= 2 * s or s == seasons[0]], window, data.auto_log, data.decompose
@@ -107,7 +107,7 @@ def prepare_series(settings: Settings, table: Table, source: Any = None) -> Seri
     protocol = backtest_protocol(how, start, end, horizon, needed, method.season, n_streams)
     leaks = likely_leaks(schema.encode(table, labelled=True)[0], schema)
     left_out = {name: reason for name, reason in inference.left_out.items() if name not in (time, id)}
-    return SeriesSet(
+    return SeriesDataset(
         table.name, schema, layout, found, method, horizon, protocol, left_out, notes, leaks, source
     )
 

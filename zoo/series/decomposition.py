@@ -21,7 +21,7 @@ PULL = 2  # scales the input that shows the distance from the usual level
 
 
 @dataclass
-class Parts:
+class Components:
     """One target's history, split up. `remainder` and `level` are in units of `scale`."""
 
     projection: np.ndarray  # (steps + horizon,)
@@ -32,7 +32,7 @@ class Parts:
     smoothing: float
     log: bool
 
-    def future(self) -> "Parts":
+    def future(self) -> "Components":
         """Without the history: all that `restore` needs."""
         ahead = self.projection[len(self.remainder) :].copy()
         return replace(self, projection=ahead, remainder=np.empty(0), level=np.empty(0))
@@ -69,13 +69,15 @@ class Decomposer:
         scales = [own(values, covariates).scale for own in (plain, logged)]
         return logged if logs or scales[1] * np.exp(np.log(values[1:]).mean()) < scales[0] else plain
 
-    def __call__(self, values: np.ndarray, covariates: np.ndarray) -> Parts:
+    def __call__(self, values: np.ndarray, covariates: np.ndarray) -> Components:
         """`covariates` (steps + horizon, width) set how far the projection goes."""
         z, n = to_logs(values) if self.log else values, len(values)
         if not self.smoothing:
             scale = float(z.std(ddof=n > 1))
             remainder = (z - z.mean()) / (scale or 1)
-            return Parts(np.full(len(covariates), z.mean()), remainder, np.zeros(n), scale, 0, 0, self.log)
+            return Components(
+                np.full(len(covariates), z.mean()), remainder, np.zeros(n), scale, 0, 0, self.log
+            )
 
         projection = covariates @ self.effects if self.effects else np.zeros(len(covariates))
         for season, memory in zip(self.seasons, self.memories, strict=True):
@@ -93,7 +95,7 @@ class Decomposer:
         pull = (
             PULL * scale / remainder.std() if returns and abs(slope) * n < TRENDING * adjusted.std() else 0.0
         )
-        return Parts(
+        return Components(
             projection, remainder / (scale or 1), level / (scale or 1), scale, pull, self.smoothing, self.log
         )
 

@@ -18,7 +18,9 @@ class Series:
     name: str  # its id, if the table holds several
     start: int  # the calendar's step of its first value
     observed: np.ndarray  # (steps, targets), NaN where missing
-    covariates: np.ndarray  # (at least as many steps, numbers and then category codes), NaN where missing
+    covariates: (
+        np.ndarray
+    )  # (at least as many steps, numbers and then category categories), NaN where missing
     rows: np.ndarray  # (steps,): 0-based data rows of its file, or -1
 
     def __len__(self) -> int:
@@ -73,8 +75,8 @@ class Series:
     def inputs(self, schema: Schema, steps: int) -> Rows:
         """The covariates of its first `steps` steps. A missing one keeps its last value."""
         known = pd.DataFrame(self.covariates).reindex(range(steps)).ffill().to_numpy(dtype=float, copy=True)
-        numbers, codes = torch.from_numpy(known).tensor_split([len(schema.numeric)], 1)
-        return Rows(numbers, codes.nan_to_num(-1).long(), numbers[:, :0])
+        numbers, categories = torch.from_numpy(known).tensor_split([len(schema.numeric)], 1)
+        return Rows(numbers, categories.nan_to_num(-1).long(), numbers[:, :0])
 
 
 def gap_notes(found: list[Series]) -> list[str]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from zoo.data.cells import find_column, spelling
 from zoo.data.schema import Schema, match_columns
-from zoo.data.sequences import needed_column, read_ids
-from zoo.data.table import Table
-from zoo.data.times import read_times
 from zoo.errors import ZooError, counted, listed
+from zoo.io.cells import find_column, spelling
+from zoo.io.table import Table
+from zoo.io.times import read_times
+from zoo.sequences.examples import needed_column, read_ids
 from zoo.series.calendar import Calendar
 from zoo.series.history import Series
 
@@ -99,11 +99,11 @@ def _values(table: Table, schema: Schema) -> tuple[pd.DataFrame, list[str]]:
     """The targets, the covariates and `row`. A file of future covariates need not have the targets."""
     rows, notes = schema.encode(table)
     blank = [len(column.levels) for column in schema.categories]
-    codes = np.where(rows.codes.numpy() == blank, np.nan, rows.codes)
+    categories = np.where(rows.categories.numpy() == blank, np.nan, rows.categories)
     if schema.inputs and not any(find_column(target.name, table.columns) for target in schema.targets):
         targets = [np.full(len(table), np.nan)] * len(schema.targets)
     else:
         names = match_columns(schema.targets, table)
         targets = [target.read(table, names[target.name]) for target in schema.targets]
-    values = np.column_stack([*targets, rows.numbers, codes.reshape(len(table), -1)])
+    values = np.column_stack([*targets, rows.numbers, categories.reshape(len(table), -1)])
     return pd.DataFrame(values).assign(row=np.arange(len(table), dtype=float)), notes

@@ -7,13 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.preprocessing import InputCoder
+from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.schema import Schema
 from zoo.models import Ensemble
-from zoo.series.decomposition import Decomposer, Parts
+from zoo.models.spec import spec_of
+from zoo.series.decomposition import Components, Decomposer
 from zoo.series.history import Series
 from zoo.series.windows import Window
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 
 
 @dataclass
@@ -38,7 +39,7 @@ class SeriesModel(nn.Module):
         self,
         schema: Schema,
         method: Method,
-        covariates: InputCoder,
+        covariates: TablePreprocessor,
         decomposers: dict[str, list[Decomposer]],  # by series, one for each target
         networks: Sequence[nn.Module] = (),
     ) -> None:
@@ -65,9 +66,9 @@ class SeriesModel(nn.Module):
         if not self.schema.inputs:
             return np.empty((len(series) + horizon, 0))
         rows = series.inputs(self.schema, len(series) + horizon)
-        return self.covariates(rows.numbers, rows.codes, torch.float64).numpy()
+        return self.covariates(rows.numbers, rows.categories, torch.float64).numpy()
 
-    def decompose(self, series: Series, horizon: int = 0) -> tuple[list[Parts], np.ndarray]:
+    def decompose(self, series: Series, horizon: int = 0) -> tuple[list[Components], np.ndarray]:
         """Each target's parts, and the coded covariates. A series that is new gets its own choices."""
         decomposers = self.decomposers.get(series.name) or self.fit_decomposers(series)
         values, covariates = series.values(self.method.season), self.coded(series, horizon)
@@ -123,7 +124,7 @@ class SeriesModel(nn.Module):
 
     def _averaged(self) -> Callable[[Tensor], Tensor]:
         """The members' mean, in one pass where they stack: a long horizon calls it many times."""
-        if not getattr(self.networks[0], "stackable", False):
+        if not spec_of(self.networks[0]).stackable:
             return self.network.eval()
         stack = Stack(self.networks).eval()
         return lambda x: stack(x.expand(len(stack), *x.shape)).mean(0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from zoo.data.splits import Protocol, Split
+from zoo.data.splits import EvaluationProtocol, Split
 from zoo.errors import ZooError, counted
 from zoo.settings import Evaluation
 
@@ -19,10 +19,10 @@ def origins_between(first: int, last: int, n_streams: int) -> np.ndarray:
 
 def backtest_protocol(
     how: Evaluation, start: int, end: int, horizon: int, needed: int, season: int, n_streams: int
-) -> Protocol:
+) -> EvaluationProtocol:
     """The end of the series is cut into `folds` stretches, with a new model trained at the start of each."""
     if how.folds == 0:
-        return Protocol("not scored", [])
+        return EvaluationProtocol("not scored", [])
     if how.folds == "loo":
         raise ZooError(
             "eval.folds=loo would train on the future. For a series, eval.folds is a number of refits."
@@ -43,4 +43,4 @@ def backtest_protocol(
     stretches = np.array_split(origins, min(how.folds, len(origins)))
     splits = [Split(np.arange(start, own[0]), own, fold) for fold, own in enumerate(stretches)]
     sizes = f"{horizon} ahead, {counted(len(origins), 'origin')}, {counted(len(splits), 'fit')}"
-    return Protocol(f"a backtest of the last {counted(span, 'step')} ({sizes})", splits)
+    return EvaluationProtocol(f"a backtest of the last {counted(span, 'step')} ({sizes})", splits)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from zoo.series.decomposition import Parts
+from zoo.data.preprocessing import Preprocessor
+from zoo.series.decomposition import Components
 
 
 @dataclass
@@ -45,13 +46,13 @@ class Window:
         teacher = (remainder.roll(-1, -2)[..., -self.steps :, :] - level) * (1 - is_last)
         return torch.cat([*channels, teacher, is_last.expand(*level.shape[:-1], 1)], -1)
 
-    def padded(self, parts: Sequence[Parts], name: str) -> np.ndarray:
+    def padded(self, parts: Sequence[Components], name: str) -> np.ndarray:
         """The targets' `remainder` or `level`, (span - 1 + steps, targets), with its first value repeated."""
         values = np.column_stack([getattr(own, name) for own in parts])
         return np.pad(values, ((self.span - 1, 0), (0, 0)), "edge")
 
 
-class WindowCoder(nn.Module):
+class WindowPreprocessor(Preprocessor):
     """The inputs of training examples, made from their positions as they are needed.
 
     All the series that any model trains on lie end to end in it, and an example's one code is the position of
@@ -69,12 +70,11 @@ class WindowCoder(nn.Module):
         for name in pieces[0]:
             self.register_buffer(name, torch.from_numpy(np.concatenate([piece[name] for piece in pieces])))
         self.width = window.width(self.level.shape[1], self.covariates.shape[1])
-        self.shape = (self.width,)
 
-    def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+    def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         def last(values: Tensor, count: int) -> Tensor:
-            windows = values.unfold(0, count, 1).index_select(0, codes.flatten() - (count - 1))
-            return windows.mT.unflatten(0, codes.shape[:-1]).to(dtype or torch.get_default_dtype())
+            windows = values.unfold(0, count, 1).index_select(0, categories.flatten() - (count - 1))
+            return windows.mT.unflatten(0, categories.shape[:-1]).to(dtype or torch.get_default_dtype())
 
         steps = self.steps
         return self.window.inputs(

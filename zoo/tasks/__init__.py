@@ -1,1 +1,21 @@
-"""Lightning modules, one objective each."""
+"""Lightning modules, one objective each. They train any fitting `nn.Module` under your own `Trainer`."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+from zoo.tasks.registry import TASKS
+
+if TYPE_CHECKING:
+    from zoo.tasks.energy import Energy
+    from zoo.tasks.reconstruction import Reconstruction
+    from zoo.tasks.supervised import Supervised
+
+__all__ = ["Energy", "Reconstruction", "Supervised"]
+
+
+def __getattr__(name: str) -> type:
+    """Import a task when it is asked for, so that the registry and the stack do without Lightning."""
+    for entry in TASKS.values():
+        if entry.location.endswith(f":{name}"):
+            return resolve_name(entry.location)
+    raise AttributeError(f"module 'zoo.tasks' has no attribute {name!r}")

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from zoo.losses import Loss
 from zoo.models import CascadeCorrelation
 from zoo.optim import RpropMinus
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 from zoo.tasks.supervised import Supervised
 from zoo.tasks.task import Batch
 

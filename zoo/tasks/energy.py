@@ -7,7 +7,7 @@ from torch import Tensor
 
 from zoo.models import RBM
 from zoo.sampling import Phase, Sampler, likelihood_gradient
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 from zoo.tasks.task import Batch, Task
 
 WATCHED_UNITS, WATCH_EVERY = 24, 100  # visible units of the pseudo-likelihood; batches

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy, Loss, kl_sparsity
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 from zoo.tasks.task import Batch, Task
 
 

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.losses import Loss
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 from zoo.tasks.task import Batch, Task
 
 

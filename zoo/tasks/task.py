@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torchmetrics import Metric
 
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 
 
 class Batch(NamedTuple):

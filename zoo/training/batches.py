@@ -1,34 +1,17 @@
 """Batches for a stack: each member draws its own rows from one shared copy of the data."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.preprocessing import TargetCoder
 from zoo.data.rows import Rows
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 from zoo.tasks.task import Batch
+from zoo.training.members import Member
 
 VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
-
-
-@dataclass
-class Member:
-    """One network, with its fold's preprocessing and its own rows."""
-
-    network: nn.Module
-    inputs: Any  # its coder: (numbers, codes, dtype) -> `width` inputs
-    targets: TargetCoder
-    train: np.ndarray
-    validation: np.ndarray
-    class_weights: Tensor | None  # (classes,)
-    seed: int
-    below: Callable[[Tensor], Tensor] | None = None  # fixed layers between the coder and the network
-    is_top: bool = True  # unless it is a layer that others build on
 
 
 def _together(coders: Sequence[nn.Module]) -> nn.Module:
@@ -102,15 +85,15 @@ class Batches:
 
     def _prepare(self, index: Tensor, is_real: Tensor, n_rows: Tensor) -> Batch:
         """The first two are (members, steps, rows); each part of the result has that extra axis of steps."""
-        numbers, codes, targets = (
+        numbers, categories, targets = (
             part.index_select(0, index.flatten()).unflatten(0, (len(index), index[0].numel()))
-            for part in (self.data.numbers, self.data.codes, self.data.targets)
+            for part in (self.data.numbers, self.data.categories, self.data.targets)
         )
         weights = self.n_shards * is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
         numbers = self.augment(numbers) if self.augment else numbers
-        inputs = self.inputs(numbers, codes, dtype=self.dtype).unflatten(1, index.shape[1:])
+        inputs = self.inputs(numbers, categories, dtype=self.dtype).unflatten(1, index.shape[1:])
         return Batch(
             inputs, self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights, n_rows
         )

@@ -1,6 +1,6 @@
 """Models that are solved for, not trained: they have a `fit` method, and no epochs or members."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import fields
 from typing import Any
@@ -10,11 +10,11 @@ from torch import nn
 
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
-from zoo.fitted.model import FittedModel
+from zoo.predictor.fitted_model import FittedModel
 from zoo.settings import Stage
-from zoo.training.batches import Member
-from zoo.training.resuming import Place
-from zoo.training.stopping import Curve
+from zoo.training.context import RunContext
+from zoo.training.curve import Curve
+from zoo.training.members import Member
 
 NOT_FOR_DIRECT = [setting.name for setting in fields(Stage) if setting.name not in ("task", "class_weight")]
 
@@ -27,21 +27,19 @@ class DirectRunner:
     def check(self, network: nn.Module, is_classes: bool) -> None:
         """It has no optimiser to mislead."""
 
-    def run(
-        self, members: Sequence[Member], data: Rows, report: Callable[[float], None], place: Place | None
-    ) -> list[Curve]:
+    def run(self, members: Sequence[Member], data: Rows, context: RunContext) -> list[Curve]:
         for done, member in enumerate(members, start=1):
             own, network = data[member.train], member.network.double()
             weights = member.class_weights
             try:
                 network.fit(  # type: ignore[operator]
-                    member.inputs(own.numbers, own.codes, torch.float64),
+                    member.inputs(own.numbers, own.categories, torch.float64),
                     member.targets(own.targets),
                     None if weights is None else weights[own.targets[:, 0].long()],
                 )
             except ValueError as error:
                 raise ZooError(str(error)) from error
-            report(done / len(members))
+            context.report(done / len(members))
         return []
 
 
@@ -55,7 +53,7 @@ def without_each_row(model: FittedModel, rows: Rows) -> list[FittedModel] | None
     if not hasattr(network, "leave_one_out") or rows.numbers.isnan().any():
         return None
     _, solutions = network.leave_one_out(
-        model.inputs(rows.numbers, rows.codes, torch.float64), model.targets(rows.targets)
+        model.inputs(rows.numbers, rows.categories, torch.float64), model.targets(rows.targets)
     )
     if solutions.isnan().any():
         return None

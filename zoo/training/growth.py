@@ -8,9 +8,9 @@ from torch import nn
 
 from zoo.errors import ZooError
 from zoo.settings import Stage
-from zoo.stack import Stack
 from zoo.tasks.cascade import Cascade
-from zoo.training.batches import Member
+from zoo.tasks.stack import Stack
+from zoo.training.members import Member
 from zoo.training.stages import Plan, StageRunner
 
 FOR_GROWTH = {"task", "loss", "temperature", "weight_decay", "class_weight", "validation", "patience"}

@@ -32,7 +32,7 @@ def class_weights(setting: Any, schema: Schema, classes: np.ndarray | None) -> T
     elif isinstance(setting, dict):
         weights = np.ones(len(counts))
         for (label, weight), code in zip(
-            setting.items(), schema.targets[0].codes([*map(str, setting)]), strict=True
+            setting.items(), schema.targets[0].level_indices([*map(str, setting)]), strict=True
         ):
             if code == UNSEEN:
                 hint = suggestion(label, map(str, schema.labels))

@@ -4,13 +4,14 @@ from torch import nn
 
 from zoo.errors import ZooError, choose
 from zoo.losses import LOSSES, CrossEntropy, Loss
-from zoo.models.registry import architecture_of
+from zoo.models.registry import class_of
+from zoo.models.spec import spec_of
 from zoo.settings import Settings, Stage
 
 
 def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> Loss:
     """The stage's own choice, else the architecture's, else the usual one for the target."""
-    name = stage.loss or getattr(architecture, "loss", "cross_entropy" if is_classes else "squared_error")
+    name = stage.loss or spec_of(architecture).loss or ("cross_entropy" if is_classes else "squared_error")
     loss = choose("loss", name, LOSSES)()
     if loss.takes_logits and not is_classes:
         raise ZooError(f"The {name} loss is for classes, but the target is a number. Check data.task.")
@@ -22,8 +23,8 @@ def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> 
 
 
 def output_meaning(settings: Settings, is_classes: bool) -> dict:
-    """The arguments of the `TargetCoder` that suits every stage."""
-    architecture, stages = architecture_of(settings.model), settings.stages.values()
+    """The arguments of the `TargetTransform` that suits every stage."""
+    architecture, stages = class_of(settings.model), settings.stages.values()
     if not (losses := [make_loss(own, architecture, is_classes) for own in stages if own.is_supervised]):
         return {}
     if len({loss.takes_logits for loss in losses}) > 1:

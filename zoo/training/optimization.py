@@ -13,8 +13,8 @@ from torch import nn, optim
 from torch.optim import lr_scheduler
 
 import zoo.optim
+from zoo._utils.lookup import resolve
 from zoo.errors import ZooError, choose
-from zoo.lookup import resolve
 from zoo.losses import Loss
 from zoo.models.network import is_head
 from zoo.settings import DEFAULT_SCHEDULE, Stage

@@ -5,24 +5,23 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Rows
-from zoo.training.batches import Member
+from zoo.training.members import Member
 
 VALUES_AT_ONCE = 1_000_000
 
 
-class AsItIs(nn.Module):
+class AsItIs(Preprocessor):
     """The coder of inputs that are ready."""
-
-    steps = 1
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.width = width
 
-    def forward(self, numbers: Tensor, codes: Tensor, dtype: torch.dtype) -> Tensor:
+    def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         return numbers
 
 
@@ -31,7 +30,7 @@ def network_inputs(member: Member, data: Rows, rows: np.ndarray) -> Tensor:
     """The member's coded rows, passed through any layers `below` it."""
     dtype, result, start = next(member.network.parameters()).dtype, torch.empty(0), 0
     for index in torch.from_numpy(rows).split(max(1, VALUES_AT_ONCE // member.inputs.width)):
-        x = member.inputs(data.numbers.index_select(0, index), data.codes[index], dtype)
+        x = member.inputs(data.numbers.index_select(0, index), data.categories[index], dtype)
         x = member.below(x) if member.below else x
         result = result if start else x.new_empty(len(rows), *x.shape[1:])
         result[start : (start := start + len(x))] = x

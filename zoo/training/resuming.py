@@ -8,7 +8,7 @@ takes its weights from it, and the one that was cut off goes on from the start o
 import io
 import time
 from collections.abc import Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -18,33 +18,15 @@ import torch
 from lightning.pytorch.utilities import move_data_to_device
 from torch import nn
 
+from zoo._utils.processes import is_first
 from zoo.errors import ZooError
-from zoo.files import atomic
-from zoo.processes import is_first
+from zoo.io.files import atomic
 from zoo.sampling import Phase
 from zoo.tasks.task import Task
-from zoo.training.stopping import Curve, Stopping
+from zoo.training.curve import Curve
+from zoo.training.stopping import Stopping
 
 SAVE_EVERY = 10.0  # seconds
-
-
-@dataclass(frozen=True)
-class Place:
-    """A fit's name within a run folder."""
-
-    run: Path
-    parts: tuple[str, ...] = ()
-
-    def __truediv__(self, part: object) -> "Place":
-        return replace(self, parts=(*self.parts, str(part)))
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.run / "checkpoints" / f"{'-'.join(self.parts)}.ckpt"
-
-    @property
-    def logs(self) -> Path:
-        return self.run / "logs" / "-".join(self.parts)
 
 
 class Checkpoint(L.Callback):

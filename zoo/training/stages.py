@@ -12,25 +12,29 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from zoo._utils.processes import is_distributed, is_first
+from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
 from zoo.images.augmentation import Augmentation
 from zoo.losses import CrossEntropy, Loss
 from zoo.models import Linear, Network
 from zoo.models.layered import Layered
-from zoo.processes import is_distributed, is_first
-from zoo.seeding import seeded
+from zoo.models.spec import spec_of
 from zoo.settings import Stage
-from zoo.stack import Stack
+from zoo.tasks.stack import Stack
 from zoo.tasks.supervised import Supervised
 from zoo.tasks.task import Task
-from zoo.training.batches import Batches, Member
+from zoo.training.batches import Batches
+from zoo.training.context import RunContext
+from zoo.training.curve import Curve
 from zoo.training.freezing import frozen
+from zoo.training.members import Member
 from zoo.training.objective import make_loss
 from zoo.training.optimization import ELEMENTWISE, LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
 from zoo.training.precomputing import precomputed
-from zoo.training.resuming import Checkpoint, Place
-from zoo.training.stopping import Curve, Stopping
+from zoo.training.resuming import Checkpoint
+from zoo.training.stopping import Stopping
 from zoo.training.trainer import StepProgress, fit, make_trainer, quiet, with_trainer_keys
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
@@ -73,22 +77,21 @@ class StageRunner:
         self,
         members: Sequence[Member],
         data: Rows,
-        report: Callable[[float], None] = lambda done: None,
-        place: Place | None = None,
+        context: RunContext = RunContext(),
     ) -> list[Curve]:
         """Train the members' networks in place. The last member's fit is the one that is logged."""
         curves: dict[int, Curve] = {}
         members = [self._head_alone(member) for member in members]
 
         def report_stack(size: int, done: float) -> None:
-            report((len(curves) + done * size) / len(members))
+            context.report((len(curves) + done * size) / len(members))
 
         for number, (plan, group) in enumerate(self.stacks(members)):
             stacked = [members[i] for i in group]
             networks = [member.network for member in stacked]
-            checkpoint = Checkpoint((place / number).checkpoint if place else None)
+            checkpoint = Checkpoint(context.part(0, 1, name=number).checkpoint)
             if not (fitted := checkpoint.restore_finished(networks)):
-                logs = place.logs if place and is_first() and len(members) - 1 in group else None
+                logs = context.logs if is_first() and len(members) - 1 in group else None
                 is_precomputed = stacked[0].below is not None
                 with frozen(networks, [] if is_precomputed else self.stage.freeze):
                     own = precomputed(stacked, data) if is_precomputed else (stacked, data)
@@ -139,7 +142,7 @@ class StageRunner:
                 yield plan, group[start::n_stacks]
 
     def _capacity(self, member: Member, plan: Plan) -> int:
-        if not (self.optimization.stackable and getattr(member.network, "stackable", False)):
+        if not (self.optimization.stackable and spec_of(member.network).stackable):
             return 1
         parameters = list(member.network.parameters())
         units = member.inputs.width + sum(len(parameter) for parameter in parameters)

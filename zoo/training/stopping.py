@@ -1,7 +1,6 @@
 """Watching each member of a stack: its learning curve, its best weights, when it stops, and divergence."""
 
 # mypy: disable-error-code="override"
-from dataclasses import dataclass
 from typing import Any
 
 import lightning as L
@@ -11,24 +10,10 @@ from torch import Tensor
 
 from zoo.errors import ZooError
 from zoo.tasks.task import Task
+from zoo.training.curve import Curve, Divergence
 
 # A training loss this many times the untrained network's is divergence: at any time, and at the end.
 BLOW_UP, NO_RECOVERY = 1e6, 10
-
-
-class Divergence(ZooError):
-    """A loss has blown up, or a weight is not finite."""
-
-
-@dataclass
-class Curve:
-    """One member's losses in one stage."""
-
-    epochs: np.ndarray
-    train: np.ndarray
-    validation: np.ndarray  # NaN without validation rows
-    kept_epoch: int
-    unconverged: bool = False  # its epochs ran out before its gradients fell under the threshold
 
 
 class Stopping(L.Callback):

@@ -18,9 +18,9 @@ from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch import loggers
 from lightning.pytorch.strategies import DDPStrategy
 
+from zoo._utils.lookup import resolve
+from zoo._utils.processes import is_distributed, is_launched
 from zoo.errors import ZooError, check_arguments
-from zoo.lookup import resolve
-from zoo.processes import is_distributed, is_launched
 from zoo.settings import Stage
 
 DEFAULTS: dict[str, Any] = {

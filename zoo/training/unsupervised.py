@@ -8,22 +8,22 @@ from typing import Any
 
 from torch import Tensor, nn
 
+from zoo._utils.lookup import resolve
 from zoo.corruption import CORRUPTIONS
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, choose
-from zoo.lookup import resolve
 from zoo.losses import CrossEntropy, Loss, SquaredError
 from zoo.models.units import Binary
 from zoo.sampling import SAMPLERS, Sampler
 from zoo.settings import Stage
-from zoo.stack import Stack
 from zoo.tasks.energy import Energy
 from zoo.tasks.reconstruction import Reconstruction
-from zoo.training.batches import Member
+from zoo.tasks.stack import Stack
+from zoo.training.context import RunContext
+from zoo.training.curve import Curve
+from zoo.training.members import Member
 from zoo.training.precomputing import network_inputs
-from zoo.training.resuming import Place
 from zoo.training.stages import Plan, StageRunner
-from zoo.training.stopping import Curve
 
 START_ROWS = 10_000
 LOSSES: dict[str, Callable[[], Loss]] = {"squared_error": SquaredError, "cross_entropy": CrossEntropy}
@@ -49,8 +49,7 @@ class UnsupervisedRunner(StageRunner):
         self,
         members: Sequence[Member],
         data: Rows,
-        report: Callable[[float], None] = lambda done: None,
-        place: Place | None = None,
+        context: RunContext = RunContext(),
     ) -> list[Curve]:
         """A layerwise stage gives the members' curves for the first layer, then the second, and so on."""
         networks: list[Any] = [member.network for member in members]
@@ -61,10 +60,11 @@ class UnsupervisedRunner(StageRunner):
                 sample = layer.train[:: math.ceil(len(layer.train) / START_ROWS)]
                 layer.network.start_from(network_inputs(layer, data, sample))  # type: ignore[operator]
             if self.stage.layerwise:
-                own_report = partial(_share, report, level, depth)
-                curves += super().run(layers, data, own_report, place and place / (level + 1))
+                curves += super().run(
+                    layers, data, context.part(level / depth, (level + 1) / depth, name=level + 1)
+                )
         if not self.stage.layerwise:
-            curves = super().run(members, data, report, place)
+            curves = super().run(members, data, context)
         for network in networks:
             if hasattr(network, "unroll"):
                 network.unroll()
@@ -97,7 +97,7 @@ class ReconstructionRunner(UnsupervisedRunner):
             raise ZooError(
                 "Cross-entropy needs logistic outputs: model.output=logistic and, in a stack, logistic units."
             )
-        form = getattr(members[0].inputs, "image_shape", (-1,))
+        form = members[0].inputs.natural_shape
         return Reconstruction(
             stack,
             loss=loss,
@@ -116,7 +116,7 @@ class EnergyRunner(UnsupervisedRunner):
     def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Energy:
         # A likelihood is of binary states. Pretraining only wants features, and those gain from the shades.
         binarise = isinstance(members[0].network.visible, Binary) and not self.stage.layerwise
-        binarise &= not getattr(members[0].inputs, "is_binary", False)
+        binarise &= not members[0].inputs.is_binary
         sampler = self.top_sampler() if members[0].is_top else self.sampler()
         return Energy(stack, sampler=sampler, binarise=binarise, **self.shared(members, plan))
 
@@ -140,10 +140,6 @@ def _sampler(spec: Mapping[str, Any]) -> Callable[[], Sampler]:
     except (ValueError, TypeError) as error:
         raise ZooError(f"Cannot set up the sampler {spec}: {error}") from error
     return partial(factory, **arguments)
-
-
-def _share(report: Callable[[float], None], level: int, depth: int, done: float) -> None:
-    report((level + done) / depth)
 
 
 def _corrupted(corruption: Callable[[Tensor], Tensor], shape: tuple[int, ...], x: Tensor) -> Tensor:

@@ -1,0 +1,187 @@
+"""Data sets by name. Those of the published experiments carry their source's rows in a column `split`."""
+
+import json
+import warnings
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.errors import ZooError, choose
+from zoo.io.downloads import Download
+from zoo.io.table import Table
+from zoo.settings import Data
+
+BUNDLED = Path(__file__).parent / "bundled"
+ADULT = Download(
+    "adult/adult.data",
+    "https://archive.ics.uci.edu/ml/machine-learning-databases/adult/adult.data",
+    "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
+)
+SALARY = Download(
+    "salary/salary_data_cleaned.csv",
+    "https://raw.githubusercontent.com/oyogo/salary_dashboard/7e92232dfd0976bbf534719d048158f416e5c77d"
+    "/data/salary_data_cleaned.csv",
+    "e798c97e20a63588bd73c2e3f758d6c28ad7705468bb5088d9f89a6cc8ec7196",
+)
+MOBILITY = Download(
+    "ltm/Mobility.rda",
+    "https://raw.githubusercontent.com/cran/ltm/dbbabfa99fa09ad94113856a6a5ae1535e7b817f/data/Mobility.rda",
+    "c46323ae25bc8b23aebe283f81356ab16fa76726e12fccafaa350f3676512525",
+)
+LOGO = Download(
+    "ripa/logo.RData",
+    "https://raw.githubusercontent.com/cran/ripa/327098fc5a8492c314f902781830076d0cc99002/data/logo.RData",
+    "2b9d2509f34327c2f612d029ba679ecec1bfb8b22093ebd5888fd162aa5d8bee",
+)
+PINES = Download(
+    "indian_pines/Indian_pines_corrected.mat",
+    "http://www.ehu.eus/ccwintco/uploads/6/67/Indian_pines_corrected.mat",
+)
+PINES_LABELS = Download(
+    "indian_pines/Indian_pines_gt.mat", "http://www.ehu.eus/ccwintco/uploads/c/c4/Indian_pines_gt.mat"
+)
+ADULT_COLUMNS = [
+    *("age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation"),
+    *("relationship", "race", "sex", "capital_gain", "capital_loss", "hours_per_week", "native_country"),
+    "income",
+]
+
+
+def open_table(data: Data) -> Table:
+    """The user's file if there is one, otherwise the named data set."""
+    if data.path:
+        return Table(data.path, data)
+    if not data.name:
+        raise ZooError(
+            "Name your table with data.path=FILE, or choose a recipe that brings one: see zoo list."
+        )
+    table = Table(choose("data.name", data.name, DATASETS)(), data)
+    table.name = data.name
+    return table
+
+
+def bundled(name: str) -> pd.DataFrame:
+    return pd.read_csv(BUNDLED / f"{name}.csv")
+
+
+def adult() -> pd.DataFrame:
+    return _read_download(ADULT, names=ADULT_COLUMNS, skipinitialspace=True, na_values="?")
+
+
+def salary() -> pd.DataFrame:
+    inputs = ["age", "professional_experience_years", "highest_edu_level", "gender"]
+    survey = _read_download(SALARY, usecols=[*inputs, "annual_salary"], dtype={"annual_salary": float})
+    return survey[inputs].assign(above_100k=np.where(survey["annual_salary"] > 100_000, "yes", "no"))
+
+
+def mobility() -> pd.DataFrame:
+    """Eight yes-or-no answers of 8,445 women, on where they may go alone."""
+    answers = _read_download(MOBILITY, _read_r)["Mobility"]
+    return pd.DataFrame(answers.to_numpy(int), columns=[f"item_{i}" for i in range(1, 9)])
+
+
+def logo() -> pd.DataFrame:
+    """The R logo, as 101 rows of 77 shades."""
+    return pd.DataFrame(_read_download(LOGO, _read_r)["logo"].T).add_prefix("pixel_")
+
+
+def indian_pines() -> pd.DataFrame:
+    """The 200 bands of each labelled pixel of an aerial image."""
+    from scipy.io import loadmat
+
+    spectra = _read_download(PINES, loadmat)["indian_pines_corrected"].reshape(-1, 200)
+    labels = _read_download(PINES_LABELS, loadmat)["indian_pines_gt"].ravel()
+    return pd.DataFrame(spectra).add_prefix("band_").assign(cover=labels)[labels > 0]
+
+
+def _published_abalone() -> pd.DataFrame:
+    frame = bundled("abalone").query("height > 0").drop(columns="sex")
+    return frame.assign(
+        split=np.where(np.isin(range(len(frame)), _published_rows("abalone")["train"]), "train", "test")
+    )
+
+
+def _published_mobility(experiment: str) -> pd.DataFrame:
+    frame = mobility().iloc[_published_rows(experiment)["subsample"]]
+    return _with_split(experiment, frame)
+
+
+def _mobility_of_six() -> pd.DataFrame:
+    frame = _published_mobility("mobility_2395")
+    return frame.assign(item_4_or_6=frame[["item_4", "item_6"]].max(axis=1)).drop(
+        columns=["item_4", "item_6"]
+    )
+
+
+def square() -> pd.DataFrame:
+    """y = x², at 50 training points and 10 test points."""
+    rows = _published_rows("square")
+    x = np.concatenate([np.linspace(-2, 2, 50)[rows["train"]], np.linspace(-2, 2, 10)[rows["test"]]])
+    return pd.DataFrame({"x": x, "y": x**2, "split": ["train"] * 50 + ["test"] * 10})
+
+
+def spirals() -> pd.DataFrame:
+    """The two spirals of Lang and Witbrock (1988): 194 training points, and 192 between them as a test."""
+    place = np.arange(0, 96.5, 0.5)
+    angle, radius = place * np.pi / 16, 6.5 * (104 - place) / 104
+    x, y, split = radius * np.sin(angle), radius * np.cos(angle), np.where(place % 1 == 0, "train", "test")
+    arms = [
+        pd.DataFrame({"x": sign * x, "y": sign * y, "spiral": name, "split": split})
+        for sign, name in ((1, "a"), (-1, "b"))
+    ]
+    return pd.concat(arms, ignore_index=True)
+
+
+def _read_r(file: Path) -> Any:
+    import rdata
+
+    with warnings.catch_warnings(action="ignore"):  # of R's classes and encodings
+        return rdata.read_rda(file)
+
+
+def _read_download(download: Download, read: Callable[..., Any] = pd.read_csv, **how: Any) -> Any:
+    file = download.fetch()
+    try:
+        return read(file, **how)
+    except Exception as error:  # each reader has errors of its own
+        raise ZooError(
+            f"{file} is not the file at {download.url} ({error}). Delete it to download it."
+        ) from error
+
+
+def _published_rows(experiment: str) -> dict[str, Any]:
+    return json.loads((BUNDLED / "splits.json").read_text("utf-8"))[experiment]
+
+
+def _with_split(experiment: str, frame: pd.DataFrame) -> pd.DataFrame:
+    rows, positions = _published_rows(experiment), np.arange(len(frame))
+    if "test_folds" in rows:
+        folds = {row: fold for fold, test in enumerate(rows["test_folds"]) for row in test}
+        return frame.assign(split=[folds[row] for row in positions])
+    return frame.assign(split=np.where(np.isin(positions, rows["test"]), "test", "train"))
+
+
+DATASETS: dict[str, Callable[[], pd.DataFrame]] = {
+    **{file.stem: partial(bundled, file.stem) for file in sorted(BUNDLED.glob("*.csv"))},
+    "adult": adult,
+    "indian_pines": indian_pines,
+    "logo": logo,
+    "mobility": mobility,
+    "salary": salary,
+    "published/abalone": _published_abalone,
+    "published/mobility": partial(_published_mobility, "mobility_17"),
+    "published/mobility_of_six": _mobility_of_six,
+    "published/adult": lambda: adult().dropna(),
+    "published/bodyfat": lambda: _with_split("bodyfat", bundled("bodyfat")),
+    "published/boston": lambda: _with_split("boston", bundled("boston")),
+    "published/ozone": lambda: _with_split("ozone", bundled("calif_air_poll")),
+    "published/pima": lambda: _with_split(
+        "pima", bundled("pima_diabetes").drop(columns=["insulin", "triceps"]).dropna()
+    ),
+    "published/spirals": spirals,
+    "published/square": square,
+}

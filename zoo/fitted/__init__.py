@@ -1,1 +1,0 @@
-"""Networks and baselines together with their fitted preprocessing: coded rows in, answers out."""

@@ -1,0 +1,70 @@
+"""The pictures for a model of images."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import nn
+
+from zoo.data.rows import Rows
+from zoo.data.schema import ImageForm
+from zoo.evaluation.assessment import SupervisedAssessment
+from zoo.report import plots, tiles
+from zoo.report.figures import Plot, short, svg
+
+if TYPE_CHECKING:
+    from zoo.report.page import Report
+
+MOST_MISTAKES, MOST_FILTERS, WIDE, NARROW = 30, 48, 9.9, 4.8
+
+
+def pictures(report: Report) -> Iterator[Plot]:
+    if assessment := report.assessment:
+        caption = "Held-out predictions, shaded by their share of each observed class."
+        yield Plot("Confusion matrix", caption, svg(plots.confusion, assessment.held_out))
+        yield from _mistakes(assessment)
+        caption = "Images grouped by probability. On the diagonal, the probabilities mean what they say."
+        yield Plot("Calibration", caption, svg(plots.calibration, assessment.held_out))
+
+
+def shown(rows: Rows, which: np.ndarray) -> np.ndarray:
+    return rows.numbers.index_select(0, torch.from_numpy(which)).numpy() / 255
+
+
+def filters(network: nn.Module, form: ImageForm) -> Iterator[Plot]:
+    """The first weights that look at the pixels."""
+    for weights in (own.detach().numpy() for own in network.parameters()):
+        if weights.ndim == 4 or (weights.ndim == 2 and weights.shape[1] == np.prod(form.shape)):
+            found = (weights if weights.ndim == 4 else weights.reshape(-1, *form.shape))[:MOST_FILTERS]
+            columns = int(np.ceil((4 / 3 * len(found)) ** 0.5))
+            colours = (
+                "Blue weights are positive and red ones negative." if form.channels == 1 else "Grey is zero."
+            )
+            some = f", {len(found)} of {len(weights)}" * (len(found) < len(weights))
+            caption = f"The first layer's{some}. {colours}"
+            size = tiles.size(len(found), columns, NARROW)
+            yield Plot("Filters", caption, svg(tiles.draw, found, columns, (), True, size=size))
+            return
+
+
+def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
+    held_out = assessment.held_out
+    probabilities, classes, names = held_out.predicted["model"], held_out.classes, held_out.schema.labels
+    wrong = np.flatnonzero(probabilities.argmax(1) != classes)
+    if not len(wrong):
+        return
+    worst = wrong[np.argsort(probabilities[wrong, classes[wrong]], kind="stable")][:MOST_MISTAKES]
+    labels = [f"{short(names[classes[i]], 8)} → {short(names[probabilities[i].argmax()], 8)}" for i in worst]
+    notes = [f"{probabilities[i].max():.0%} sure" for i in worst]
+    if "file" in held_out.index:
+        notes = [short(Path(file).name, 16) for file in held_out.index["file"][worst]]
+    scored = np.concatenate([split.test for split in assessment.protocol.splits])
+    labels = [f"{label}\n{note}" for label, note in zip(labels, notes, strict=True)]
+    size = tiles.size(len(worst), 10, WIDE, has_labels=True)
+    picture = svg(tiles.draw, shown(assessment.rows, scored[worst]), 10, labels, size=size)
+    caption = f"{len(worst)} of {len(wrong):,}, as the network saw them: label → prediction."
+    yield Plot("The worst mistakes", caption, picture, True)

@@ -1,1 +1,0 @@
-"""What the pipeline does differently for each kind of data: a `Job` for each."""

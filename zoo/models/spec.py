@@ -1,0 +1,51 @@
+"""What a model declares about itself, so that nothing else has to test for its name or its attributes."""
+
+import inspect
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from torch import nn
+
+
+@dataclass(frozen=True)
+class ModelSpec:
+    """What a model reads and how it is fitted. A model declares one as its class attribute `spec`.
+
+    Args:
+        input: "flat" for (rows, n_inputs), "sequence" for (batch, steps, n_inputs), or "image" for
+            (images, channels, height, width).
+        fit: "gradient" for training by an optimiser, "closed_form" for a model with a method
+            `fit(x, y, weights)`, or "growth" for one that adds units as it trains.
+        pretraining: The task that trains it without labels, if there is one.
+        supervised: Whether it is built with outputs that can learn a target.
+        stackable: Whether several of it can train as one `Stack`. All its state must then be in
+            `nn.Linear` layers, in matrices that act by `@`, or in vectors that act element-wise.
+        loss: The name of its own loss, if the usual one for the target does not suit it.
+
+    Example:
+        >>> class Smoother(nn.Module):
+        ...     spec = ModelSpec(input="sequence")
+    """
+
+    input: Literal["flat", "sequence", "image"] = "flat"
+    fit: Literal["gradient", "closed_form", "growth"] = "gradient"
+    pretraining: Literal["reconstruction", "energy"] | None = None
+    supervised: bool = True
+    stackable: bool = False
+    loss: str | None = None
+
+
+def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:
+    """Return what a model or its class declares.
+
+    A class of the user's needs no `spec` for the three things that the manual gives a shorthand for.
+    """
+    spec = getattr(model, "spec", None)
+    if not isinstance(spec, ModelSpec):
+        arguments = inspect.signature(model if isinstance(model, type) else type(model)).parameters
+        spec = ModelSpec(input="image" if "in_channels" in arguments else "flat")
+    return replace(
+        spec,
+        fit="closed_form" if hasattr(model, "fit") else spec.fit,
+        stackable=getattr(model, "stackable", spec.stackable),
+    )

@@ -1,0 +1,1 @@
+"""What the pipeline asks of a kind of data, and the answers that several kinds share."""

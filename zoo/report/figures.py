@@ -1,0 +1,68 @@
+"""Drawing figures for a page, in one style."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import matplotlib as mpl
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from zoo.io.files import atomic
+
+Size = tuple[float, float]  # in inches
+BLUE, ORANGE, GREY = "#2563a8", "#d9730d", "#8b929b"
+STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",  # the browser sets the text, and it has fonts for every script
+    "svg.hashsalt": "zoo",
+    "text.parse_math": False,  # users' text stays text
+    "font.size": 9.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-4, 7),
+    "legend.frameon": False,
+    "figure.constrained_layout.use": True,
+}
+
+
+class Plot(NamedTuple):
+    title: str
+    caption: str
+    source: str
+    is_wide: bool = False
+
+
+def svg(draw: Callable[..., None], *arguments: Any, size: Size = (4.8, 3.6)) -> str:
+    """Call `draw(axes, *arguments)`, and return the picture as a data address."""
+    return "data:image/svg+xml;base64," + base64.b64encode(_drawn("svg", size, draw, arguments)).decode()
+
+
+def png(path: Path, draw: Callable[..., None], *arguments: Any, size: Size) -> None:
+    with atomic(path) as draft:
+        draft.write_bytes(_drawn("png", size, draw, arguments))
+
+
+def _drawn(kind: str, size: Size, draw: Callable[..., None], arguments: tuple) -> bytes:
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        figure = Figure(figsize=size)
+        draw(figure.subplots(), *arguments)
+        buffer = io.BytesIO()
+        figure.savefig(buffer, format=kind, dpi=160, metadata={"Date": None})
+    return buffer.getvalue()
+
+
+def short(label: object, length: int = 26) -> str:
+    text = str(label)
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def name_ticks(axes: Axes, places: Iterable[float], names: Iterable[object]) -> None:
+    """Along the bottom, slanted if they would collide."""
+    labels = [short(name, 18) for name in names]
+    is_crowded = sum(map(len, labels)) > 36
+    axes.set_xticks(list(places), labels, rotation=40 * is_crowded, ha="right" if is_crowded else "center")

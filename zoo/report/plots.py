@@ -1,0 +1,145 @@
+"""The report's plots. Each draws on the axes that it is given."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from zoo.evaluation.assessment import metric_name
+from zoo.evaluation.confusion import confusion_table
+from zoo.evaluation.held_out import HeldOut
+from zoo.evaluation.metrics import LOWER_IS_BETTER, ClassMetrics
+from zoo.evaluation.scores import Scores
+from zoo.report.figures import BLUE, GREY, ORANGE, name_ticks, short
+
+if TYPE_CHECKING:
+    from zoo.training.curve import Curve
+
+COLOURS = {"model": BLUE, "linear": GREY, "boosting": ORANGE}
+MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
+
+
+def score_label(metric: str) -> str:
+    return f"{metric_name(metric)} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
+
+
+def scores(axes: Axes, scores: Scores) -> None:
+    for place, (who, row) in enumerate(scores.table.items()):
+        value, low, high = row[scores.metric]
+        colour = BLUE if who == "model" else GREY
+        axes.plot([low, high], [place, place], color=colour, linewidth=2.5, solid_capstyle="round")
+        axes.plot(value, place, "o", color=colour, markersize=8)
+    axes.set_yticks(range(len(scores.table)), [who.replace("_", " ") for who in scores.table])
+    axes.locator_params(axis="x", nbins=5)
+    axes.set(xlabel=score_label(scores.metric), ylim=(len(scores.table) - 0.5, -0.5))
+
+
+def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
+    for i, curve in enumerate(curves[:10]):
+        axes.plot(
+            curve.epochs, curve.train, color=BLUE, alpha=0.6, linewidth=1, label=None if i else "training"
+        )
+        if np.isfinite(curve.validation).any():
+            kept = curve.epochs == curve.kept_epoch
+            label = None if i else "validation"
+            axes.plot(curve.epochs, curve.validation, color=ORANGE, alpha=0.6, linewidth=1, label=label)
+            label = None if i else "kept"
+            axes.plot(
+                curve.epochs[kept], curve.validation[kept], "o", color=ORANGE, markersize=5, label=label
+            )
+    losses = np.concatenate([curve.train for curve in curves])
+    if len(losses) and losses.max() > 20 * losses.min() > 0:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+        axes.yaxis.set_minor_formatter("")
+    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    axes.set(xlabel=unit, ylabel="loss")
+    axes.legend()
+
+
+def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> None:
+    shown = np.random.default_rng(0).permutation(len(held_out.observed))[:MOST_POINTS]
+    observed, predicted = held_out.observed[shown, target], held_out.predicted["model"][shown, target]
+    ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
+    axes.plot(ends, ends, color=GREY, linewidth=1)
+    alpha = float(np.clip(12 / len(shown) ** 0.5, 0.15, 0.8))
+    axes.scatter(
+        observed, predicted, s=14, color=BLUE, alpha=alpha, linewidths=0, rasterized=len(shown) > 600
+    )
+    name = short(held_out.schema.targets[target].name)
+    axes.set(xlabel=f"observed {name}", ylabel=f"predicted {name}")
+    axes.locator_params(nbins=6)
+
+
+def confusion(axes: Axes, held_out: HeldOut) -> None:
+    labels = [short(label, 16) for label in held_out.schema.labels]
+    counts = confusion_table(held_out).T.astype(int)
+    shares = counts / counts.sum(1, keepdims=True).clip(1)
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    if len(labels) <= MOST_CLASSES:
+        name_ticks(axes, range(len(labels)), labels)
+        axes.set_yticks(range(len(labels)), labels)
+        for row, column in np.argwhere((counts > 0) | (len(labels) <= 5)):
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            size = 10 if len(labels) <= 8 else 7
+            axes.text(
+                column, row, f"{counts[row, column]:,}", ha="center", va="center", color=colour, size=size
+            )
+    axes.set(xlabel="predicted", ylabel="observed")
+    axes.spines[:].set_visible(False)
+
+
+@np.errstate(invalid="ignore")
+def roc(axes: Axes, held_out: HeldOut) -> None:
+    """With two classes, the model beside the baselines; with more, each common class against the rest."""
+    schema, weights = held_out.schema, np.ones((1, len(held_out.observed)))
+    metrics = {
+        who: ClassMetrics(held_out.classes, held_out.predicted[who], schema.positive)
+        for who in COLOURS
+        if who in held_out.predicted
+    }
+    if len(schema.labels) == 2:
+        curves = [(who, COLOURS[who], own.roc(weights)) for who, own in metrics.items()]
+    else:
+        commonest = sorted(np.argsort(-np.bincount(held_out.classes), kind="stable")[:10])
+        curves = [
+            (short(schema.labels[k], 16), f"C{i}", metrics["model"].roc(weights, k))
+            for i, k in enumerate(commonest)
+        ]
+    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    lines = [
+        axes.plot(false[0], true[0], color=colour, linewidth=1.5)[0] for _, colour, (false, true) in curves
+    ]
+    lines[0].set_zorder(3)
+    axes.legend(lines, [name for name, *_ in curves], loc="lower right", ncols=1 + (len(curves) > 5))
+    axes.set(xlabel="false-positive rate", ylabel="true-positive rate")
+
+
+def calibration(axes: Axes, held_out: HeldOut) -> None:
+    probabilities, schema = held_out.predicted["model"], held_out.schema
+    if len(schema.labels) == 2:
+        claimed, came_true = probabilities[:, schema.positive], held_out.classes == schema.positive
+        label = short(schema.labels[schema.positive])
+        axes.set(xlabel=f"predicted probability of {label}", ylabel=f"share that were {label}")
+    else:
+        claimed, came_true = probabilities.max(1), probabilities.argmax(1) == held_out.classes
+        axes.set(xlabel="probability of the predicted class", ylabel="share that were right")
+    groups = np.array_split(np.argsort(claimed), int(np.clip(len(claimed) // 20, 1, 10)))
+    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
+    axes.plot(
+        [claimed[rows].mean() for rows in groups],
+        [came_true[rows].mean() for rows in groups],
+        "o-",
+        color=BLUE,
+    )
+
+
+def importance(axes: Axes, rises: dict[str, float], measure: str) -> None:
+    names = list(rises)[:MOST_BARS]
+    axes.barh(range(len(names)), [rises[name] for name in names], color=BLUE, height=0.65)
+    axes.set_yticks(range(len(names)), [short(name) for name in names], size=9.5 if len(names) < 14 else 8)
+    axes.set(xlabel=f"rise in {measure}", ylim=(max(len(names), 4) - 0.5, -0.5))
+    axes.locator_params(axis="x", nbins=5)

@@ -1,0 +1,186 @@
+"""Forecasting and backtesting with a trained model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.splits import EvaluationProtocol, Split
+from zoo.data.totals import refuse_totals_row
+from zoo.errors import ZooError, counted, listed
+from zoo.io.cells import find_column, spelling
+from zoo.predictor.base import Predictor, Source, warn
+from zoo.series.backtest import Backtest, backtest, error_scale_of
+from zoo.series.bands import Band, ErrorScale
+from zoo.series.dataset import FEWEST_STEPS, MOST_HORIZON
+from zoo.series.history import Series, gap_notes
+from zoo.series.layout import Layout
+from zoo.series.model import SeriesModel
+from zoo.series.origins import origins_between
+
+
+@dataclass(repr=False)
+class Forecaster(Predictor):
+    model: SeriesModel
+    layout: Layout
+    series: list[Series]  # the training values, which a forecast goes on from
+    horizon: int  # that was backtested
+    coverage: float
+    bands: list[Band]  # for each target; none if it was not backtested
+    kind = "series"
+
+    def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
+        """`time`, `prediction`, `low` and `high` for the steps after the last known value.
+
+        `source` brings newer values, or the covariates of the steps ahead as rows with no target.
+        """
+        horizon = self.horizon if horizon is None else horizon
+        if not 1 <= horizon <= MOST_HORIZON:
+            raise ZooError(f"The horizon must be 1 to {MOST_HORIZON:,} steps; got {horizon}.")
+        return self.forecast_from(self.series if source is None else self.histories(source), horizon)
+
+    def forecast_from(self, histories: list[Series], horizon: int) -> pd.DataFrame:
+        for history in histories:
+            self._require_covariates(history, horizon)
+        steps, predicted = np.arange(1, horizon + 1), self.model.forecast(histories, horizon)
+        low = high = np.full_like(predicted, np.nan)
+        if not self.bands:
+            warn(["The model was not backtested (eval.folds=0), so its forecasts have no intervals."])
+        else:
+            if horizon > self.bands[0].horizon:
+                warn([f"Intervals beyond the backtest's {counted(self.horizon, 'step')} are extrapolated."])
+            error_scale = error_scale_of(self.model, histories)
+            widths = np.column_stack([band.half_width(steps) for band in self.bands])
+            low, high = ErrorScale(error_scale.log[:, None], error_scale.scale[:, None]).around(
+                predicted, widths
+            )
+            low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
+
+        columns: dict[str, Any] = {}
+        if self.layout.id:
+            columns["series"] = np.repeat([history.name for history in histories], horizon)
+        columns["time"] = self.layout.calendar.labels(np.concatenate([h.end - 1 + steps for h in histories]))
+        for target in range(len(self.schema.targets)):
+            for prefix, values in (("prediction", predicted), ("low", low), ("high", high)):
+                columns[self.schema.output_names(prefix)[target]] = values[..., target].ravel()
+        return pd.DataFrame(columns)
+
+    def evaluate(self, source: Source) -> Backtest:
+        """Backtest on the values after the training ones, without retraining."""
+        table = self.open(source)
+        found, trained = self.histories(table), max(series.end for series in self.series)
+        end = max(series.end for series in found)
+        if end <= trained:
+            (last,) = self.layout.calendar.labels([trained - 1])
+            raise ZooError(
+                f"{table.name} has no value after {last}, where training ended, so there is nothing to score."
+            )
+        horizon = min(self.horizon, end - trained)
+        origins = origins_between(trained, end - horizon, len(found) * len(self.schema.targets))
+        description = f"a backtest of {table.name} ({horizon} ahead, {counted(len(origins), 'origin')})"
+        protocol = EvaluationProtocol(description, [Split(np.arange(0), origins)])
+        models = [{"model": self.model, **self.baselines}]
+        return backtest(
+            self.schema,
+            self.layout,
+            found,
+            protocol,
+            models,
+            self.model,
+            horizon,
+            self.metric,
+            self.coverage,
+            given_bands=self.bands,
+        )
+
+    def predict(self, source: Source) -> pd.DataFrame:
+        raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
+
+    def encode(self, source: Source) -> pd.DataFrame:
+        self.require("encode")
+        return self.predict(source)
+
+    def sample(self, count: int = 64, seed: int = 0) -> Any:
+        self.require("sample")
+        raise ZooError(
+            "This model's layers learnt lags, not a series, so it cannot sample one. Use zoo forecast."
+        )
+
+    def histories(self, source: Source) -> list[Series]:
+        """The source's series, each joined to the training values if it is their continuation."""
+        table = self.open(source)
+        if all(find_column(target.name, table.columns) for target in self.schema.targets):
+            refuse_totals_row(
+                table, self.schema, self.layout.id and find_column(self.layout.id, table.columns)
+            )
+        found, notes = self.layout.read(table, self.schema)
+        histories = [self.joined(series, self.earlier_record(series)) for series in found]
+        needed = min(max(FEWEST_STEPS, 2 * self.model.method.season), *map(len, self.series))
+        for history in histories:
+            if len(history) < needed:
+                which = f"series {history.name!r}" if history.name else "series"
+                raise ZooError(
+                    f"The {which} in {table.name} has {counted(len(history), 'value')} and does not continue "
+                    f"the training values. A forecast from it needs {needed}."
+                )
+        trained = max(series.end for series in self.series)
+        warn(notes + gap_notes([history.since(trained) for history in histories]))
+        return histories
+
+    def earlier_record(self, new: Series) -> Series | None:
+        """The training series that this one repeats or continues."""
+        saved = self._by_name.get(spelling(new.name))
+        if saved is None or not len(new):
+            return saved
+        ours, theirs = _shared_values(saved, new)
+        # A few revised values leave it the same series; mostly other values make it another one.
+        agrees = 2 * np.isclose(ours, theirs, rtol=0.02).sum() >= ours.size
+        is_near = new.start - saved.end <= max(self.horizon, len(saved) // 10) and new.end >= saved.start
+        return saved if agrees and is_near else None
+
+    def restated(self, new: Series) -> Series | None:
+        """The training series that this one follows step for step, in other units or at other prices."""
+        if saved := self._by_name.get(spelling(new.name)):
+            ours, theirs = (pd.Series(np.diff(own[:, 0])) for own in _shared_values(saved, new))
+            if min(ours.nunique(), theirs.nunique()) > 5 and ours.corr(theirs) > 0.99:
+                return saved
+        return None
+
+    def joined(self, new: Series, saved: Series | None) -> Series:
+        if saved is None:
+            return new
+        if not self.layout.time and not len(new):  # covariates alone are the future's
+            new = replace(new, start=saved.end)
+        return replace(new, name=saved.name).after(saved)
+
+    @cached_property
+    def _by_name(self) -> dict[str, Series]:
+        return {spelling(series.name): series for series in self.series}
+
+    def _require_covariates(self, history: Series, horizon: int) -> None:
+        ahead = pd.DataFrame(history.covariates).reindex(range(len(history), len(history) + horizon)).isna()
+        if ahead.any(axis=None):
+            columns = [*self.schema.numeric, *self.schema.categories]
+            names = dict.fromkeys(
+                column.name for column, gaps in zip(columns, ahead.any(), strict=True) if gaps
+            )
+            steps = history.start + ahead.index[ahead.any(axis=1)]
+            first, last = self.layout.calendar.labels(steps[[0, -1]])
+            raise ZooError(
+                f"The forecast needs {listed(names)} for {first} to {last}"
+                f"{f' of series {history.name!r}' if history.name else ''}. Give a file with a row for each "
+                "step ahead that has the time and the covariates, and no target: zoo forecast MODEL FILE."
+            )
+
+
+def _shared_values(saved: Series, new: Series) -> list[np.ndarray]:
+    """Each one's values (steps, targets), at the steps where both have them."""
+    start = max(new.start, saved.start)
+    stop = max(start, min(new.end, saved.end))
+    ours, theirs = (own.observed[start - own.start : stop - own.start] for own in (saved, new))
+    both = np.isfinite(ours + theirs).all(1)
+    return [ours[both], theirs[both]]

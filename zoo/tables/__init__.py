@@ -1,0 +1,1 @@
+"""Tables: one example for each row."""

@@ -1,0 +1,84 @@
+"""The pictures for a model of rows or sequences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from zoo.evaluation.dependence import partial_dependence
+from zoo.report import plots
+from zoo.report.figures import Plot, svg
+from zoo.tables import network_diagram, response_plots
+
+if TYPE_CHECKING:
+    from zoo.report.page import Report
+
+MOST_TARGETS = 6
+
+
+def pictures(report: Report) -> Iterator[Plot]:
+    yield from _scores(report)
+    if not report.predictor.schema.order:
+        yield from _responses(report)
+        yield from _network(report)
+
+
+def _scores(report: Report) -> Iterator[Plot]:
+    if not report.assessment:
+        return
+    held_out, schema = report.assessment.held_out, report.predictor.schema
+    if schema.labels:
+        caption = "Held-out predictions, shaded by their share of each observed class."
+        yield Plot("Confusion matrix", caption, svg(plots.confusion, held_out))
+        caption = "The nearer to the top left, the better a class is told from the rest."
+        yield Plot("ROC", caption, svg(plots.roc, held_out))
+        caption = "Rows grouped by probability. On the diagonal, the probabilities mean what they say."
+        yield Plot("Calibration", caption, svg(plots.calibration, held_out))
+        measure = "log loss"
+    else:
+        for target in range(min(len(schema.targets), MOST_TARGETS)):
+            picture = svg(plots.predicted_against_observed, held_out, target)
+            yield Plot("Predicted against observed", "Held-out rows. Perfect ones lie on the line.", picture)
+        measure = "RMSE" if len(schema.targets) == 1 else "RMSE, in standard deviations"
+    caption = "How much worse held-out rows score when an input is shuffled. Similar inputs share the credit."
+    yield Plot(
+        "Permutation importance", caption, svg(plots.importance, report.assessment.importance, measure)
+    )
+
+
+def _responses(report: Report) -> Iterator[Plot]:
+    """Over the most important inputs; an unscored model has no ranking, unless it has few inputs."""
+    model, schema = report.predictor.model, report.predictor.schema
+    columns = {column.name: column for column in schema.inputs if column.kind != "date"}
+    if report.assessment:
+        rows, ranking = report.assessment.rows, list(report.assessment.importance)
+    elif report.run and len(columns) <= 2:
+        rows, ranking = report.run.dataset.rows, list(columns)
+    else:
+        return
+    ranked = [columns[name] for name in ranking if name in columns]
+    numeric = [column for column in ranked if column.kind == "number"]
+    output = schema.positive if schema.labels else 0
+    for title, draw, shown in (
+        ("Fitted curve", response_plots.curve, ranked[:1]),
+        ("Fitted surface", response_plots.surface, numeric[:2] if len(numeric) > 1 else []),
+    ):
+        if shown:
+            others = ", averaged over the other inputs" if len(shown) < len(schema.inputs) else ""
+            dependence = partial_dependence(model, schema, rows, shown)
+            caption = f"The saved model's prediction{others}. Far from the rows, it is a guess."
+            yield Plot(title, caption, svg(draw, dependence, schema, rows, output))
+
+
+def _network(report: Report) -> Iterator[Plot]:
+    model, schema = report.predictor.model, report.predictor.schema
+    if diagram := network_diagram.diagram(model.networks[0]):
+        outputs = schema.labels[-diagram.sizes[-1] :] or [target.name for target in schema.targets]
+        which = f"The first of {len(model.networks)} members. " if len(model.networks) > 1 else ""
+        caption = (
+            f"{which}Blue weights are positive, orange ones negative, and thicker is larger within "
+            f"a layer. They act on the scaled inputs.{' A unit shows its bias.' * diagram.shows_biases}"
+        )
+        yield Plot(
+            "The network", caption, svg(network_diagram.draw, diagram, model.inputs.names(schema), outputs)
+        )

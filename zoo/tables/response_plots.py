@@ -1,0 +1,82 @@
+"""The fitted curve over one input, or the surface over two."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from zoo.data.rows import Rows
+from zoo.data.schema import Column, Schema
+from zoo.evaluation.dependence import Dependence, column_values
+from zoo.report.figures import BLUE, GREY, name_ticks, short
+
+MOST_POINTS, MOST_CLASSES = 1000, 8
+
+
+def curve(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output: int) -> None:
+    """With more than two classes, each common class has a line."""
+    (column,), (grid,) = dependence.columns, dependence.grids
+    rows = _sample(rows)
+    if not column.levels and len(schema.labels) <= 2:
+        observed = rows.targets[:, 0] == output if schema.labels else rows.targets[:, output]
+        alpha = float(np.clip(8 / len(rows) ** 0.5, 0.2, 0.7))
+        axes.scatter(
+            column_values(schema, rows, column), observed, 12, GREY, alpha=alpha, lw=0, rasterized=True
+        )
+    x, style = (np.arange(len(grid)), "o") if column.levels else (grid, "-")
+    if len(schema.labels) > 2:
+        shown = sorted(np.argsort(-dependence.values.mean(0))[:MOST_CLASSES])
+        lines = [axes.plot(x, dependence.values[:, k], style)[0] for k in shown]
+        axes.legend(lines, [short(schema.labels[k], 16) for k in shown])
+    else:
+        axes.plot(x, dependence.values[:, output], style, color=BLUE, linewidth=2)
+    axes.set_ylabel("probability" if len(schema.labels) > 2 else _quantity(schema, output))
+    _label(axes, column, grid)
+
+
+def surface(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output: int) -> None:
+    """Over two numeric inputs. With more than two classes, it shows the likeliest one."""
+    rows, values = _sample(rows), dependence.values.transpose(1, 0, 2)
+    x, y = (column_values(schema, rows, column) for column in dependence.columns)
+    dots: dict[str, Any] = {"s": 11, "linewidths": 0.4, "edgecolors": "white", "rasterized": True}
+    if len(schema.labels) > 2:
+        colours: dict[str, Any] = {"cmap": "tab10", "vmin": -0.5, "vmax": 9.5}
+        axes.pcolormesh(*dependence.grids, values.argmax(-1) % 10, alpha=0.3, rasterized=True, **colours)
+        drawn = axes.scatter(x, y, c=rows.targets[:, 0] % 10, **dots, **colours)
+        if len(schema.labels) <= 10:
+            names = [short(schema.labels[int(k)], 14) for k in rows.targets[:, 0].unique()]
+            axes.legend(
+                drawn.legend_elements(num=rows.targets[:, 0].unique().tolist())[0],
+                names,
+                loc="center left",
+                bbox_to_anchor=(1, 0.5),
+            )
+    else:
+        levels, palette = (np.linspace(0, 1, 11), "coolwarm") if schema.labels else (12, "viridis")
+        filled = axes.contourf(*dependence.grids, values[..., output], levels, cmap=palette)
+        observed = rows.targets[:, 0] == output if schema.labels else rows.targets[:, output]
+        low, high = filled.get_clim()
+        axes.scatter(x, y, c=observed.double(), cmap=palette, vmin=low, vmax=high, **dots)
+        axes.figure.colorbar(filled, label=_quantity(schema, output))
+    axes.set(xlabel=short(dependence.columns[0].name), ylabel=short(dependence.columns[1].name))
+    axes.locator_params(nbins=6)
+
+
+def _sample(rows: Rows) -> Rows:
+    return rows[np.random.default_rng(0).permutation(len(rows))[:MOST_POINTS]]
+
+
+def _quantity(schema: Schema, output: int) -> str:
+    return (
+        f"probability of {short(schema.labels[output])}"
+        if schema.labels
+        else short(schema.targets[output].name)
+    )
+
+
+def _label(axes: Axes, column: Column, grid: np.ndarray) -> None:
+    axes.set_xlabel(short(column.name))
+    if column.levels:
+        name_ticks(axes, range(len(grid)), [column.levels[code] for code in grid])
+    else:
+        axes.locator_params(nbins=6)

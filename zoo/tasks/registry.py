@@ -1,0 +1,40 @@
+"""The tasks by name, each with the keys of a stage that it accepts. Nothing here imports Lightning."""
+
+from typing import NamedTuple
+
+from zoo.models.spec import ModelSpec
+from zoo.settings import Stage
+
+EVERY_FIT = frozenset({"task", "validation", "patience", "weight_decay"})
+BY_GRADIENT = EVERY_FIT | {
+    *("layerwise", "epochs", "budget", "batch_size", "optimizer", "schedule", "momentum_schedule"),
+    *("clip_value", "clip_norm", "augment", "anchored", "balanced_sample"),
+}
+FOR_TARGETS = frozenset({"loss", "temperature", "class_weight"})
+CLOSED_FORM_KEYS = frozenset({"task", "class_weight"})
+
+
+class TaskEntry(NamedTuple):
+    location: str  # of its class, which is imported only when it trains
+    stage_keys: frozenset[str]
+
+
+TASKS = {
+    "supervised": TaskEntry(
+        "zoo.tasks.supervised:Supervised",
+        BY_GRADIENT | FOR_TARGETS | {"label_smoothing", "gradient_threshold", "freeze", "body_rate"},
+    ),
+    "reconstruction": TaskEntry(
+        "zoo.tasks.reconstruction:Reconstruction",
+        BY_GRADIENT | {"loss", "gradient_threshold", "noise", "sparsity", "sparsity_weight"},
+    ),
+    "energy": TaskEntry("zoo.tasks.energy:Energy", BY_GRADIENT | {"sampler", "top_sampler"}),
+    "growth": TaskEntry("zoo.tasks.cascade:Cascade", EVERY_FIT | FOR_TARGETS),
+}
+
+
+def stage_keys(stage: Stage, spec: ModelSpec) -> frozenset[str]:
+    """Return the keys of a stage that have an effect on such a model. The stage's task must be resolved."""
+    if spec.fit == "closed_form":
+        return CLOSED_FORM_KEYS
+    return TASKS["growth" if spec.fit == "growth" else str(stage.task)].stage_keys

@@ -1,0 +1,121 @@
+"""The networks that are averaged into one model."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from zoo._utils.limits import check_size
+from zoo._utils.seeding import seeded
+from zoo.data.preprocessing import Preprocessor, TargetTransform
+from zoo.data.splits import shuffled, take_share
+from zoo.errors import ZooError
+from zoo.models.registry import build, build_for_examples, complete, model_spec
+from zoo.settings import Settings, Stage
+
+
+@dataclass
+class Member:
+    """One network, with its fold's preprocessing and its own rows."""
+
+    network: nn.Module
+    inputs: Preprocessor
+    targets: TargetTransform
+    train: np.ndarray
+    validation: np.ndarray
+    class_weights: Tensor | None  # (classes,)
+    seed: int
+    below: Callable[[Tensor], Tensor] | None = None  # fixed layers between the coder and the network
+    is_top: bool = True  # unless it is a layer that others build on
+
+
+class EnsembleSetup:
+    """Networks, new or `inherited`, with the fitted preprocessing and the training examples that they share.
+
+    With `in_order`, the examples are in time order, and the last of them are the ones that validate.
+    The `unlabelled` ones join in the stages that need no labels.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        inputs: Preprocessor,
+        targets: TargetTransform,
+        rows: np.ndarray,
+        seed: int,
+        *,
+        classes: np.ndarray | None = None,
+        has_steps: bool = False,
+        in_order: bool = False,
+        inherited: Sequence[nn.Module] = (),
+        unlabelled: np.ndarray | None = None,
+    ) -> None:
+        self.inputs, self.targets, self.rows = inputs, targets, rows
+        self.classes, self.in_order = classes, in_order
+        self.unlabelled = rows[:0] if unlabelled is None else unlabelled
+        self.architecture = complete(settings.model, inputs.shape, targets.width)
+        if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
+            raise ZooError(
+                "model.teacher_forcing is for forecasts. Here it would show the network its answer."
+            )
+
+        # Seeded by its own rows, a model does not depend on which others are fitted beside it.
+        rng = np.random.default_rng([seed, len(rows), 0 if in_order else int(rows.sum())])
+        self.order = shuffled(len(rows), classes, rng)
+        self.seeds = rng.integers(2**62, size=ensemble_size(settings, targets.width)).tolist()
+        self.networks = list(inherited)
+        for member_seed in self.seeds[len(inherited) :]:
+            with seeded(member_seed):
+                self.networks.append(build_for_examples(self.architecture, has_steps))
+
+    def members(self, stage: Stage, position: int, weights: Tensor | None) -> list[Member]:
+        """For the stage at that position in the recipe, with these class weights."""
+        members = []
+        for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True)):
+            places = self._split(stage.validation, turn)
+            if stage.balanced_sample:
+                places = [self._balanced(own, np.random.default_rng(seed)) for own in places]
+            train, validation = (self.rows[own] for own in places)
+            if not stage.is_supervised:
+                train = np.concatenate([train, self.unlabelled])
+            members.append(
+                Member(network, self.inputs, self.targets, train, validation, weights, seed + position)
+            )
+        return members
+
+    def _balanced(self, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """As many of each class as the rarest has."""
+        if self.classes is None:
+            raise ZooError("balanced_sample needs classes, but the target is a number. Check data.task.")
+        by_class = [places[self.classes[places] == label] for label in np.unique(self.classes[places])]
+        fewest = min(map(len, by_class), default=0)
+        return np.concatenate([places[:0], *(rng.choice(own, fewest, replace=False) for own in by_class)])
+
+    def _split(self, share: float, turn: int) -> Sequence[np.ndarray]:
+        """Places among the rows: those that train, and those that validate."""
+        places = np.arange(len(self.rows))
+        if not share:
+            return places, places[:0]
+        train, validation = take_share(self.order, share, turn)
+        return (places[: len(train)], places[len(train) :]) if self.in_order else (train, validation)
+
+
+def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_ensembles: int) -> None:
+    """From the shapes alone, before any network is made."""
+    check_size("inputs", math.prod(shape), "The coded data", "Keep fewer columns, or fewer lags.")
+    with torch.device("meta"):
+        network = build(complete(settings.model, shape, n_outputs))
+    total = (
+        n_ensembles
+        * ensemble_size(settings, n_outputs)
+        * sum(map(torch.numel, network.state_dict().values()))
+    )
+    check_size("weights", total, "The run", "Use smaller layers, fewer members or fewer folds.")
+
+
+def ensemble_size(settings: Settings, n_outputs: int) -> int:
+    """Solved models would all agree, and two networks' codes cannot be averaged."""
+    return 1 if model_spec(settings.model).fit == "closed_form" or not n_outputs else settings.members or 1
