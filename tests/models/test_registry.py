@@ -12,6 +12,7 @@ from torch.utils.data import DataLoader
 
 from zoo.errors import ZooError
 from zoo.models import MODELS
+from zoo.models.checkpoint import describe, rebuild
 from zoo.models.recurrent import Readout
 from zoo.models.registry import build, build_for_examples, complete
 from zoo.models.spec import spec_of
@@ -52,6 +53,12 @@ class TestEveryModel:
         twin.load_state_dict(model.state_dict())
         assert torch.equal(twin(x), model(x))
         assert torch.equal(copy.deepcopy(model)(x), model(x))
+
+    def test_is_rebuilt_from_its_description(self, name):
+        model, x = randomised(name), inputs(name, 5)
+        twin = rebuild(describe(model)).eval()
+        twin.load_state_dict(model.state_dict())
+        assert torch.equal(twin(x), model(x))
 
     def test_compiles(self, name):
         model, x = randomised(name).to(torch.float32), inputs(name, 5).float()

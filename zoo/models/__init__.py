@@ -5,6 +5,7 @@ from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
 from zoo.models.ensemble import Ensemble
+from zoo.models.image_model import ImageModel
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
 from zoo.models.lenet import LeNet5
@@ -12,6 +13,7 @@ from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
 from zoo.models.network import Network
 from zoo.models.perceptron import Perceptron
+from zoo.models.pixels import PixelScaling
 from zoo.models.polynomial import Polynomial
 from zoo.models.rbm import RBM
 from zoo.models.registry import MODELS
@@ -27,12 +29,14 @@ __all__ = [
     "CascadeCorrelation",
     "Elman",
     "Ensemble",
+    "ImageModel",
     "Jordan",
     "LeNet5",
     "Linear",
     "ModelSpec",
     "Network",
     "Perceptron",
+    "PixelScaling",
     "Polynomial",
     "StackedAutoencoder",
 ]

@@ -24,6 +24,10 @@ class MirroredLayer(nn.Module):
         # Untied, it still starts as the mirror image, which already reconstructs a little.
         self.decoder_weight = None if tied else nn.Parameter(self.weight.detach().clone())
 
+    def extra_repr(self) -> str:
+        n_hidden, n_inputs = self.weight.shape[-2:]
+        return f"{n_inputs=}, {n_hidden=}, tied={self.decoder_weight is None}"
+
     def encode(self, x: Tensor) -> Tensor:
         return self.activation(x @ self.weight.mT + self.bias)
 

@@ -40,7 +40,12 @@ class DBN(Layered):
     @classmethod
     def of(cls, rbm: RBM) -> "DBN":
         """A network whose one layer is that RBM."""
-        network = cls(n_inputs=rbm.n_visible, hidden_sizes=[rbm.n_hidden], hidden=rbm.hidden.name)
+        network = cls(
+            n_inputs=rbm.n_visible,
+            hidden_sizes=[rbm.n_hidden],
+            visible=rbm.visible.name,
+            hidden=rbm.hidden.name,
+        )
         network.layers[0] = rbm
         return network
 

@@ -1,9 +1,11 @@
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
+from zoo.errors import ZooError
+from zoo.models.network import Network
 from zoo.models.spec import ModelSpec
 
 DISTANCES_AT_ONCE = 2_000_000  # bounds the memory, whatever the number of queries
@@ -11,7 +13,7 @@ BLOCK = 32
 SPARE = 12  # candidates beyond k, enough to see past most ties
 
 
-class KNN(nn.Module):
+class KNN(Network):
     """k nearest neighbours (Fix and Hodges, 1951): (..., n_inputs) -> (..., n_outputs).
 
     The output is the mean target of the k stored rows nearest in Euclidean distance. With one-hot or signed
@@ -39,6 +41,12 @@ class KNN(nn.Module):
             raise ValueError(f"k={self.k} needs at least as many training rows; got {len(x)}.")
         self.points, self.targets = x.to(self.points, copy=True), y.to(self.points, copy=True)
         self.weights = (torch.ones(len(x)) if weights is None else weights).to(self.points, copy=True)
+
+    def features(self, x: Tensor) -> Tensor:
+        return x
+
+    def replace_head(self, n_outputs: int) -> None:
+        raise ZooError("KNN has no head to replace: it holds its training rows. Fit a new one.")
 
     def forward(self, x: Tensor) -> Tensor:
         nearest = self.neighbours(x.reshape(-1, x.shape[-1]))

@@ -39,6 +39,9 @@ class RBM(Network):
         )
         self.head: nn.Linear | None = None
 
+    def extra_repr(self) -> str:
+        return f"{self.n_visible} {self.visible.name} visible, {self.n_hidden} {self.hidden.name} hidden"
+
     def features(self, v: Tensor) -> Tensor:
         return self.encode(v)
 
