@@ -1,4 +1,4 @@
-"""How large things may be. Past a limit the run is refused, before the memory is asked for."""
+"""Size limits. A run that exceeds one is refused before it allocates the memory."""
 
 from zoo.errors import ZooError
 
@@ -14,11 +14,16 @@ LIMITS = {
 
 
 def check_size(what: str, count: int, where: str, advice: str) -> None:
+    """Raise a `ZooError` if `count` exceeds `LIMITS[what]`.
+
+    The message starts with `where`, which names the thing that is too large, and ends with `advice`.
+    """
     if count > LIMITS[what]:
         raise ZooError(f"{where} has more than {LIMITS[what]:,} {what}, which is the limit. {advice}")
 
 
 def check_table(name: object, n_rows: int, n_columns: int) -> None:
+    """Raise a `ZooError` if the table called `name` has too many columns, rows or cells."""
     check_size("columns", n_columns, str(name), "Keep fewer columns, or check data.separator.")
     check_size("rows", n_rows, str(name), "Train on a sample of its rows.")
     check_size(

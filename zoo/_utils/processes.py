@@ -1,4 +1,7 @@
-"""Training on several devices: a process each. All run the same pipeline, and share its steps."""
+"""Questions about training on several devices.
+
+Each device has a process of its own. All processes run the same pipeline, and share the training steps.
+"""
 
 import os
 from collections.abc import Mapping
@@ -6,17 +9,17 @@ from typing import Any
 
 
 def is_launched() -> bool:
-    """Whether this process is one of several that torchrun, or `zoo train` itself, has started."""
+    """Return whether this process is one of several that torchrun, or `zoo train` itself, has started."""
     return "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
 
 
 def is_first() -> bool:
-    """Whether it is the one that prints and writes."""
+    """Return whether this process has rank 0 or runs alone. Only that process prints and writes files."""
     return not is_launched() or os.environ.get("RANK") == "0"
 
 
 def local_processes(trainer: Mapping[str, Any]) -> int:
-    """How many Lightning's `devices` asks for on this machine."""
+    """Return how many processes the `devices` argument of Lightning's Trainer asks for on this machine."""
     devices = trainer.get("devices", 1)
     if devices in ("auto", -1, "-1"):
         import torch
@@ -28,4 +31,5 @@ def local_processes(trainer: Mapping[str, Any]) -> int:
 
 
 def is_distributed(trainer: Mapping[str, Any]) -> bool:
+    """Return whether these arguments of Lightning's Trainer ask for several devices or machines."""
     return local_processes(trainer) > 1 or trainer.get("num_nodes", 1) != 1

@@ -8,7 +8,10 @@ import torch
 
 @contextmanager
 def seeded(seed: int = 0, device: torch.device | None = None) -> Iterator[None]:
-    """On the CPU, and on `device` if that is a GPU."""
+    """Seed torch's random numbers inside a `with` block, and restore their earlier state after it.
+
+    The CPU's generator is always seeded, and so is that of `device` if it is a GPU.
+    """
     gpus = [device] if device and device.type == "cuda" else []
     with torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU too

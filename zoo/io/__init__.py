@@ -1,1 +1,1 @@
-"""Files as people save them: cells, dates, numbers, workbooks and downloads. Nothing here imports torch."""
+"""Reading, writing and downloading files, with cells as people type them. Nothing here imports torch."""

@@ -1,4 +1,4 @@
-"""What a cell says, whatever its spacing, letter case or spelling of "missing"."""
+"""Reading cells and column names regardless of spacing, letter case or the spelling of "missing"."""
 
 import re
 import unicodedata
@@ -20,57 +20,70 @@ TRUTH = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(["no", "n
 
 
 def tidy(text: str) -> str:
-    """Single spaces, composed accents, and no apostrophe left from escaping a spreadsheet formula."""
+    """Collapse spaces, compose accents, and drop the apostrophe that escapes a spreadsheet formula."""
     return re.sub(r"^'(?=[=+@-])", "", " ".join(unicodedata.normalize("NFC", text).split()))
 
 
 def spelling(text: str) -> str:
-    """What stays the same across the ways to type a name."""
+    """Return a key that is equal for texts that differ only in spacing, letter case or Unicode form."""
     return tidy(text).casefold()
 
 
 def as_text(column: pd.Series, missing: Iterable[str] = ()) -> pd.Series:
-    """The cells that hold a value, as tidy text. `missing` adds to the usual spellings of no value."""
-    absent = MISSING | {spelling(str(word)) for word in missing}
+    """Return the column's cells as tidy text, without those that are missing. The index is kept.
+
+    `missing` lists further spellings of a missing value, besides those in `MISSING`.
+    """
+    missing_words = MISSING | {spelling(str(word)) for word in missing}
     # Numbers in a frame read as they would in a file, where a whole number has no ".0".
     text = column.dropna().astype(str)
     if not pd.api.types.is_string_dtype(column.dropna()):
         text = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     text = text.str.strip()
-    untidy = text.str.contains(r"[^ -~]|  |^'")
-    if untidy.any():
-        text = text.mask(untidy, text[untidy].map(tidy))
-    return text[~text.str.lower().isin(absent)]
+    is_untidy = text.str.contains(r"[^ -~]|  |^'")
+    if is_untidy.any():
+        text = text.mask(is_untidy, text[is_untidy].map(tidy))
+    return text[~text.str.lower().isin(missing_words)]
 
 
 def cell(column: pd.Series, row: object) -> str:
-    """Where a cell is and what it holds, for a message."""
+    """Return the start of an error message about one cell, as in "Column 'age' has 'old' in row 7"."""
     return f"Column {column.name!r} has {str(column.loc[row])[:60]!r} in row {row}"
 
 
 def find_column(name: str, columns: Sequence[str]) -> str | None:
-    """The column of that name, or the only one that differs from it in letter case or spacing alone."""
+    """Return the column called `name`, or None if there is none.
+
+    Without an exact match, a column that differs only in letter case, spacing or underscores is accepted,
+    provided that it is the only such column.
+    """
     if name in columns:
         return name
-    loose = re.compile(r"[\s_]+")
-    wanted = loose.sub(" ", spelling(name))
-    matches = [column for column in columns if loose.sub(" ", spelling(column)) == wanted]
+    word_gaps = re.compile(r"[\s_]+")
+    wanted = word_gaps.sub(" ", spelling(name))
+    matches = [column for column in columns if word_gaps.sub(" ", spelling(column)) == wanted]
     return matches[0] if len(matches) == 1 else None
 
 
 def find_columns(key: str, names: str | Iterable[str], columns: Sequence[str]) -> list[str]:
-    """The columns that the setting `key` names. "a,b" means two unless a column is called that."""
-    found = []
+    """Return the columns that `names` refers to, in order and without repeats.
+
+    "a,b" means two columns unless one is called exactly that. An unknown name raises a `ZooError` that
+    mentions the setting `key`.
+    """
+    matches = []
     for name in map(str, names if isinstance(names, list | tuple) else [names]):
         for part in [name] if find_column(name, columns) else name.split(","):
             if (column := find_column(part, columns)) is None:
                 raise ZooError(f"{key}: there is no column {part!r}. {column_hint(part, columns)}")
-            found.append(column)
-    return list(dict.fromkeys(found))
+            matches.append(column)
+    return list(dict.fromkeys(matches))
 
 
 def column_hint(name: str, columns: Sequence[str]) -> str:
+    """Return advice for a message about a column that was not found."""
     hint = suggestion(name, columns)
-    if 3 * sum(bool(re.fullmatch(r"[-+.,\d]+", column)) for column in columns) >= len(columns):
+    n_numeric_names = sum(bool(re.fullmatch(r"[-+.,\d]+", column)) for column in columns)
+    if 3 * n_numeric_names >= len(columns):
         hint += " If the file has no header row, set data.header=false; its columns are then column_1, ..."
     return hint

@@ -1,4 +1,4 @@
-"""Dates as people write them. Day and month are never swapped on a guess."""
+"""Reading dates as people write them. The order of day and month is never guessed."""
 
 import re
 import warnings
@@ -29,6 +29,7 @@ CYCLES = {"year": 365.2425, "week": 7.0, "day": 1.0}
 
 
 def looks_like_dates(column: pd.Series, date_format: str | None) -> bool:
+    """Return whether most of the column's first values are dates, in a common format or in `date_format`."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return True
     sample = as_text(column.dropna().head(2000))
@@ -39,76 +40,89 @@ def looks_like_dates(column: pd.Series, date_format: str | None) -> bool:
 
 
 def read_dates(
-    column: pd.Series, form: FileFormat, usual: str | None = None
+    column: pd.Series, file_format: FileFormat, usual: str | None = None
 ) -> tuple[np.ndarray, str | None]:
-    """Days since 1970 (NaN where missing), and the format that they were read in, if it mattered.
+    """Parse a column of dates.
 
-    The form's `date_format` is the user's word: one of ORDERS or a strftime pattern. `usual` is the training
-    file's format, which settles what the cells leave open.
+    Args:
+        column: The cells, as text or as datetimes.
+        file_format: Its `date_format` is the user's choice: one of `ORDERS`, or a strftime pattern.
+        usual: The date format of the training file, which settles what the cells leave open.
+
+    Returns:
+        The days since 1970 for each row, NaN where the cell is missing; and the pattern or the order of day
+            and month that was used, or None if none was needed.
     """
-    text, date_format = as_text(column, form.missing_values), form.date_format
+    date_format = file_format.date_format
+    text = as_text(column, file_format.missing_values)
     text = text[~text.str.lower().isin(MISSING_NUMBER)]
     # A clock time is taken as written: people's days follow the local clock, not UTC.
     text = text.str.replace(OFFSET, r"\1", regex=True)
-    known = date_format or usual
-    pattern = None if known in ORDERS else known
+    known_format = date_format or usual
+    pattern = None if known_format in ORDERS else known_format
     dates = _parse(text, format=pattern or "ISO8601")
     if not pattern:
         dates = dates.where(text.str.fullmatch(DATE, case=False))
-    rest = text[dates.isna() & text.str.fullmatch(DATE, case=False)]
+    unparsed = text[dates.isna() & text.str.fullmatch(DATE, case=False)]
 
-    year_last = rest[rest.str.match(_YEAR_LAST + r"(?!\d)")]
-    order = _order(column, year_last, date_format, usual) if len(year_last) else None
+    year_last = unparsed[unparsed.str.match(_YEAR_LAST + r"(?!\d)")]
+    order = _day_month_order(column, year_last, date_format, usual) if len(year_last) else None
     dates = dates.fillna(_parse(year_last, format="mixed", dayfirst=order == "day_first"))
-    named = _with_days(column, rest.drop(year_last.index))
-    dates = dates.fillna(_parse(named, format="mixed"))
+    with_month_names = _add_day_to_months(column, unparsed.drop(year_last.index))
+    dates = dates.fillna(_parse(with_month_names, format="mixed"))
     if dates.isna().any():
         raise ZooError(
             f"{cell(column, dates.index[dates.isna()][0])}, which is not a date. Correct the cell, "
             "give data.date_format, or leave the column out with data.drop."
         )
-    short = text if "%y" in (pattern or "") else rest
-    short = short.index[~short.str.contains(rf"^[^:]*\b{_YEAR}\b")]
-    if len(short):
-        dates[short] = _in_century(column, dates[short], form.first_year)
+
+    may_lack_century = text if "%y" in (pattern or "") else unparsed
+    short_year_rows = may_lack_century.index[~may_lack_century.str.contains(rf"^[^:]*\b{_YEAR}\b")]
+    if len(short_year_rows):
+        dates[short_year_rows] = _resolve_century(column, dates[short_year_rows], file_format.first_year)
     return as_days(dates, column.index), pattern or order
 
 
 def as_days(dates: pd.Series, rows: pd.Index) -> np.ndarray:
-    """Since 1970, for each of the rows; NaN for one that has no date."""
+    """Return the days since 1970 for each of `rows`, with NaN for a row that has no date."""
     return ((dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)).reindex(rows).to_numpy(dtype=float)
 
 
 def utc_offsets(text: pd.Series) -> np.ndarray | None:
-    """Each cell's, in minutes, if they all have one."""
+    """Return each cell's offset from UTC in minutes, or None unless every cell states one."""
     if text.empty or not re.search(OFFSET, text.iloc[0]):
         return None
     clock, sign, hours, minutes = (part for _, part in text.str.extract(OFFSET).items())
-    size = (60 * hours.astype(float) + minutes.astype(float)).fillna(0).to_numpy()
-    return np.where(sign == "-", -size, size) if clock.notna().all() else None
+    magnitude = (60 * hours.astype(float) + minutes.astype(float)).fillna(0).to_numpy()
+    return np.where(sign == "-", -magnitude, magnitude) if clock.notna().all() else None
 
 
 def date_features(days: np.ndarray, cycles: Iterable[str]) -> list[np.ndarray]:
-    """The time itself, then the sine and cosine of its place in each cycle."""
+    """Return the features of dates: the days, then the sine and cosine of their phase in each cycle."""
     angles = [2 * np.pi * (days / CYCLES[cycle] % 1) for cycle in cycles]
     return [days, *(wave(angle) for angle in angles for wave in (np.sin, np.cos))]
 
 
 def visible_cycles(days: np.ndarray) -> list[str]:
-    """The cycles that the dates cover and are fine enough to show."""
+    """Return the names of the `CYCLES` that the dates span and are spaced finely enough to show."""
     distinct = np.unique(days[~np.isnan(days)])
-    span, step = np.ptp(distinct), np.diff(distinct).min()
+    span = np.ptp(distinct)
+    step = np.diff(distinct).min()
     return [cycle for cycle, length in CYCLES.items() if span >= 0.9 * length and step < length / 2]
 
 
-def _parse(text: pd.Series, **how: object) -> pd.Series:
+def _parse(text: pd.Series, **options: object) -> pd.Series:
+    """Call `pd.to_datetime` quietly. The result has no time zone, and is NaT where the text is no date."""
     with warnings.catch_warnings(action="ignore"):
-        dates = pd.to_datetime(text, errors="coerce", utc=True, **how)
+        dates = pd.to_datetime(text, errors="coerce", utc=True, **options)
     return dates.dt.tz_localize(None).dt.as_unit("us")
 
 
-def _with_days(column: pd.Series, text: pd.Series) -> pd.Series:
-    """Dec-18 as 1 Dec 18, unless the rows count up within a month, as days would."""
+def _add_day_to_months(column: pd.Series, text: pd.Series) -> pd.Series:
+    """Rewrite months such as "Dec-18" as "1 Dec 18", and leave other text as it is.
+
+    If the numbers mostly change within one month, they may be days and not years, so the column is refused.
+    """
     month, year = (part for _, part in text.str.extract(f"^{_SHORT_MONTH}$", flags=re.I).dropna().items())
     if len(month) > 2 and ((month == month.shift()) & (year != year.shift())).mean() > 0.5:
         raise ZooError(
@@ -118,28 +132,36 @@ def _with_days(column: pd.Series, text: pd.Series) -> pd.Series:
     return ("1 " + month + " " + year).reindex(text.index).fillna(text)
 
 
-def _in_century(column: pd.Series, dates: pd.Series, first_year: int | None) -> pd.Series:
-    """Dates whose year had two digits, in the hundred years from `first_year`."""
-    first = first_year or FIRST_YEAR
-    years = first + (dates.dt.year - first) % 100
+def _resolve_century(column: pd.Series, dates: pd.Series, first_year: int | None) -> pd.Series:
+    """Move dates whose year had two digits into the hundred years that start at `first_year`.
+
+    Without a `first_year`, a date that does not fit between `FIRST_YEAR` and `LAST_YEAR` is refused.
+    """
+    earliest = first_year or FIRST_YEAR
+    years = earliest + (dates.dt.year - earliest) % 100
     if not first_year and (years > LAST_YEAR).any():
-        year = years[row := years.index[years > LAST_YEAR][0]]
+        row = years.index[years > LAST_YEAR][0]
+        year = years[row]
         raise ZooError(
             f"{cell(column, row)}, which may be in {year - 100} or {year}. Write the years in full, or give "
             "the earliest that can occur, as in data.first_year=1930."
         )
     shifts = years - dates.dt.year
-    return pd.concat([own + pd.DateOffset(years=int(shift)) for shift, own in dates.groupby(shifts)])
+    return pd.concat([group + pd.DateOffset(years=int(shift)) for shift, group in dates.groupby(shifts)])
 
 
-def _order(column: pd.Series, text: pd.Series, given: str | None, usual: str | None) -> str:
-    """Whether dates such as 01/02/2024 start with the day or the month."""
+def _day_month_order(column: pd.Series, text: pd.Series, given: str | None, usual: str | None) -> str:
+    """Return which of `ORDERS` dates such as 01/02/2024 are in.
+
+    The user's `given` order is checked against the cells. Otherwise the cells decide, and then the training
+    file's `usual` order. Dates that are still ambiguous are refused.
+    """
     first, second = (part.astype(int) for _, part in text.str.extract(_YEAR_LAST, flags=re.I).items())
-    against = {"day_first": text.index[second > 12], "month_first": text.index[first > 12]}
-    possible = [order for order in ([given] if given in ORDERS else ORDERS) if against[order].empty]
+    rows_against = {"day_first": text.index[second > 12], "month_first": text.index[first > 12]}
+    possible = [order for order in ([given] if given in ORDERS else ORDERS) if rows_against[order].empty]
     if not possible:
-        order = given if given in ORDERS else min(ORDERS, key=lambda order: len(against[order]))
-        raise ZooError(f"{cell(column, against[order][0])}, but its dates are read as {order}.")
+        order = given if given in ORDERS else min(ORDERS, key=lambda order: len(rows_against[order]))
+        raise ZooError(f"{cell(column, rows_against[order][0])}, but its dates are read as {order}.")
     if len(possible) == 1 or (first == second).all():
         return possible[0]
     if usual in possible:

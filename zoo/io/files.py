@@ -9,7 +9,10 @@ from pathlib import Path
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a hidden sibling to write to, as a file or a folder; it becomes `path` once it is complete."""
+    """Yield a hidden path beside `path` to write a file or a folder to.
+
+    The draft is renamed to `path` when the block ends, or is deleted if the block raises.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
     try:
@@ -27,10 +30,11 @@ def atomic(path: Path) -> Iterator[Path]:
 
 
 def drafts(folder: Path) -> list[Path]:
-    """Those that `atomic` left there, when its process was killed."""
+    """Return the unfinished drafts that `atomic` left in `folder` because its process was killed."""
     return list(folder.glob("." + "[0-9a-f]" * 8 + "-*"))
 
 
 def write_text(path: Path, text: str) -> None:
+    """Write a UTF-8 file that appears whole or not at all."""
     with atomic(path) as draft:
         draft.write_text(text, encoding="utf-8")

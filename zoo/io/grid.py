@@ -1,18 +1,18 @@
-"""Finding the table among a file's rows: below any title, with a name for each column."""
+"""Finding the table among a file's rows: skipping any title, and naming each column."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from zoo.errors import ZooError, counted
 from zoo.io.cells import tidy
 
-Row = tuple[int, list[Any]]  # its number as a spreadsheet shows it, and its cells
-SAMPLE_ROWS = 200
+Cells = Sequence[object]  # text from a text file; also numbers and dates from a workbook
+Row = tuple[int, Cells]  # the row's number as a spreadsheet shows it, and its cells
+SAMPLE_ROWS = 200  # how many rows are searched for the header
 CHUNK_ROWS, CHUNK_CELLS = 20_000, 1_000_000
 
 
@@ -20,56 +20,76 @@ def _is_blank(value: object) -> bool:
     return not str(value).strip()
 
 
-def _extent(cells: list[Any]) -> int:
-    """How many cells a row has, without the blank ones at its end."""
+def _filled_width(cells: Cells) -> int:
+    """Return how many cells a row has, without the blank ones at its end."""
     return next((i for i in range(len(cells), 0, -1) if not _is_blank(cells[i - 1])), 0)
 
 
 def to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) -> Iterator[pd.DataFrame]:
+    """Yield the table that the rows of the file `path` hold, as data frames of consecutive rows.
+
+    Each frame is indexed by its rows' numbers in the file. A column without a name is called `column_N`, or
+    is dropped if it is also empty.
+    """
     sample = list(islice(rows, SAMPLE_ROWS))
-    lines = [cells[: _extent(cells)] for _, cells in sample]
+    lines = [cells[: _filled_width(cells)] for _, cells in sample]
     if not any(lines):
         raise ZooError(f"{path} is empty.")
-    start, names = _header(path, lines) if has_header else _first_row(lines)
-    names = [tidy(str(name)) for name in names]
+    start, header = _find_header(path, lines) if has_header else _start_without_header(lines)
+    names = [tidy(str(name)) for name in header]
 
-    body = _fitted_rows(path, chain(sample[start + has_header :], rows), len(names))
-    if has_header and len(names) > 1:  # files that were joined end to end repeat it
-        body = (row for row in body if not _repeats(row[1], lines[start]))
+    first_data_row = start + 1 if has_header else start
+    body = _rows_of_width(path, chain(sample[first_data_row:], rows), len(names))
+    if has_header and len(names) > 1:  # files that were joined end to end repeat the header
+        body = (row for row in body if not _repeats_header(row[1], lines[start]))
     # In chunks, because a million rows as Python strings take ten times the memory of the frame.
-    size, kept = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names))), None
-    for chunk in iter(lambda: list(islice(body, size)), []):
+    chunk_size = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names)))
+    kept_columns = None
+    while chunk := list(islice(body, chunk_size)):
         frame = pd.DataFrame(
             [cells for _, cells in chunk], index=[number for number, _ in chunk], dtype=dtype
         )
-        filled = [i for i, name in enumerate(names) if name or not frame[i].map(_is_blank).all()]
-        kept = kept or filled
-        if late := sorted(set(filled) - set(kept)):
+        filled_columns = [i for i, name in enumerate(names) if name or not frame[i].map(_is_blank).all()]
+        kept_columns = kept_columns or filled_columns
+        if late_columns := sorted(set(filled_columns) - set(kept_columns)):
             raise ZooError(
-                f"Column {late[0] + 1} of {path} has values after row {chunk[0][0] - 1}, but no name."
+                f"Column {late_columns[0] + 1} of {path} has values after row {chunk[0][0] - 1}, but no name."
             )
-        yield frame[kept].rename(columns=lambda i: names[i] or f"column_{i + 1}")
+        yield frame[kept_columns].rename(columns=lambda i: names[i] or f"column_{i + 1}")
 
 
-def _usual_start(lines: list[list[Any]]) -> tuple[int, int]:
-    """The first line of the usual width, and that width. A title is narrower than the table below it."""
+def _first_full_line(lines: list[Cells]) -> tuple[int, int]:
+    """Return the index of the first line that has at least the commonest width, and that width.
+
+    This skips a title, which is narrower than the table below it.
+    """
     width = Counter(len(cells) for cells in lines if cells).most_common(1)[0][0]
     return next(i for i, cells in enumerate(lines) if len(cells) >= width), width
 
 
-def _first_row(lines: list[list[Any]]) -> tuple[int, list[Any]]:
-    """With no header, a row that ends in blanks is data too, unless it is a single piece of text."""
-    usual = _usual_start(lines)[0]
-    start = next(i for i, cells in enumerate(lines) if i == usual or len(cells) > 1 or _has_number(cells))
+def _start_without_header(lines: list[Cells]) -> tuple[int, Cells]:
+    """Return the index of the first line of data in a file with no header, and a blank name for each column.
+
+    A line that ends in blank cells is data too, unless it is a single piece of text.
+    """
+    first_full = _first_full_line(lines)[0]
+    start = next(
+        i for i, cells in enumerate(lines) if i == first_full or len(cells) > 1 or _has_number(cells)
+    )
     return start, [""] * max(map(len, lines))
 
 
-def _header(path: Path, lines: list[list[Any]]) -> tuple[int, list[Any]]:
-    """Its place among the lines, and a name for each column."""
-    start, width = _usual_start(lines)
-    if start and len(lines[start - 1]) == width - 1 > 1 and _has_number(lines[start]):
-        firsts = [str(cells[0]) for cells in lines[start:] if cells]
-        if all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts) > 5 and int(firsts[0]) <= 5:
+def _find_header(path: Path, lines: list[Cells]) -> tuple[int, Cells]:
+    """Return the index of the header among the lines, and a name for each column."""
+    start, width = _first_full_line(lines)
+    follows_short_header = start > 0 and width > 2 and len(lines[start - 1]) == width - 1
+    if follows_short_header and _has_number(lines[start]):
+        first_cells = [str(cells[0]) for cells in lines[start:] if cells]
+        if (
+            all(map(str.isdecimal, first_cells))
+            and len(set(first_cells)) == len(first_cells) > 5
+            and int(first_cells[0]) <= 5
+        ):
             return start - 1, ["", *lines[start - 1]]  # R gives its row numbers no name
         raise ZooError(
             f"The header of {path} has {width - 1} names, but its rows have {width} cells. Name every "
@@ -81,38 +101,40 @@ def _header(path: Path, lines: list[list[Any]]) -> tuple[int, list[Any]]:
         if (
             len(names) >= width
             and not any(map(_is_blank, names[1:]))
-            and _has_number(values) > _has_number(names)
+            and _has_number(values)
+            and not _has_number(names)
         ):
             start = below[0]
     return start, lines[start]
 
 
-def _repeats(cells: list[Any], header: list[Any]) -> bool:
-    """A joined file may bring its byte-order mark, which also keeps the first cell's quotes on."""
+def _repeats_header(cells: Cells, header: Cells) -> bool:
+    """Return whether a row is another copy of the header."""
     if cells[-1] != header[-1] or cells[1:] != header[1:]:
         return False
+    # A joined file may bring its byte-order mark, which also keeps the first cell's quotes on.
     return str(cells[0]).strip('\ufeff"') == header[0] and not _has_number(cells)
 
 
-def _has_number(cells: list[Any]) -> bool:
+def _has_number(cells: Cells) -> bool:
     return bool(pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().any())
 
 
-def _fitted_rows(path: Path, rows: Iterable[Row], width: int) -> Iterator[Row]:
-    """The rows that hold something, each with one cell for each column."""
-    blank: list[Row] = []
+def _rows_of_width(path: Path, rows: Iterable[Row], width: int) -> Iterator[Row]:
+    """Yield the rows that are not blank, each with exactly `width` cells. Refuse one that does not fit."""
+    blank_rows: list[Row] = []
     for number, cells in rows:
-        extent = _extent(cells)
-        if not extent:
-            blank.append((number, [""]))
+        filled_width = _filled_width(cells)
+        if not filled_width:
+            blank_rows.append((number, [""]))
             continue
-        if len(cells) < width or extent > width:
+        if len(cells) < width or filled_width > width:
             raise ZooError(
-                f"Row {number} of {path} has {counted(max(extent, min(len(cells), width)), 'cell')}, "
+                f"Row {number} of {path} has {counted(max(filled_width, min(len(cells), width)), 'cell')}, "
                 f"but the table has {counted(width, 'column')}. Look there for a missing or extra "
                 "separator, or a note that is not part of the table."
             )
         if width == 1:  # with one column, an empty line between values is a missing value
-            yield from blank
-        blank.clear()
+            yield from blank_rows
+        blank_rows.clear()
         yield number, cells[:width]

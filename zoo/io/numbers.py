@@ -1,4 +1,4 @@
-"""Numbers as people write them: 1,234.5 and 1.234,5, $12 and 7%."""
+"""Reading numbers as people write them, such as 1,234.5 and 1.234,5, or $12 and 7%."""
 
 from collections.abc import Iterable
 from functools import cached_property
@@ -11,6 +11,7 @@ from zoo.io.cells import MISSING_NUMBER, as_text, cell
 
 
 def _pattern(mark: str, group: str) -> str:
+    """Return the regular expression of a number with the decimal `mark` and the thousands mark `group`."""
     grouped = rf"[1-9]\d{{0,2}}(?:[{group} '’]\d{{2,3}})*[{group} '’]\d{{3}}"
     return rf"[-+]?(?:(?:\d+|{grouped})(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][-+]?\d+)?(?: ?%)?"
 
@@ -24,11 +25,19 @@ WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} \
 
 
 def is_numeric(column: pd.Series) -> bool:
+    """Return whether the column's dtype is numeric. Booleans do not count."""
     return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
 
 
 class NumberCells:
-    """A column of text, read as numbers."""
+    """A column of text that is to be read as numbers.
+
+    Attributes:
+        column: The column as it was given.
+        text: The cells that are not missing, without currency signs.
+        currencies: The currency sign of each cell that has one.
+        fits: For each decimal mark, whether each cell of `text` is a number with that mark.
+    """
 
     def __init__(self, column: pd.Series, missing: Iterable[str] = ()) -> None:
         self.column = column
@@ -40,7 +49,8 @@ class NumberCells:
             text = text.str.replace(ACCOUNTANTS_ZERO, "0", regex=True)
             text = text.str.replace("−", "-").str.replace(f" ?{CURRENCY} ?", "", regex=True)
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
-        self.text, self._values = text, dict[str, np.ndarray]()
+        self.text = text
+        self._values: dict[str, np.ndarray] = {}  # by decimal mark
         self.fits = {mark: text.str.fullmatch(pattern) for mark, pattern in PATTERNS.items()}
 
     @cached_property
@@ -62,32 +72,39 @@ class NumberCells:
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
     def containing(self, mark: str) -> pd.Series:
+        """Return the cells that contain the character `mark`."""
         return self.text[self.text.str.contains(mark, regex=False)]
 
     def values(self, mark: str) -> np.ndarray:
-        """One float for each row of the column, NaN where it is missing."""
+        """Return one float for each row, read with the decimal `mark`, and NaN where the cell is missing."""
         if mark not in self._values:  # inference, the checks and encoding each ask
-            self._values[mark] = self._parsed(mark)
+            self._values[mark] = self._parse(mark)
         return self._values[mark]
 
-    def _parsed(self, mark: str) -> np.ndarray:
-        if len(wrong := self.text.index[~self.fits[mark]]):
+    def _parse(self, mark: str) -> np.ndarray:
+        unreadable_rows = self.text.index[~self.fits[mark]]
+        if len(unreadable_rows):
             raise ZooError(
-                f"{cell(self.column, wrong[0])}, which is no number with the decimal mark {mark!r} "
+                f"{cell(self.column, unreadable_rows[0])}, which is no number with the decimal mark {mark!r} "
                 "that the other cells use. Correct the cell, or set data.decimal."
             )
         digits = self.text.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(",", ".")
-        values, is_percent = digits.astype(float), self.text.str.endswith("%")
+        values = digits.astype(float)
+        is_percent = self.text.str.endswith("%")
         self._refuse_mixed(self.currencies, "is in another currency")
         self._refuse_mixed(is_percent[values != 0], "differs in its percent sign")
         return finite((values / np.where(is_percent, 100, 1)).reindex(self.column.index))
 
-    def _refuse_mixed(self, units: pd.Series, how: str) -> None:
+    def _refuse_mixed(self, units: pd.Series, difference: str) -> None:
+        """Raise a `ZooError` that names the first cell whose unit is not the commonest, if there is one."""
         if units.nunique() > 1:
             row = units.index[units != units.mode()[0]][0]
-            raise ZooError(f"{cell(self.column, row)}, unlike most of its cells: it {how}. Write them alike.")
+            raise ZooError(
+                f"{cell(self.column, row)}, unlike most of its cells: it {difference}. Write them alike."
+            )
 
 
 def finite(column: pd.Series) -> np.ndarray:
+    """Return the column as floats, with NaN in place of missing and infinite values."""
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)

@@ -18,7 +18,16 @@ DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 
 
 class Table:
-    """A frame, or the file that holds one, together with the way its cells are spelled."""
+    """A data frame whose columns can be read as numbers, dates or text, however their cells are spelled.
+
+    Args:
+        source: A data frame, or the path of a CSV, TSV, Parquet or xlsx file.
+        form: How the file and its cells are spelled. What it leaves open is worked out from the cells.
+
+    Example:
+        >>> Table(pd.DataFrame({"price": ["1,5", "2,25"]})).numbers("price")
+        (array([1.5 , 2.25]), ',')
+    """
 
     def __init__(self, source: pd.DataFrame | str | Path, form: FileFormat | None = None) -> None:
         self.form = form or FileFormat()
@@ -30,7 +39,8 @@ class Table:
         self._has_semicolons = self.frame.attrs.pop("separator", None) == ";"
         if not self.frame.index.is_unique or self.frame.index.nlevels > 1:
             self.frame = self.frame.reset_index(drop=True)
-        if len(repeated := self.frame.columns[self.frame.columns.duplicated()]):
+        repeated = self.frame.columns[self.frame.columns.duplicated()]
+        if len(repeated):
             raise ZooError(
                 f"More than one column of {self.name} is called {listed(repeated.unique())}. Give each "
                 "its own name or, if the file has no header row, set data.header=false."
@@ -38,51 +48,66 @@ class Table:
         self.columns: list[str] = list(self.frame.columns)
         check_table(self.name, *self.frame.shape)
         self._number_cells: dict[str, NumberCells] = {}
-        self._readings: dict[str, str] = {}  # each column's decimal mark or order of day and month
+        self._column_formats: dict[str, str] = {}  # each column's decimal mark or order of day and month
 
     @classmethod
-    def chunks(cls, path: Path, form: FileFormat) -> Iterator["Table"]:
-        """A file, some rows at a time. What one part shows of its spelling holds for those that follow."""
-        readings: dict[str, str] = {}
-        for frame in read_chunks(path, form):
-            table = cls(frame, form)
-            table.name, table._readings = str(path), readings
+    def chunks(cls, path: Path, file_format: FileFormat) -> Iterator["Table"]:
+        """Yield a file as tables of consecutive rows.
+
+        A decimal mark or date format that one of them settles also holds for those that follow.
+        """
+        column_formats: dict[str, str] = {}
+        for frame in read_chunks(path, file_format):
+            table = cls(frame, file_format)
+            table.name = str(path)
+            table._column_formats = column_formats
             yield table
 
     def __len__(self) -> int:
         return len(self.frame)
 
     def text(self, name: str) -> pd.Series:
-        """The cells that hold a value, as text."""
+        """Return the cells of the column `name` as text, without those that are missing."""
         return as_text(self.frame[name], self.form.missing_values)
 
     def dates(self, name: str, usual: str | None = None) -> tuple[np.ndarray, str | None]:
-        usual = self._readings.get(name, usual)
-        days, order = read_dates(self.frame[name], self.form, usual)
-        return days, self._settled(name, order, "data.date_format")
+        """Return the column as days since 1970 (NaN where missing), and its date format if one was needed.
 
-    def _settled(self, name: str, reading: str | None, key: str) -> str | None:
-        if reading and self._readings.setdefault(name, reading) != reading:
+        `usual` is the date format that the column had in the training file.
+        """
+        usual = self._column_formats.get(name, usual)
+        days, date_format = read_dates(self.frame[name], self.form, usual)
+        return days, self._remember_format(name, date_format, "data.date_format")
+
+    def _remember_format(self, name: str, column_format: str | None, key: str) -> str | None:
+        """Record and return a column's decimal mark or date format, which must match earlier chunks.
+
+        `key` is the setting by which the user can resolve a conflict.
+        """
+        if column_format and self._column_formats.setdefault(name, column_format) != column_format:
             raise ZooError(
-                f"From row {self.frame.index[0]} on, column {name!r} reads as {reading!r}, but its earlier "
-                f"rows were read as {self._readings[name]!r}. Say which is right with {key}."
+                f"From row {self.frame.index[0]} on, column {name!r} reads as {column_format!r}, but its "
+                f"earlier rows were read as {self._column_formats[name]!r}. Say which is right with {key}."
             )
-        return reading
+        return column_format
 
     def number_cells(self, name: str) -> NumberCells:
+        """Return the column `name` prepared for reading as numbers. The result is cached."""
         if name not in self._number_cells:
             self._number_cells[name] = NumberCells(self.frame[name], self.form.missing_values)
         return self._number_cells[name]
 
     def numbers(self, name: str, usual: str | None = None) -> tuple[np.ndarray, str | None]:
-        """The values (NaN where missing), and the decimal mark they were read with, if it is known.
+        """Return the column as floats (NaN where missing), and its decimal mark if that is known.
 
         `usual` is the mark that the column had in the training file.
         """
         column = self.frame[name]
         if is_numeric(column):
-            codes = pd.to_numeric(pd.Series(self.form.missing_values, dtype=object), errors="coerce")
-            return finite(column.mask(column.isin(codes))), None
+            missing_numbers = pd.to_numeric(
+                pd.Series(self.form.missing_values, dtype=object), errors="coerce"
+            )
+            return finite(column.mask(column.isin(missing_numbers))), None
         cells = self.number_cells(name)
         if len(cells.odd):
             others = f" (and {len(cells.odd) - 1} more such cells)" if len(cells.odd) > 1 else ""
@@ -91,11 +116,15 @@ class Table:
                 "or list its text in data.missing_values. When training, data.categorical makes the column "
                 "a category and data.drop leaves it out."
             )
-        mark = self._settled(name, self._decimal_mark(cells, usual), "data.decimal")
+        mark = self._remember_format(name, self._decimal_mark(cells, usual), "data.decimal")
         return cells.values(mark or "."), mark
 
     def _decimal_mark(self, cells: NumberCells, usual: str | None) -> str | None:
-        """Believe the user, then the column's own cells, then the other columns."""
+        """Return the column's decimal mark, or None if no cell has one.
+
+        The user's setting decides first, then the column's own cells, then the other columns. A mark that is
+        still ambiguous is refused.
+        """
         if self.form.decimal:
             return choose("data.decimal", self.form.decimal, DECIMAL_MARKS)
         if cells.proven_marks:
@@ -103,15 +132,15 @@ class Table:
         commas, points = cells.containing(","), cells.containing(".")
         if commas.empty and points.empty:
             return None
-        if cells.column.name in self._readings:
-            return self._readings[cells.column.name]
-        others = [self.number_cells(name) for name in self.columns if not is_numeric(self.frame[name])]
-        proven = {mark for other in others if other.odd.empty for mark in other.proven_marks}
-        if len(proven) == 1:
-            return proven.pop()
+        if cells.column.name in self._column_formats:
+            return self._column_formats[cells.column.name]
+        text_columns = [self.number_cells(name) for name in self.columns if not is_numeric(self.frame[name])]
+        proven_elsewhere = {mark for other in text_columns if other.odd.empty for mark in other.proven_marks}
+        if len(proven_elsewhere) == 1:
+            return proven_elsewhere.pop()
         # Every cell with a point has three digits after it. Decimals would seldom stand beside bare numbers.
         may_group = usual == "," or (not usual and (self._has_semicolons or len(points) < len(cells.text)))
-        if commas.empty and not proven and not may_group:
+        if commas.empty and not proven_elsewhere and not may_group:
             return "."
         row = (points if commas.empty else commas).index[0]
         raise ZooError(
