@@ -1,4 +1,8 @@
-"""Data sets by name. Those of the published experiments carry their source's rows in a column `split`."""
+"""The tables that `data.name` can choose.
+
+Those named `published/...` repeat published experiments. Where the publication fixed its training and test
+rows, they are given in a column `split`.
+"""
 
 import json
 import warnings
@@ -52,7 +56,7 @@ ADULT_COLUMNS = [
 
 
 def open_table(data: Data) -> Table:
-    """The user's file if there is one, otherwise the named data set."""
+    """Return the table in the file `data.path` if that is set, and otherwise the one called `data.name`."""
     if data.path:
         return Table(data.path, data)
     if not data.name:
@@ -65,32 +69,35 @@ def open_table(data: Data) -> Table:
 
 
 def bundled(name: str) -> pd.DataFrame:
+    """Return one of the small tables that ship with the package."""
     return pd.read_csv(BUNDLED / f"{name}.csv")
 
 
 def adult() -> pd.DataFrame:
+    """Return the UCI Adult census table, whose target is `income`."""
     return _read_download(ADULT, names=ADULT_COLUMNS, skipinitialspace=True, na_values="?")
 
 
 def salary() -> pd.DataFrame:
+    """Return four answers from a salary survey, and whether the salary is above 100,000."""
     inputs = ["age", "professional_experience_years", "highest_edu_level", "gender"]
     survey = _read_download(SALARY, usecols=[*inputs, "annual_salary"], dtype={"annual_salary": float})
     return survey[inputs].assign(above_100k=np.where(survey["annual_salary"] > 100_000, "yes", "no"))
 
 
 def mobility() -> pd.DataFrame:
-    """Eight yes-or-no answers of 8,445 women, on where they may go alone."""
+    """Return eight yes-or-no answers of 8,445 women on where they may go alone."""
     answers = _read_download(MOBILITY, _read_r)["Mobility"]
     return pd.DataFrame(answers.to_numpy(int), columns=[f"item_{i}" for i in range(1, 9)])
 
 
 def logo() -> pd.DataFrame:
-    """The R logo, as 101 rows of 77 shades."""
+    """Return the R logo as a table of 101 rows and 77 shades."""
     return pd.DataFrame(_read_download(LOGO, _read_r)["logo"].T).add_prefix("pixel_")
 
 
 def indian_pines() -> pd.DataFrame:
-    """The 200 bands of each labelled pixel of an aerial image."""
+    """Return the 200 spectral bands and the land cover of each labelled pixel of an aerial image."""
     from scipy.io import loadmat
 
     spectra = _read_download(PINES, loadmat)["indian_pines_corrected"].reshape(-1, 200)
@@ -100,9 +107,8 @@ def indian_pines() -> pd.DataFrame:
 
 def _published_abalone() -> pd.DataFrame:
     frame = bundled("abalone").query("height > 0").drop(columns="sex")
-    return frame.assign(
-        split=np.where(np.isin(range(len(frame)), _published_rows("abalone")["train"]), "train", "test")
-    )
+    is_training = np.isin(range(len(frame)), _published_rows("abalone")["train"])
+    return frame.assign(split=np.where(is_training, "train", "test"))
 
 
 def _published_mobility(experiment: str) -> pd.DataFrame:
@@ -111,6 +117,7 @@ def _published_mobility(experiment: str) -> pd.DataFrame:
 
 
 def _mobility_of_six() -> pd.DataFrame:
+    """Return the larger published sample of the mobility survey, with items 4 and 6 merged into one."""
     frame = _published_mobility("mobility_2395")
     return frame.assign(item_4_or_6=frame[["item_4", "item_6"]].max(axis=1)).drop(
         columns=["item_4", "item_6"]
@@ -118,17 +125,22 @@ def _mobility_of_six() -> pd.DataFrame:
 
 
 def square() -> pd.DataFrame:
-    """y = x², at 50 training points and 10 test points."""
+    """Return y = x² at 50 training points and 10 test points."""
     rows = _published_rows("square")
     x = np.concatenate([np.linspace(-2, 2, 50)[rows["train"]], np.linspace(-2, 2, 10)[rows["test"]]])
     return pd.DataFrame({"x": x, "y": x**2, "split": ["train"] * 50 + ["test"] * 10})
 
 
 def spirals() -> pd.DataFrame:
-    """The two spirals of Lang and Witbrock (1988): 194 training points, and 192 between them as a test."""
-    place = np.arange(0, 96.5, 0.5)
-    angle, radius = place * np.pi / 16, 6.5 * (104 - place) / 104
-    x, y, split = radius * np.sin(angle), radius * np.cos(angle), np.where(place % 1 == 0, "train", "test")
+    """Return the two spirals of Lang and Witbrock (1988).
+
+    There are 194 training points, and 192 test points that lie between them.
+    """
+    position = np.arange(0, 96.5, 0.5)
+    angle = position * np.pi / 16
+    radius = 6.5 * (104 - position) / 104
+    x, y = radius * np.sin(angle), radius * np.cos(angle)
+    split = np.where(position % 1 == 0, "train", "test")
     arms = [
         pd.DataFrame({"x": sign * x, "y": sign * y, "spiral": name, "split": split})
         for sign, name in ((1, "a"), (-1, "b"))
@@ -137,16 +149,18 @@ def spirals() -> pd.DataFrame:
 
 
 def _read_r(file: Path) -> Any:
+    """Return the objects in an R data file, by name."""
     import rdata
 
-    with warnings.catch_warnings(action="ignore"):  # of R's classes and encodings
+    with warnings.catch_warnings(action="ignore"):  # rdata warns about R's classes and encodings
         return rdata.read_rda(file)
 
 
-def _read_download(download: Download, read: Callable[..., Any] = pd.read_csv, **how: Any) -> Any:
+def _read_download(download: Download, read: Callable[..., Any] = pd.read_csv, **options: Any) -> Any:
+    """Fetch a file and return `read(file, **options)`. Any failure to read it becomes a `ZooError`."""
     file = download.fetch()
     try:
-        return read(file, **how)
+        return read(file, **options)
     except Exception as error:  # each reader has errors of its own
         raise ZooError(
             f"{file} is not the file at {download.url} ({error}). Delete it to download it."
@@ -154,11 +168,14 @@ def _read_download(download: Download, read: Callable[..., Any] = pd.read_csv, *
 
 
 def _published_rows(experiment: str) -> dict[str, Any]:
+    """Return the row positions that an experiment used, under keys such as "train" or "test_folds"."""
     return json.loads((BUNDLED / "splits.json").read_text("utf-8"))[experiment]
 
 
 def _with_split(experiment: str, frame: pd.DataFrame) -> pd.DataFrame:
-    rows, positions = _published_rows(experiment), np.arange(len(frame))
+    """Add the column `split`, which holds each row's published fold, or else "train" or "test"."""
+    rows = _published_rows(experiment)
+    positions = np.arange(len(frame))
     if "test_folds" in rows:
         folds = {row: fold for fold, test in enumerate(rows["test_folds"]) for row in test}
         return frame.assign(split=[folds[row] for row in positions])

@@ -1,4 +1,4 @@
-"""Which rows train and which are scored."""
+"""Splitting the rows into those that train a model and those that score it."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -14,6 +14,8 @@ MOST_LOO_ROWS = 2000
 
 @dataclass
 class Split:
+    """The rows that train one model, and the rows on which it is scored."""
+
     train: np.ndarray  # positions of rows
     test: np.ndarray
     fold: int | str = 0
@@ -22,66 +24,91 @@ class Split:
 
 @dataclass
 class EvaluationProtocol:
+    """All the splits of a run, with a phrase that describes them, such as "5-fold cross-validation"."""
+
     description: str
     splits: list[Split]
 
 
 def shuffled(n_rows: int, classes: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """The rows in random order, class by class, so that dealing them out in turn stratifies them."""
+    """Return the rows' positions in random order, grouped by class if there are `classes`.
+
+    Dealing the positions out in turn then gives stratified parts.
+    """
     order = rng.permutation(n_rows)
     return order if classes is None else order[np.argsort(classes[order], kind="stable")]
 
 
 def take_share(order: np.ndarray, share: float, turn: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Split into (the rest, an evenly spaced share). Successive turns take other rows while there are any."""
+    """Split the rows in `order` into the rest and an evenly spaced `share`, and return both, sorted.
+
+    Neither part is empty. Each further `turn` takes other rows for the share, as long as there are any.
+    """
     count = min(max(1, round(share * len(order))), len(order) - 1)
     positions = (np.arange(count) * len(order) // count + turn) % len(order)
     return np.sort(np.delete(order, positions)), np.sort(order[positions])
 
 
 def make_protocol(
-    how: Evaluation,
+    evaluation: Evaluation,
     n_rows: int,
     classes: np.ndarray | None,
     folds: pd.Series | None,
     n_test_rows: int,
     noun: str = "row",
 ) -> EvaluationProtocol:
-    """`folds` is the fold column, if any. The rows of a test file follow the `n_rows` training rows."""
-    given = {"data.test_path": n_test_rows, "eval.fold_column": how.fold_column, "eval.holdout": how.holdout}
-    chosen = [key for key, value in given.items() if value] + ["eval.folds=loo"] * (how.folds == "loo")
+    """Return the splits that the `eval` settings ask for, for rows that are independent of each other.
+
+    Args:
+        evaluation: The `eval` settings.
+        n_rows: The number of rows, not counting those of a test file.
+        classes: Each row's class index, (n_rows,), by which splits are stratified; None for regression.
+        folds: The column that gives each row's fold, if the user named one.
+        n_test_rows: The number of rows in the test file, or 0. Their positions follow the first `n_rows`.
+        noun: What the description calls a row, such as "image".
+    """
+    given = {
+        "data.test_path": n_test_rows,
+        "eval.fold_column": evaluation.fold_column,
+        "eval.holdout": evaluation.holdout,
+    }
+    chosen = [key for key, value in given.items() if value]
+    if evaluation.folds == "loo":
+        chosen.append("eval.folds=loo")
     if len(chosen) > 1:
         raise ZooError(f"{' and '.join(chosen)} each say which rows to score. Give one of them.")
-    if how.repeats > 1 and chosen and not how.holdout:
+    if evaluation.repeats > 1 and chosen and not evaluation.holdout:
         raise ZooError(f"eval.repeats draws new folds, but {chosen[0]} fixes them. Give one of the two.")
 
     rows = np.arange(n_rows)
     if n_test_rows:
         test = np.arange(n_rows, n_rows + n_test_rows)
         return EvaluationProtocol(f"a test file of {counted(n_test_rows, noun)}", [Split(rows, test)])
-    if how.folds == 0:
+    if evaluation.folds == 0:
         return EvaluationProtocol("not scored", [])
     if folds is not None:
-        return _from_column(folds)
-    if how.folds == "loo":
+        return _protocol_from_column(folds)
+    if evaluation.folds == "loo":
         if n_rows > MOST_LOO_ROWS:
             raise ZooError(f"Leave-one-out is for up to {MOST_LOO_ROWS:,} rows; use eval.folds=10 instead.")
         splits = [Split(np.delete(rows, row), rows[[row]], int(row)) for row in rows]
         return EvaluationProtocol("leave-one-out cross-validation", splits)
 
-    rng = np.random.default_rng(how.seed)
-    orders = [shuffled(n_rows, classes, rng) for _ in range(how.repeats)]
+    rng = np.random.default_rng(evaluation.seed)
+    orders = [shuffled(n_rows, classes, rng) for _ in range(evaluation.repeats)]
     stratified = "" if classes is None else "stratified "
-    repeated = f", repeated {how.repeats} times" if how.repeats > 1 else ""
-    if how.holdout:
-        if how.holdout >= n_rows:
-            raise ZooError(f"eval.holdout={how.holdout:g} would leave none of the {n_rows} rows to train on.")
-        share = how.holdout if how.holdout < 1 else how.holdout / n_rows
+    repeated = f", repeated {evaluation.repeats} times" if evaluation.repeats > 1 else ""
+    if evaluation.holdout:
+        if evaluation.holdout >= n_rows:
+            raise ZooError(
+                f"eval.holdout={evaluation.holdout:g} would leave none of the {n_rows} rows to train on."
+            )
+        share = evaluation.holdout if evaluation.holdout < 1 else evaluation.holdout / n_rows
         splits = [Split(*take_share(order, share), 0, repeat) for repeat, order in enumerate(orders)]
         return EvaluationProtocol(
             f"a {stratified}hold-out of {counted(len(splits[0].test), noun)}{repeated}", splits
         )
-    k = int(how.folds)
+    k = int(evaluation.folds)
     if k == 1:
         raise ZooError("eval.folds must be 2 or more. For a single split, set eval.holdout=0.2.")
     if k > n_rows:
@@ -94,30 +121,35 @@ def make_protocol(
     return EvaluationProtocol(f"{stratified}{k}-fold cross-validation{repeated}", splits)
 
 
-def ordered_protocol(how: Evaluation, groups: np.ndarray) -> EvaluationProtocol:
-    """For rows in order within their sequences. Neighbours are alike, so a random split would flatter.
+def ordered_protocol(evaluation: Evaluation, groups: np.ndarray) -> EvaluationProtocol:
+    """Return splits for rows that lie in order, one sequence after another.
 
-    Whole sequences are held out if there are enough; otherwise each fold scores a later stretch of them all.
+    `groups` (rows,) gives each row's sequence. Neighbouring rows are alike, so a random split would flatter
+    the model. Whole sequences are held out if there are enough of them; otherwise each fold scores a later
+    stretch of every sequence.
     """
     names, groups = np.unique(groups, return_inverse=True)
-    if len(names) >= (how.folds if isinstance(how.folds, int) and not how.holdout else 5):
-        by_group = make_protocol(how, len(names), None, None, 0, "sequence")
-        for split in by_group.splits:
-            split.train, split.test = (
-                np.flatnonzero(np.isin(groups, own)) for own in (split.train, split.test)
-            )
+    fewest_sequences = evaluation.folds if isinstance(evaluation.folds, int) and not evaluation.holdout else 5
+    if len(names) >= fewest_sequences:
+        by_sequence = make_protocol(evaluation, len(names), None, None, 0, "sequence")
+        for split in by_sequence.splits:
+            split.train = np.flatnonzero(np.isin(groups, split.train))
+            split.test = np.flatnonzero(np.isin(groups, split.test))
         return EvaluationProtocol(
-            f"{by_group.description}, with each sequence kept together", by_group.splits
+            f"{by_sequence.description}, with each sequence kept together", by_sequence.splits
         )
-    if how.folds == "loo" or how.repeats > 1:
+    if evaluation.folds == "loo" or evaluation.repeats > 1:
         raise ZooError(
             "These rows are scored in time order, which allows neither eval.folds=loo nor eval.repeats."
         )
-    age = (np.arange(len(groups)) - np.searchsorted(groups, groups) + 0.5) / np.bincount(groups)[groups]
-    share = how.holdout and (how.holdout if how.holdout < 1 else how.holdout / len(groups))
-    edges = [1 - share, 1] if share else np.linspace(0.5, 1, how.folds + 1).tolist()
+    step_in_sequence = np.arange(len(groups)) - np.searchsorted(groups, groups)
+    progress = (step_in_sequence + 0.5) / np.bincount(groups)[groups]  # from 0 to 1 along each sequence
+    share = evaluation.holdout and (
+        evaluation.holdout if evaluation.holdout < 1 else evaluation.holdout / len(groups)
+    )
+    edges = [1 - share, 1] if share else np.linspace(0.5, 1, evaluation.folds + 1).tolist()
     splits = [
-        Split(np.flatnonzero(age < start), np.flatnonzero((age >= start) & (age < end)), fold)
+        Split(np.flatnonzero(progress < start), np.flatnonzero((progress >= start) & (progress < end)), fold)
         for fold, (start, end) in enumerate(pairwise(edges))
     ]
     splits = [split for split in splits if len(split.test)]
@@ -127,7 +159,8 @@ def ordered_protocol(how: Evaluation, groups: np.ndarray) -> EvaluationProtocol:
     )
 
 
-def _from_column(folds: pd.Series) -> EvaluationProtocol:
+def _protocol_from_column(folds: pd.Series) -> EvaluationProtocol:
+    """Return a split for each value of the fold column, or only one if its values are "train" and "test"."""
     if folds.isna().any():
         raise ZooError(f"The fold column {folds.name!r} is blank in row {folds.index[folds.isna()][0]}.")
     if folds.nunique() < 2:
@@ -143,10 +176,16 @@ def _from_column(folds: pd.Series) -> EvaluationProtocol:
 
 
 def fewer_labels(rows: np.ndarray, classes: np.ndarray | None, size: int | None, seed: int) -> np.ndarray:
-    """`size` of the rows. Each class gets one, and then its share."""
+    """Return a random subset of `size` of the `rows`, or all of them if there is no `size`.
+
+    Each class gets one row first, and then rows in proportion to how common it is.
+    """
     if not size or size >= len(rows):
         return rows
     order = np.random.default_rng(seed).permutation(len(rows))
-    groups = pd.Series(0 if classes is None else classes[order], range(len(rows)))
-    turn = groups.groupby(groups).cumcount() / groups.map(groups.value_counts())
-    return np.sort(rows[order[np.argsort(turn.to_numpy(), kind="stable")[:size]]])
+    shuffled_classes = pd.Series(0 if classes is None else classes[order], range(len(rows)))
+    # A row's rank within its class, as a share of the class. The first of each class has 0.
+    relative_rank = shuffled_classes.groupby(shuffled_classes).cumcount() / shuffled_classes.map(
+        shuffled_classes.value_counts()
+    )
+    return np.sort(rows[order[np.argsort(relative_rank.to_numpy(), kind="stable")[:size]]])

@@ -1,4 +1,4 @@
-"""A row that adds up others is no observation, and it would wreck every score."""
+"""Finding rows of totals. Such a row is not an observation, and it would wreck every score."""
 
 import numpy as np
 import pandas as pd
@@ -9,52 +9,75 @@ from zoo.io.table import Table
 
 SUMS = "(?:sub)?totals?|totale|totaal|sum|summe|gesamt|ergebnis"
 LABEL = rf"(?i)\s*(?:(?:.* )?(?:{SUMS})|(?:{SUMS}) .*|(?:.* )?(?:average|mean|count)):?\s*"
-FEWEST_PARTS, MOST_LOOKED_AT = 3, 200
+FEWEST_PARTS = 3  # how many non-zero values a sum must add up
+MOST_LOOKED_AT = 200  # how many labelled rows are examined
 
 
 def refuse_totals_row(table: Table, schema: Schema, id: str | None = None) -> None:
-    """`id` is the column that tells series apart: one of those may well be the others' total."""
+    """Raise a `ZooError` if a row of the table sums up other rows.
+
+    `id` is the column that tells series apart. Its labels are ignored, since one series may well be the total
+    of the others.
+    """
     columns = [column for column in [*schema.inputs, *schema.targets] if column.kind == "number"]
     if len(table) < 5 or not columns:
         return
     names = match_columns(columns, table)
     values = np.column_stack([column.read(table, names[column.name]) for column in columns])
-    found = _unlabelled_totals(values)
+    totals = _unlabelled_totals(values)
     for name in table.frame.columns.difference([*names.values(), id or ""]):
-        if not pd.api.types.is_numeric_dtype(cells := table.frame[name]):
-            found = found or _labelled_totals(values, cells.astype("string"))
-    if found:
-        row, more = table.frame.index[found[0]], " and any others like it" * (len(found) > 1)
+        cells = table.frame[name]
+        if not pd.api.types.is_numeric_dtype(cells):
+            totals = totals or _labelled_totals(values, cells.astype("string"))
+    if totals:
+        row = table.frame.index[totals[0]]
+        more = " and any others like it" if len(totals) > 1 else ""
         raise ZooError(f"Row {row} of {table.name} sums up other rows. Remove it{more}.")
 
 
 def _unlabelled_totals(values: np.ndarray) -> list[int]:
-    """A first or last row that is the sum of all the others, in most of its cells."""
-    ends = {0: values[1:], len(values) - 1: values[:-1]}
-    return [row for row, others in ends.items() if _mostly(_sums(values[row], others, fewest=4), values[row])]
+    """Return the position of the first or last row if most of its cells are the sum of all other rows."""
+    others_by_row = {0: values[1:], len(values) - 1: values[:-1]}
+    return [
+        row
+        for row, others in others_by_row.items()
+        if _in_most_cells(_is_sum_of(values[row], others, fewest=4), values[row])
+    ]
 
 
 def _labelled_totals(values: np.ndarray, cells: pd.Series) -> list[int]:
-    """Rows with a label such as "North total" that sum up the rows above them, those below, or all."""
+    """Return the positions of the rows that have a label such as "North total" and sum up other rows.
+
+    Such a row may sum up the group above it, the group below it, or all the unlabelled rows. `values` is
+    (rows, numeric columns), and `cells` is the text column in which labels are looked for.
+    """
     labelled = np.flatnonzero(cells.str.fullmatch(LABEL, na=False))
     if not len(labelled):
         return []
-    edges, plain = [-1, *labelled, len(values)], np.delete(values, labelled, 0)
-    counts, means, is_summary = cells.iloc[labelled].value_counts(), pd.DataFrame(plain).mean(), []
+    edges = [-1, *labelled, len(values)]
+    unlabelled = np.delete(values, labelled, 0)
+    means = pd.DataFrame(unlabelled).mean()
+    label_counts = cells.iloc[labelled].value_counts()
+    is_summary = []
     for before, row, after in zip(edges, labelled[:MOST_LOOKED_AT], edges[2:], strict=False):
-        own, groups = values[row], [values[before + 1 : row], values[row + 1 : after]]
-        is_summary.append(any(_mostly(_sums(own, group), own) for group in groups))
-        if len(labelled) <= MOST_LOOKED_AT and counts[cells.iloc[row]] == 1:  # "Average" is also a grade
-            is_summary[-1] |= (_sums(own, plain) | np.isclose(own, means, rtol=1e-3)).any()
+        candidate = values[row]
+        groups = [values[before + 1 : row], values[row + 1 : after]]
+        is_summary.append(any(_in_most_cells(_is_sum_of(candidate, group), candidate) for group in groups))
+        # A summary of all rows has a label that occurs once: "Average" is also a grade.
+        if len(labelled) <= MOST_LOOKED_AT and label_counts[cells.iloc[row]] == 1:
+            is_summary[-1] |= (
+                _is_sum_of(candidate, unlabelled) | np.isclose(candidate, means, rtol=1e-3)
+            ).any()
     # Where the label is an ordinary category, a few of its rows will add up by chance.
-    is_common = 2 * sum(is_summary) >= len(is_summary) or len(is_summary) <= 4
-    return labelled[:MOST_LOOKED_AT][is_summary].tolist() if is_common else []
+    is_beyond_chance = 2 * sum(is_summary) >= len(is_summary) or len(is_summary) <= 4
+    return labelled[:MOST_LOOKED_AT][is_summary].tolist() if is_beyond_chance else []
 
 
-def _sums(row: np.ndarray, group: np.ndarray, fewest: int = FEWEST_PARTS) -> np.ndarray:
-    """Whether each of the row's cells is the sum of the group's."""
+def _is_sum_of(row: np.ndarray, group: np.ndarray, fewest: int = FEWEST_PARTS) -> np.ndarray:
+    """Return whether each cell of `row` is the sum of at least `fewest` non-zero values in `group`."""
     return np.isclose(row, np.nansum(group, 0), rtol=1e-4) & ((np.abs(group) > 0).sum(0) >= fewest)
 
 
-def _mostly(holds: np.ndarray, row: np.ndarray) -> bool:
+def _in_most_cells(holds: np.ndarray, row: np.ndarray) -> bool:
+    """Return whether the mask `holds` is true for more than half of the row's cells that have a value."""
     return bool(2 * holds.sum() > np.isfinite(row).sum())

@@ -1,5 +1,6 @@
 """The statistics of a confusion table, as R's caret defines them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,21 +11,33 @@ from zoo.evaluation.scores import exact_interval
 
 
 def confusion_table(held_out: HeldOut) -> np.ndarray:
-    """The model's counts, as (predicted, observed)."""
+    """Count the model's predictions in a table (predicted class, observed class)."""
     table = np.zeros((len(held_out.schema.labels),) * 2)
     np.add.at(table, (held_out.predicted["model"].argmax(1), held_out.classes), 1)
     return table
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def confusion_statistics(table: np.ndarray, labels: list[Any], positive: int) -> dict[str, Any]:
-    """`table` is (predicted, observed). Two classes are described by the positive one; more, each in turn."""
-    total, hits, observed, predicted = table.sum(), np.diag(table), table.sum(0), table.sum(1)
-    right, no_information = hits.sum(), observed.max() / total
-    as_many_by_luck = betainc(right, total - right + 1, no_information) if right else 1  # a binomial tail
-    by_chance = observed @ predicted / total**2
+def confusion_statistics(table: np.ndarray, labels: Sequence[object], positive: int) -> dict[str, Any]:
+    """Return the statistics of a confusion table, ready to be written as JSON.
+
+    Args:
+        table: The counts, (predicted class, observed class).
+        labels: The name of each class.
+        positive: With two classes, the index of the one that `by_class` describes. With more, it describes
+            each class in turn.
+    """
+    total = table.sum()
+    hits = np.diag(table)
+    observed, predicted = table.sum(0), table.sum(1)
+    n_correct = hits.sum()
+    no_information_rate = observed.max() / total  # the accuracy of always guessing the commonest class
+    # A binomial tail: the probability that guessing at that rate gets at least as many right.
+    p_value = betainc(n_correct, total - n_correct + 1, no_information_rate) if n_correct else 1
+    chance_accuracy = observed @ predicted / total**2
     true_negatives = total - observed - predicted + hits
-    sensitivity, specificity = hits / observed, true_negatives / (total - observed)
+    sensitivity = hits / observed
+    specificity = true_negatives / (total - observed)
     by_class = {
         "sensitivity": sensitivity,
         "specificity": specificity,
@@ -39,17 +52,22 @@ def confusion_statistics(table: np.ndarray, labels: list[Any], positive: int) ->
     return {
         "labels": labels,
         "table": [[int(count) if count % 1 == 0 else count for count in row] for row in table.tolist()],
-        "accuracy": exact_interval(right, total)._asdict(),
-        "no_information_rate": float(no_information),
-        "p_accuracy_above_no_information": float(as_many_by_luck),
-        "kappa": float((right / total - by_chance) / (1 - by_chance)),
-        "mcnemar_p": _mcnemar(table),
-        "by_class": {str(labels[k]): {name: float(x[k]) for name, x in by_class.items()} for k in classes},
+        "accuracy": exact_interval(n_correct, total)._asdict(),
+        "no_information_rate": float(no_information_rate),
+        "p_accuracy_above_no_information": float(p_value),
+        "kappa": float((n_correct / total - chance_accuracy) / (1 - chance_accuracy)),
+        "mcnemar_p": _mcnemar_p_value(table),
+        "by_class": {
+            str(labels[k]): {name: float(values[k]) for name, values in by_class.items()} for k in classes
+        },
     }
 
 
-def _mcnemar(table: np.ndarray) -> float:
-    """Whether the mistakes lean one way: continuity-corrected for two classes, Bowker's test for more."""
+def _mcnemar_p_value(table: np.ndarray) -> float:
+    """Return the p-value of the test that mistakes between two classes are as common one way as the other.
+
+    This is McNemar's test with continuity correction for two classes, and Bowker's test for more.
+    """
     pairs = np.triu_indices(len(table), 1)
     gap = np.abs(table - table.T)[pairs]
     gap = np.maximum(gap - 1, 0) if len(table) == 2 else gap

@@ -10,9 +10,11 @@ from zoo.data.schema import Schema
 
 @dataclass
 class HeldOut:
+    """The held-out predictions of the model and the baselines from all folds, with the true values."""
+
     schema: Schema
     index: pd.DataFrame  # for each prediction: `row` and `fold`, and `repeat` if the folds were repeated
-    observed: np.ndarray  # (predictions, targets): numbers, or class codes
+    observed: np.ndarray  # (predictions, targets): numbers, or class indices
     predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
     false_positive_rate: float = 0.05  # at which the detection rate is given
     measures: list[str] | None = None  # with no targets: what the columns of `predicted` hold
@@ -23,21 +25,22 @@ class HeldOut:
 
     @property
     def classes(self) -> np.ndarray:
+        """The observed class index of each prediction, (predictions,)."""
         return self.observed[:, 0].astype(int)
 
     def frame(self) -> pd.DataFrame:
-        """The model's predictions beside the truth, in the order of the file."""
+        """Return the model's predictions beside the observed values, in the order of the file's rows."""
         schema = self.schema
-        own = self.predicted["model"]
+        predicted = self.predicted["model"]
         if self.measures:
-            parts = [pd.DataFrame(own, columns=self.measures)]
+            parts = [pd.DataFrame(predicted, columns=self.measures)]
         else:
             observed = np.array(schema.labels)[self.classes] if schema.labels else self.observed
             parts = [
                 pd.DataFrame(observed, columns=schema.output_names("observed")),
-                schema.prediction_frame(own),
+                schema.prediction_frame(predicted),
             ]
         frame = pd.concat([self.index, *parts], axis=1)
         if self.times is not None:
-            return frame  # forecast by forecast
+            return frame  # forecasts stay in the order in which they were made
         return frame.sort_values(["repeat", "row"] if "repeat" in frame else "row", ignore_index=True)

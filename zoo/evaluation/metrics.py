@@ -1,6 +1,8 @@
-"""Metrics as functions of row weights, so that one pass gives them for many bootstrap samples.
+"""Metrics as functions of row weights, so that one pass computes them for many bootstrap samples.
 
-Each takes `weights` (samples, rows) and gives arrays (samples,). A metric that is undefined is NaN.
+Each class here is built from the predictions, and is then called with `weights` (samples, rows), which say
+how often each sample holds each row. It returns an array (samples,) for each metric, with NaN where the
+metric is undefined.
 """
 
 import numpy as np
@@ -15,7 +17,12 @@ SMALLEST_PROBABILITY = 1e-15
 
 
 class MeanMetrics:
-    """The means of what was measured on each row: `values` (rows, names)."""
+    """The means of quantities that were measured on each row, such as its reconstruction error.
+
+    Args:
+        values: The measurements, (rows, quantities).
+        names: The name of each quantity.
+    """
 
     def __init__(self, values: np.ndarray, names: list[str]) -> None:
         self.values, self.names = values, names
@@ -25,45 +32,74 @@ class MeanMetrics:
 
 
 class RegressionMetrics:
-    """With several targets, each has its own `rmse_NAME` and so on, and the plain names average them."""
+    """RMSE, MAE and R².
+
+    With several targets, each also has its own `rmse_NAME` and so on, and the plain names average over them.
+
+    Args:
+        observed: The true values, (rows, targets).
+        predicted: The predictions, (rows, targets).
+        names: The name of each target.
+    """
 
     def __init__(self, observed: np.ndarray, predicted: np.ndarray, names: list[str]) -> None:
-        self.errors, self.names = predicted - observed, names
+        self.names = names
+        self.errors = predicted - observed
         self.observed = observed - observed.mean(0)  # centred, or a large offset would swamp the variance
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         shares = weights / weights.sum(1, keepdims=True)
-        mse, mae = shares @ self.errors**2, shares @ np.abs(self.errors)
-        squares = shares @ self.observed**2
-        variance = squares - (shares @ self.observed) ** 2
-        r2 = 1 - mse / np.where(variance > 1e-12 * squares, variance, np.nan)
+        mse = shares @ self.errors**2
+        mae = shares @ np.abs(self.errors)
+        mean_square = shares @ self.observed**2
+        variance = mean_square - (shares @ self.observed) ** 2
+        r2 = 1 - mse / np.where(variance > 1e-12 * mean_square, variance, np.nan)
         metrics = {"rmse": np.sqrt(mse.mean(1)), "mae": mae.mean(1), "r2": r2.mean(1)}
-        for i, name in enumerate(self.names if len(self.names) > 1 else []):
+        if len(self.names) < 2:
+            return metrics
+        for i, name in enumerate(self.names):
             metrics |= {f"rmse_{name}": np.sqrt(mse[:, i]), f"mae_{name}": mae[:, i], f"r2_{name}": r2[:, i]}
         return metrics
 
 
 class ForecastMetrics(RegressionMetrics):
-    """MASE in place of R², which a trend or a season makes flattering. A constant history has no MASE."""
+    """RMSE, MAE and the mean absolute scaled error (MASE).
+
+    MASE takes the place of R², which a trend or a season makes flattering. `scales` (rows, targets) is what
+    each error is divided by. It is not finite for a constant history, which therefore has no MASE.
+    """
 
     def __init__(
         self, observed: np.ndarray, predicted: np.ndarray, names: list[str], scales: np.ndarray
     ) -> None:
         super().__init__(observed, predicted, names)
-        self.scaled, self.has_scale = np.nan_to_num(np.abs(self.errors) / scales), np.isfinite(scales)
+        self.scaled_errors = np.nan_to_num(np.abs(self.errors) / scales)
+        self.has_scale = np.isfinite(scales)
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        totals, counts = weights @ self.scaled, weights @ self.has_scale
-        mase = {"r2": totals.sum(1) / counts.sum(1)}
-        mase |= {f"r2_{name}": totals[:, i] / counts[:, i] for i, name in enumerate(self.names)}
-        return {
-            "mase" + name[2:] if name in mase else name: mase.get(name, values)
-            for name, values in super().__call__(weights).items()
-        }
+        totals = weights @ self.scaled_errors
+        counts = weights @ self.has_scale
+        # Each R² is replaced where it stands, so that the metrics keep their order.
+        replacements = {"r2": ("mase", totals.sum(1) / counts.sum(1))}
+        for i, name in enumerate(self.names):
+            replacements[f"r2_{name}"] = (f"mase_{name}", totals[:, i] / counts[:, i])
+        metrics = super().__call__(weights)
+        return dict(replacements.get(name, (name, values)) for name, values in metrics.items())
 
 
 class ClassMetrics:
-    """With two classes, precision, recall and F1 are the positive class's; with more, the classes' mean."""
+    """The metrics in `FOR_CLASSES` and, with two classes, those in `FOR_TWO_CLASSES`.
+
+    With two classes, precision, recall and F1 are those of the positive class. With more, they are the mean
+    over the classes.
+
+    Args:
+        observed: Each row's true class index, (rows,).
+        probabilities: The predicted probabilities, (rows, classes).
+        positive: The index of the positive class, if there are two.
+        false_positive_rate: The rate at which `detection_at_fpr` is read from the ROC curve.
+        ranks: Whether the probabilities rank the rows. If not, all rows tie, and the AUC is 0.5.
+    """
 
     def __init__(
         self,
@@ -76,18 +112,23 @@ class ClassMetrics:
         self.false_positive_rate = false_positive_rate
         n_rows, n_classes = probabilities.shape
         predicted = probabilities.argmax(1)
-        self.observed, self.is_binary = observed, n_classes == 2
+        self.observed = observed
+        self.is_binary = n_classes == 2
         self.classes = [positive] if self.is_binary else list(range(n_classes))
-        self.surprise = -np.log(probabilities[np.arange(n_rows), observed].clip(SMALLEST_PROBABILITY))
+        self.log_losses = -np.log(probabilities[np.arange(n_rows), observed].clip(SMALLEST_PROBABILITY))
         self.is_observed = _indicator(observed, n_classes)
         self.is_predicted = _indicator(predicted, n_classes)
         self.is_hit = self.is_observed * self.is_predicted
         scores = probabilities if ranks else np.zeros_like(probabilities)
+        # For each class, (rows, thresholds): the rows that share each distinct score, from the highest down.
         self.ties = [_indicator(np.unique(-scores[:, k], return_inverse=True)[1]) for k in self.classes]
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        hits, observed, predicted = (weights @ x for x in (self.is_hit, self.is_observed, self.is_predicted))
-        total, is_present = weights.sum(1), observed > 0
+        hits = weights @ self.is_hit  # like the next two, a count (samples, classes)
+        observed = weights @ self.is_observed
+        predicted = weights @ self.is_predicted
+        total = weights.sum(1)
+        is_present = observed > 0
 
         def over_classes(values: np.ndarray) -> np.ndarray:
             if self.is_binary:
@@ -96,58 +137,75 @@ class ClassMetrics:
 
         areas = []
         for i in range(len(self.classes)):
-            false, true = self.roc(weights, i)
-            areas.append(np.trapezoid(true, false))
-        accuracy, by_chance = hits.sum(1) / total, (observed * predicted).sum(1) / total**2
+            fpr, tpr = self.roc(weights, i)
+            areas.append(np.trapezoid(tpr, fpr))
+        accuracy = hits.sum(1) / total
+        chance_accuracy = (observed * predicted).sum(1) / total**2
         metrics = {
             "accuracy": accuracy,
-            "log_loss": weights @ self.surprise / total,
+            "log_loss": weights @ self.log_losses / total,
             "auc": np.nansum(areas, 0) / np.isfinite(areas).sum(0),
             "precision": over_classes(hits / predicted),
             "recall": over_classes(hits / observed),
             "f1": over_classes(2 * hits / (observed + predicted)),
             "balanced_accuracy": np.nansum(hits / observed, 1) / is_present.sum(1),
-            "kappa": (accuracy - by_chance) / (1 - by_chance),
+            "kappa": (accuracy - chance_accuracy) / (1 - chance_accuracy),
         }
         if self.is_binary:
             metrics |= {
-                name: part / whole for name, (part, whole) in self._rates(hits, observed, predicted).items()
+                name: successes / trials
+                for name, (successes, trials) in self._rates(hits, observed, predicted).items()
             }
-            metrics["equal_error_rate"] = _equal_error_rate(false, true)
-            allowed = false <= self.false_positive_rate + 1e-12
-            metrics["detection_at_fpr"] = np.where(np.isnan(false), np.nan, true * allowed).max(1)
+            metrics["equal_error_rate"] = _equal_error_rate(fpr, tpr)
+            is_allowed = fpr <= self.false_positive_rate + 1e-12
+            metrics["detection_at_fpr"] = np.where(np.isnan(fpr), np.nan, tpr * is_allowed).max(1)
         return metrics
 
     def roc(self, weights: np.ndarray, i: int = 0) -> tuple[np.ndarray, np.ndarray]:
-        """False- and true-positive rates of `classes[i]`, each (samples, thresholds), from 0 to 1."""
+        """Return the ROC curve of `classes[i]` against the rest.
+
+        It is the false-positive and the true-positive rates, each (samples, thresholds) and rising from 0 to
+        1.
+        """
         is_positive = self.observed == self.classes[i]
-        counts = [((weights * side) @ self.ties[i]).cumsum(1) for side in (~is_positive, is_positive)]
-        false, true = (np.pad(count, ((0, 0), (1, 0))) / count[:, -1:] for count in counts)
-        return false, true
+        counts = [
+            ((weights * is_counted) @ self.ties[i]).cumsum(1) for is_counted in (~is_positive, is_positive)
+        ]
+        fpr, tpr = (np.pad(count, ((0, 0), (1, 0))) / count[:, -1:] for count in counts)
+        return fpr, tpr
 
     def proportions(self) -> dict[str, tuple[float, float]]:
-        """(successes, trials) of each metric that is a plain proportion, and so has an exact interval."""
-        hits, observed, predicted = (x.sum(0) for x in (self.is_hit, self.is_observed, self.is_predicted))
+        """Return (successes, trials) for each metric that is a proportion, and so has an exact interval."""
+        hits, observed, predicted = (
+            indicator.sum(0) for indicator in (self.is_hit, self.is_observed, self.is_predicted)
+        )
         rates = self._rates(hits, observed, predicted) if self.is_binary else {}
-        return {"accuracy": (hits.sum(), observed.sum()), **rates}
+        counts = {"accuracy": (hits.sum(), observed.sum()), **rates}
+        return {name: (float(successes), float(trials)) for name, (successes, trials) in counts.items()}
 
-    def _rates(self, hits: np.ndarray, observed: np.ndarray, predicted: np.ndarray) -> dict[str, tuple]:
-        """With two classes, (part, whole) of each rate, from counts (..., classes)."""
-        yes, no = (..., self.classes[0]), (..., 1 - self.classes[0])
-        rates = {"sensitivity": (hits[yes], observed[yes]), "specificity": (hits[no], observed[no])}
-        rates |= {"ppv": (hits[yes], predicted[yes]), "npv": (hits[no], predicted[no])}
+    def _rates(
+        self, hits: np.ndarray, observed: np.ndarray, predicted: np.ndarray
+    ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        """Return (successes, trials) for each rate of a two-class problem, from counts (..., classes)."""
+        positive, negative = (..., self.classes[0]), (..., 1 - self.classes[0])
+        rates = {
+            "sensitivity": (hits[positive], observed[positive]),
+            "specificity": (hits[negative], observed[negative]),
+        }
+        rates |= {"ppv": (hits[positive], predicted[positive]), "npv": (hits[negative], predicted[negative])}
         return rates | {"recall": rates["sensitivity"], "precision": rates["ppv"]}
 
 
-def _equal_error_rate(false: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """Where the ROC curve, drawn with straight lines, has as many misses as false alarms."""
-    excess = false - (1 - true)  # rises from -1 to 1
-    samples, after = np.arange(len(false)), (excess >= 0).argmax(1)
-    left, right = (samples, after - 1), (samples, after)
-    return false[left] + (false[right] - false[left]) * excess[left] / (excess[left] - excess[right])
+def _equal_error_rate(fpr: np.ndarray, tpr: np.ndarray) -> np.ndarray:
+    """Return the rate at which misses equal false alarms, on the ROC curve drawn with straight lines."""
+    excess = fpr - (1 - tpr)  # rises from -1 to 1
+    samples = np.arange(len(fpr))
+    crossing = (excess >= 0).argmax(1)
+    left, right = (samples, crossing - 1), (samples, crossing)
+    return fpr[left] + (fpr[right] - fpr[left]) * excess[left] / (excess[left] - excess[right])
 
 
-def _indicator(codes: np.ndarray, width: int | None = None) -> sparse.csc_array:
-    """(rows, width), with a 1 at each row's code."""
-    entries = (np.ones(len(codes)), (np.arange(len(codes)), codes))
-    return sparse.csc_array(entries, shape=(len(codes), width or codes.max() + 1))
+def _indicator(indices: np.ndarray, width: int | None = None) -> sparse.csc_array:
+    """Return a sparse one-hot matrix (rows, width), with a 1 in each row at that row's index."""
+    entries = (np.ones(len(indices)), (np.arange(len(indices)), indices))
+    return sparse.csc_array(entries, shape=(len(indices), width or indices.max() + 1))

@@ -1,5 +1,6 @@
 """Scores with 95% intervals, and the paired comparison of the model with each baseline."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,6 +28,8 @@ Outcome = Literal["better", "worse", "too close to call"]
 
 
 class Interval(NamedTuple):
+    """A score with the ends of its 95% confidence interval."""
+
     value: float
     low: float
     high: float
@@ -34,32 +37,44 @@ class Interval(NamedTuple):
 
 @dataclass
 class Comparison:
+    """How the model fares against one baseline on the same rows."""
+
     difference: Interval  # the model's score minus the baseline's
     outcome: Outcome
 
 
 @dataclass
 class Scores:
-    table: dict[str, dict[str, Interval]]  # by who, then by metric
-    metric: str  # the one compared
+    """Every metric of the model and the baselines, and the model's comparison with each baseline."""
+
+    table: dict[str, dict[str, Interval]]  # by "model" or a baseline's name, then by metric
+    metric: str  # the metric that the comparisons use
     comparisons: dict[str, Comparison]  # by baseline
 
 
 def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabilities: bool) -> str:
-    """The user's choice, or the metric that best tells such models apart.
+    """Return the metric by which the model is compared with the baselines.
 
-    Log loss is for models trained to give probabilities; class weights shift those on purpose.
+    It is the user's `chosen` metric, or else the one that best tells such models apart. Log loss is for
+    models that are trained to give `probabilities`, but not with `weighted` classes, which shift the
+    probabilities on purpose.
     """
     if chosen:
-        valid = FOR_CLASSES + FOR_TWO_CLASSES * (len(schema.labels) == 2) if schema.labels else FOR_NUMBERS
-        return choose("eval.metric", chosen, dict(zip(valid, valid, strict=True)))
-    if schema.labels:
-        return "balanced_accuracy" if weighted else "log_loss" if probabilities else "accuracy"
-    return "rmse" if len(schema.targets) == 1 else "r2"  # only R² weighs targets in different units alike
+        valid: tuple[str, ...] = FOR_CLASSES if schema.labels else FOR_NUMBERS
+        if len(schema.labels) == 2:
+            valid += FOR_TWO_CLASSES
+        return choose("eval.metric", chosen, {name: name for name in valid})
+    if not schema.labels:
+        return "rmse" if len(schema.targets) == 1 else "r2"  # only R² weighs targets in different units alike
+    if weighted:
+        return "balanced_accuracy"
+    return "log_loss" if probabilities else "accuracy"
 
 
 def metrics_of(held_out: HeldOut, who: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
-    schema, predicted = held_out.schema, held_out.predicted[who]
+    """Return the metrics that suit the predictions of `who`, which is "model" or a baseline's name."""
+    schema = held_out.schema
+    predicted = held_out.predicted[who]
     names = [target.name for target in schema.targets]
     if held_out.measures:
         return MeanMetrics(predicted, held_out.measures)
@@ -67,7 +82,8 @@ def metrics_of(held_out: HeldOut, who: str) -> MeanMetrics | RegressionMetrics |
         return ForecastMetrics(held_out.observed, predicted, names, held_out.scales)
     if not schema.labels:
         return RegressionMetrics(held_out.observed, predicted, names)
-    # A constant differs a little between folds, against the held-out share; as a ranking that is an artefact.
+    # The constant baseline differs a little between folds, and is lowest where a class is held out most.
+    # Ranking rows by it would be an artefact.
     return ClassMetrics(
         held_out.classes, predicted, schema.positive, held_out.false_positive_rate, ranks=who != "constant"
     )
@@ -75,37 +91,56 @@ def metrics_of(held_out: HeldOut, who: str) -> MeanMetrics | RegressionMetrics |
 
 @np.errstate(divide="ignore", invalid="ignore")
 def score(held_out: HeldOut, metric: str) -> Scores:
-    """Pool the predictions, and resample their rows for intervals. Every scorer gets the same samples."""
-    rows = np.unique(
-        held_out.index["row"] if held_out.times is None else held_out.times, return_inverse=True
-    )[1]
-    scorers = {who: metrics_of(held_out, who) for who in held_out.predicted}
-    draws: dict[str, dict[str, list[np.ndarray]]] = {who: defaultdict(list) for who in scorers}
-    for weights in _bootstrap(rows, held_out.block, cost=len(rows) * max(1, len(held_out.schema.labels) - 1)):
-        for who, scorer in scorers.items():
-            for name, values in scorer(weights).items():
-                draws[who][name].append(values)
-    samples = {who: {name: np.concatenate(parts) for name, parts in draws[who].items()} for who in scorers}
+    """Score the model and the baselines on their held-out predictions, and compare them by `metric`.
 
-    table = {who: {name: _interval(values) for name, values in samples[who].items()} for who in scorers}
+    The predictions of all folds are pooled. Intervals come from resampling the rows, with the same samples
+    for the model and every baseline, so that the comparisons are paired. A proportion gets an exact interval
+    instead.
+    """
+    row_keys = held_out.index["row"] if held_out.times is None else held_out.times
+    _, rows = np.unique(row_keys, return_inverse=True)
+    scorers = {name: metrics_of(held_out, name) for name in held_out.predicted}
+    draws: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
+    cost = len(rows) * max(1, len(held_out.schema.labels) - 1)
+    for weights in _bootstrap(rows, held_out.block, cost):
+        for name, scorer in scorers.items():
+            for metric_name, values in scorer(weights).items():
+                draws[name][metric_name].append(values)
+    samples = {
+        name: {metric_name: np.concatenate(parts) for metric_name, parts in draws[name].items()}
+        for name in scorers
+    }
+
+    table = {
+        name: {metric_name: _interval(values) for metric_name, values in samples[name].items()}
+        for name in scorers
+    }
     repeats = len(rows) / (rows.max() + 1)  # a row counts once, however often it was predicted
-    for who, scorer in scorers.items():
+    for name, scorer in scorers.items():
         if isinstance(scorer, ClassMetrics):
-            for name, (successes, trials) in scorer.proportions().items():
-                table[who][name] = exact_interval(successes / repeats, trials / repeats)
+            for metric_name, (successes, trials) in scorer.proportions().items():
+                table[name][metric_name] = exact_interval(successes / repeats, trials / repeats)
 
-    comparisons = {}
-    for who in [who for who in scorers if who != "model"]:
-        difference = _interval(samples["model"][metric] - samples[who][metric])
-        outcome: Outcome = "too close to call"
-        if difference.low > 0 or difference.high < 0:
-            outcome = "better" if (difference.high < 0) == (metric in LOWER_IS_BETTER) else "worse"
-        comparisons[who] = Comparison(difference, outcome)
+    comparisons = {
+        baseline: _compare(samples["model"][metric] - samples[baseline][metric], metric)
+        for baseline in scorers
+        if baseline != "model"
+    }
     return Scores(table, metric, comparisons)
 
 
+def _compare(differences: np.ndarray, metric: str) -> Comparison:
+    """Judge the model's score minus a baseline's. It is decided only if its interval excludes zero."""
+    difference = _interval(differences)
+    outcome: Outcome = "too close to call"
+    if difference.low > 0 or difference.high < 0:
+        is_lower = difference.high < 0
+        outcome = "better" if is_lower == (metric in LOWER_IS_BETTER) else "worse"
+    return Comparison(difference, outcome)
+
+
 def exact_interval(successes: float, trials: float) -> Interval:
-    """Clopper and Pearson's interval for a proportion."""
+    """Return a proportion with its exact 95% interval (Clopper and Pearson)."""
     if not trials:
         return Interval(np.nan, np.nan, np.nan)
     failures = trials - successes
@@ -115,23 +150,31 @@ def exact_interval(successes: float, trials: float) -> Interval:
 
 
 def _bootstrap(rows: np.ndarray, block: int, cost: int) -> Iterator[np.ndarray]:
-    """Weights (samples, predictions): first all ones, then resamples that keep a row's repeats together.
+    """Yield batches of weights (samples, predictions): first all ones, and then bootstrap resamples.
 
-    Rows are drawn in runs of `block`, round a circle (Politis and Romano, 1992).
+    Args:
+        rows: The row that each prediction is for, numbered from 0. A row's predictions are drawn together.
+        block: Rows are drawn in runs of this length, round a circle (Politis and Romano, 1992).
+        cost: The work of scoring one sample. Fewer samples are drawn when it is high.
     """
     yield np.ones((1, len(rows)))
-    n_rows, rng = rows.max() + 1, np.random.default_rng(0)
-    if n_rows >= FEWEST_ROWS:
-        block = min(block, n_rows // 4)
-        n_samples, at_once = int(np.clip(1e7 / cost, 200, 2000)), max(1, 500_000 // len(rows))
-        for start in range(0, n_samples, at_once):
-            firsts = rng.integers(n_rows, size=(min(at_once, n_samples - start), -(-n_rows // block), 1))
-            drawn = ((firsts + np.arange(block)) % n_rows).reshape(len(firsts), -1)[:, :n_rows]
-            yield np.stack([np.bincount(sample, minlength=n_rows) for sample in drawn])[:, rows].astype(float)
+    n_rows = rows.max() + 1
+    if n_rows < FEWEST_ROWS:
+        return
+    rng = np.random.default_rng(0)
+    block = min(block, n_rows // 4)
+    n_blocks = math.ceil(n_rows / block)
+    n_samples = int(np.clip(1e7 / cost, 200, 2000))
+    batch_size = max(1, 500_000 // len(rows))
+    for n_done in range(0, n_samples, batch_size):
+        block_starts = rng.integers(n_rows, size=(min(batch_size, n_samples - n_done), n_blocks, 1))
+        drawn = ((block_starts + np.arange(block)) % n_rows).reshape(len(block_starts), -1)[:, :n_rows]
+        yield np.stack([np.bincount(sample, minlength=n_rows) for sample in drawn])[:, rows].astype(float)
 
 
 def _interval(values: np.ndarray) -> Interval:
-    """The first value is the score itself; the others are its resamples."""
-    value, resamples = values[0], values[1:][np.isfinite(values[1:])]
+    """Return the score `values[0]`, with a 95% interval from its resamples `values[1:]` that includes it."""
+    value = values[0]
+    resamples = values[1:][np.isfinite(values[1:])]
     low, high = np.quantile(resamples, [0.025, 0.975]) if len(resamples) else (np.nan, np.nan)
     return Interval(float(value), float(np.minimum(low, value)), float(np.maximum(high, value)))
