@@ -1,4 +1,4 @@
-"""One series, with its gaps filled from the past."""
+"""The history of one series, and how its gaps are filled from the past."""
 
 from dataclasses import dataclass, replace
 
@@ -13,82 +13,97 @@ from zoo.errors import counted
 
 @dataclass
 class Series:
-    """The targets up to their last value, and the covariates as far beyond it as they are known."""
+    """One series: its targets up to their last value, and its covariates as far as they are known."""
 
     name: str  # its id, if the table holds several
     start: int  # the calendar's step of its first value
     observed: np.ndarray  # (steps, targets), NaN where missing
-    covariates: (
-        np.ndarray
-    )  # (at least as many steps, numbers and then category categories), NaN where missing
-    rows: np.ndarray  # (steps,): 0-based data rows of its file, or -1
+    covariates: np.ndarray  # (steps or more, columns): numbers, then level indices; NaN where missing
+    rows: np.ndarray  # (steps,): each step's data row in the file, from 0, or -1 if it has none
 
     def __len__(self) -> int:
         return len(self.observed)
 
     @property
     def end(self) -> int:
+        """The calendar's step after the last value."""
         return self.start + len(self)
 
     @property
     def floor(self) -> np.ndarray:
-        """For each target: one that has never been negative is not forecast to be."""
+        """The lowest forecast for each target: 0 if it has never been negative, and otherwise -inf."""
         return np.where(np.nanmin(self.observed, 0) >= 0, 0, -np.inf)
 
     def before(self, step: int) -> "Series":
-        """What was known at a forecast origin: earlier values, and the covariates."""
+        """Return what was known at the forecast origin `step`: the earlier values, and all the covariates."""
         kept = slice(max(0, step - self.start))
         return replace(self, observed=self.observed[kept], rows=self.rows[kept])
 
     def since(self, step: int) -> "Series":
+        """Return the part of the series from `step` on."""
         kept = slice(max(0, step - self.start), None)
         return Series(
             self.name, max(step, self.start), self.observed[kept], self.covariates[kept], self.rows[kept]
         )
 
     def after(self, earlier: "Series") -> "Series":
-        """This series, with what an earlier record of it adds before its start and to its covariates."""
+        """Return this series merged with an `earlier` record of it, which supplies what this one lacks."""
         start = min(self.start, earlier.start)
 
-        def joined(name: str, end: int) -> np.ndarray:
-            new, old = (pd.DataFrame(getattr(s, name)).rename(s.start.__add__) for s in (self, earlier))
-            return new.combine_first(old).reindex(range(start, end)).to_numpy(dtype=float)
+        def by_step(values: np.ndarray, first_step: int) -> pd.DataFrame:
+            return pd.DataFrame(values, index=range(first_step, first_step + len(values)))
+
+        def merge(new: np.ndarray, old: np.ndarray, end: int) -> np.ndarray:
+            merged = by_step(new, self.start).combine_first(by_step(old, earlier.start))
+            return merged.reindex(range(start, end)).to_numpy(dtype=float)
 
         end = self.end if len(self) else earlier.end
-        known = max(end, *(series.start + len(series.covariates) for series in (self, earlier)))
+        covariates_end = max(end, *(series.start + len(series.covariates) for series in (self, earlier)))
+        observed = merge(self.observed, earlier.observed, end)
+        covariates = merge(self.covariates, earlier.covariates, covariates_end)
         rows = np.full(end - start, -1)
         rows[self.start - start :][: len(self)] = self.rows
-        return Series(self.name, start, joined("observed", end), joined("covariates", known), rows)
+        return Series(self.name, start, observed, covariates, rows)
 
     def values(self, season: int) -> np.ndarray:
-        """A missing value is the last known one, moved as the series moved a season earlier."""
+        """Return the targets, (steps, targets), with their gaps filled from earlier values.
+
+        A missing value is the last known one, plus the change that the series made over the same steps one
+        `season` earlier. It is kept within the range seen so far.
+        """
         filled = self.observed.copy()
         for column in filled.T:
-            known, is_missing = column.copy(), np.isnan(column)
-            last = np.maximum.accumulate(np.where(is_missing, 0, np.arange(len(column))))
-            low, high = np.fmin.accumulate(known), np.fmax.accumulate(known)
+            is_missing = np.isnan(column)
+            last_known = np.maximum.accumulate(np.where(is_missing, 0, np.arange(len(column))))
+            low, high = np.fmin.accumulate(column), np.fmax.accumulate(column)
             for t in np.flatnonzero(is_missing):
-                move = column[t - season] - column[last[t] - season] if 1 < season <= last[t] else 0
-                column[t] = min(max(column[last[t]] + move, low[t]), high[t])
+                change = (
+                    column[t - season] - column[last_known[t] - season] if 1 < season <= last_known[t] else 0
+                )
+                column[t] = min(max(column[last_known[t]] + change, low[t]), high[t])
         return filled
 
     def inputs(self, schema: Schema, steps: int) -> Rows:
-        """The covariates of its first `steps` steps. A missing one keeps its last value."""
+        """Return the covariates of the first `steps` steps as rows. A missing one keeps its last value."""
         known = pd.DataFrame(self.covariates).reindex(range(steps)).ffill().to_numpy(dtype=float, copy=True)
         numbers, categories = torch.from_numpy(known).tensor_split([len(schema.numeric)], 1)
         return Rows(numbers, categories.nan_to_num(-1).long(), numbers[:, :0])
 
 
-def gap_notes(found: list[Series]) -> list[str]:
-    gaps = sum(int(np.isnan(series.observed).any(1).sum()) for series in found)
-    unknown = sum(int(np.isnan(series.covariates[: len(series)]).any(1).sum()) for series in found)
+def gap_notes(all_series: list[Series]) -> list[str]:
+    """Return notes for the user on how many steps lack a target or a covariate, and what is done then."""
+    n_missing_targets = sum(int(np.isnan(series.observed).any(1).sum()) for series in all_series)
+    n_missing_covariates = sum(
+        int(np.isnan(series.covariates[: len(series)]).any(1).sum()) for series in all_series
+    )
     counts = {
-        "no row or a missing value: filled from earlier values": gaps,
-        "a missing covariate: its last value is kept": unknown,
+        "no row or a missing value: filled from earlier values": n_missing_targets,
+        "a missing covariate: its last value is kept": n_missing_covariates,
     }
     return [f"{counted(count, 'step')} with {what}." for what, count in counts.items() if count]
 
 
-def known_before(found: list[Series], step: int) -> list[Series]:
-    """What was known at an origin, of the series that had begun."""
-    return [own for own in (series.before(step) for series in found) if len(own) > 1]
+def known_before(all_series: list[Series], step: int) -> list[Series]:
+    """Return each series as it was known at the forecast origin `step`, if it had two values by then."""
+    histories = [series.before(step) for series in all_series]
+    return [history for history in histories if len(history) > 1]

@@ -1,4 +1,4 @@
-"""What a network sees of a decomposed series, in training and in forecasting alike."""
+"""Building a network's inputs from a decomposed series, in training and in forecasting alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,29 +13,38 @@ from zoo.series.decomposition import Components
 
 @dataclass
 class Window:
-    """The inputs at each step, and the outputs.
+    """The stretch of a series that a network reads to forecast one step.
 
-    In: for each target, its last `lags` remainders less their level, and how far that level is from the usual
-    one; then the next step's covariates. Out: each target's next remainder less the level.
+    For each target, the inputs are its last `lags` remainders minus their level, and how far that level is
+    from the usual one. The next step's covariates follow. The network's output is each target's next
+    remainder minus the level.
     """
 
     lags: int
-    steps: int | None  # that a recurrent network reads; None for a feed-forward one
+    steps: int | None  # how many steps a recurrent network reads; None for a feed-forward one
     fade: float  # lag k is scaled by k ** -fade, so that weight decay favours the recent ones
 
     @property
     def span(self) -> int:
-        """The values that one forecast looks at."""
+        """The number of past values that one forecast reads."""
         return self.lags + (self.steps or 1) - 1
 
     def width(self, n_targets: int, n_covariates: int) -> int:
+        """Return the number of inputs at one step."""
         return n_targets * (self.lags + 1) + n_covariates
 
     def inputs(self, remainder: Tensor, level: Tensor, pull: Tensor, covariates: Tensor) -> Tensor:
-        """(..., width), or (..., steps, channels) as `Readout` takes them.
+        """Build the network's inputs.
 
-        From remainder (..., span, targets), level (..., steps, targets), pull (..., 1, targets) and
-        covariates (..., steps, coded covariates).
+        Args:
+            remainder: The latest remainders, (..., span, targets).
+            level: The latest levels, (..., steps, targets).
+            pull: Each target's `Components.pull`, (..., 1, targets).
+            covariates: The encoded covariates of the step after each, (..., steps, covariates).
+
+        Returns:
+            (..., width) for a feed-forward network. For a recurrent one, (..., steps, channels) as `Readout`
+                takes them: the inputs, then each earlier step's true output, then a flag for the last step.
         """
         weights = torch.arange(self.lags, 0, -1).to(level) ** -self.fade
         lags = (remainder.unfold(-2, self.lags, 1) - level[..., None]) * weights
@@ -47,16 +56,24 @@ class Window:
         return torch.cat([*channels, teacher, is_last.expand(*level.shape[:-1], 1)], -1)
 
     def padded(self, parts: Sequence[Components], name: str) -> np.ndarray:
-        """The targets' `remainder` or `level`, (span - 1 + steps, targets), with its first value repeated."""
-        values = np.column_stack([getattr(own, name) for own in parts])
+        """Return the targets' `remainder` or `level`, as `name` says, as (span - 1 + steps, targets).
+
+        The first value is repeated in front, so that even the first step has a whole window.
+        """
+        values = np.column_stack([getattr(components, name) for components in parts])
         return np.pad(values, ((self.span - 1, 0), (0, 0)), "edge")
 
 
 class WindowPreprocessor(Preprocessor):
-    """The inputs of training examples, made from their positions as they are needed.
+    """Builds the inputs of training examples from their positions, when they are needed.
 
-    All the series that any model trains on lie end to end in it, and an example's one code is the position of
-    its last value. So no window is stored, and memory grows with the values alone.
+    All the series that any model trains on lie end to end in its buffers. An example is only the position of
+    its last value, which is passed as its single category. No window is stored, so memory grows with the
+    number of values alone.
+
+    Args:
+        window: What the network reads.
+        pieces: For each series, its `remainder`, `level`, `pull` and `covariates`, each (positions, columns).
     """
 
     remainder: Tensor
@@ -66,20 +83,23 @@ class WindowPreprocessor(Preprocessor):
 
     def __init__(self, window: Window, pieces: Sequence[dict[str, np.ndarray]]) -> None:
         super().__init__()
-        self.window, self.steps = window, window.steps or 1
+        self.window = window
+        self.steps = window.steps or 1
         for name in pieces[0]:
             self.register_buffer(name, torch.from_numpy(np.concatenate([piece[name] for piece in pieces])))
         self.width = window.width(self.level.shape[1], self.covariates.shape[1])
 
     def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-        def last(values: Tensor, count: int) -> Tensor:
+        """Return `Window.inputs` for the positions in `categories` (..., 1). `numbers` is not used."""
+
+        def latest(values: Tensor, count: int) -> Tensor:
+            """Return the `count` rows of `values` that end at each position, (..., count, columns)."""
             windows = values.unfold(0, count, 1).index_select(0, categories.flatten() - (count - 1))
             return windows.mT.unflatten(0, categories.shape[:-1]).to(dtype or torch.get_default_dtype())
 
-        steps = self.steps
         return self.window.inputs(
-            last(self.remainder, self.window.span),
-            last(self.level, steps),
-            last(self.pull, 1),
-            last(self.covariates, steps),
+            latest(self.remainder, self.window.span),
+            latest(self.level, self.steps),
+            latest(self.pull, 1),
+            latest(self.covariates, self.steps),
         )
