@@ -1,4 +1,4 @@
-"""A written symbol, brought to MNIST's form: light on black, in a box of 20 in 28 pixels, centred by mass.
+"""Making a written symbol look like MNIST's: light on black, 20 of 28 pixels large, centred by mass.
 
 A saved model applies this to every image that it is given, so changing it changes the saved format.
 """
@@ -7,71 +7,84 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-BOX = 20 / 28
-THINNEST = 0.1  # stroke, as a share of the symbol's size: a pen's line would all but vanish at 20 pixels
-SPECK = 0.1  # a blot with less of the ink than this share of the largest is dirt, unless it lies near
+BOX = 20 / 28  # the share of the image's side that the symbol fills
+THINNEST = 0.1  # the thinnest stroke, as a share of the symbol's size: a pen's line would vanish at 20 pixels
+SPECK = 0.1  # a blot with less than this share of the largest one's ink is dirt, unless it is near the symbol
 FAINTEST = 12  # grey levels; with less contrast than this, the page is blank
 
 
 def to_ink_form(image: Image.Image, height: int, width: int) -> np.ndarray:
-    """A grey image of any size -> (height, width), uint8."""
-    ink, page = _ink(np.asarray(image, np.float32)), np.zeros((height, width), np.uint8)
+    """Convert a grey image of any size to a centred light symbol on black, (height, width) in uint8."""
+    ink = _ink_density(np.asarray(image, np.float32))
+    page = np.zeros((height, width), np.uint8)
     if not ink.any():
         return page
-    symbol = _thickened(_cropped(ink))
+    symbol = _thicken(_crop_to_symbol(ink))
     scale = BOX * min(height / symbol.shape[0], width / symbol.shape[1])
     rows, columns = (max(1, round(scale * side)) for side in symbol.shape)
-    small = np.asarray(Image.fromarray(symbol).resize((columns, rows), Image.Resampling.BICUBIC)).clip(0, 1)
+    resized = np.asarray(Image.fromarray(symbol).resize((columns, rows), Image.Resampling.BICUBIC)).clip(0, 1)
     top, left = (
-        int(np.clip(round(side / 2 - centre), 0, side - own))
-        for side, centre, own in zip(page.shape, ndimage.center_of_mass(small), small.shape, strict=True)
+        int(np.clip(round(side / 2 - centre), 0, side - length))
+        for side, centre, length in zip(
+            page.shape, ndimage.center_of_mass(resized), resized.shape, strict=True
+        )
     )
-    page[top : top + rows, left : left + columns] = (255 * small / small.max()).round()
+    page[top : top + rows, left : left + columns] = (255 * resized / resized.max()).round()
     return page
 
 
-def _ink(grey: np.ndarray) -> np.ndarray:
-    """From 0 on the paper to 1 in the strokes, whichever of the two is darker."""
+def _ink_density(grey: np.ndarray) -> np.ndarray:
+    """Return each pixel's ink, from 0 on the paper to 1 in the strokes, whichever of the two is darker."""
     edges = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
     is_large = min(grey.shape) >= 48  # a small image is mostly symbol, and has no room for shadows
-    away = grey - (_paper(grey) if is_large else np.median(edges))
-    smooth = ndimage.uniform_filter(away, 2) if is_large else away  # so that no grain sets the contrast
-    sign = np.sign((smooth**3).sum())
-    if (peak := (sign * smooth).max()) < FAINTEST:
+    contrast = grey - (_paper_shade(grey) if is_large else np.median(edges))
+    smooth = (
+        ndimage.uniform_filter(contrast, 2) if is_large else contrast
+    )  # so that no grain sets the contrast
+    sign = np.sign((smooth**3).sum())  # 1 for light strokes, -1 for dark ones
+    peak = (sign * smooth).max()
+    if peak < FAINTEST:
         return np.zeros_like(grey)
-    grain = min(4 * np.median(np.abs(away)), peak / 2) if is_large else 0
-    return ((sign * away - grain) / (0.9 * peak - grain)).clip(0, 1).astype(np.float32)
+    grain = min(4 * np.median(np.abs(contrast)), peak / 2) if is_large else 0
+    return ((sign * contrast - grain) / (0.9 * peak - grain)).clip(0, 1).astype(np.float32)
 
 
-def _paper(grey: np.ndarray) -> np.ndarray:
-    """The paper's own shade under uneven light: a quadratic surface through the pixels that fit it best."""
+def _paper_shade(grey: np.ndarray) -> np.ndarray:
+    """Estimate the paper's shade at each pixel under uneven light.
+
+    It is a quadratic surface through the pixels that fit it best, which leaves out the strokes.
+    """
     y, x = np.meshgrid(*(np.linspace(-1, 1, n, dtype=np.float32) for n in grey.shape), indexing="ij")
-    terms, step = np.stack([np.ones_like(x), x, y, x * y, x * x, y * y], -1), max(1, min(grey.shape) // 40)
-    design, shades = terms[::step, ::step].reshape(-1, 6), grey[::step, ::step].ravel()
-    misfit = np.abs(shades - np.median(shades))
+    terms = np.stack([np.ones_like(x), x, y, x * y, x * x, y * y], -1)
+    step = max(1, min(grey.shape) // 40)
+    design = terms[::step, ::step].reshape(-1, 6)
+    shades = grey[::step, ::step].ravel()
+    residuals = np.abs(shades - np.median(shades))
     for _ in range(4):
-        is_paper = misfit <= np.quantile(misfit, 0.6)
-        surface = np.linalg.lstsq(design[is_paper], shades[is_paper])[0]
-        misfit = np.abs(shades - design @ surface)
-    return terms @ surface
+        is_paper = residuals <= np.quantile(residuals, 0.6)
+        coefficients = np.linalg.lstsq(design[is_paper], shades[is_paper])[0]
+        residuals = np.abs(shades - design @ coefficients)
+    return terms @ coefficients
 
 
-def _cropped(ink: np.ndarray) -> np.ndarray:
-    blots, count = ndimage.label(ink > 0.25, np.ones((3, 3)))
-    masses = np.bincount(blots.ravel(), ink.ravel(), count + 1) * (np.arange(count + 1) > 0)
+def _crop_to_symbol(ink: np.ndarray) -> np.ndarray:
+    """Crop the ink to the large blots and the smaller ones near them, and erase all others."""
+    blots, n_blots = ndimage.label(ink > 0.25, np.ones((3, 3)))
+    masses = np.bincount(blots.ravel(), ink.ravel(), n_blots + 1) * (np.arange(n_blots + 1) > 0)
     is_symbol = (masses >= SPECK * masses.max())[blots]
-    reach = 1 + max(is_symbol[_box(is_symbol)].shape) // 5
-    near = np.unique(blots[ndimage.maximum_filter(is_symbol, 2 * reach + 1)])
-    is_symbol = np.isin(blots, near[masses[near] >= SPECK / 10 * masses.max()])
-    return (ink * ndimage.maximum_filter(is_symbol, 1 + 2 * (1 + reach // 5)))[_box(is_symbol)]
+    reach = 1 + max(is_symbol[_bounding_box(is_symbol)].shape) // 5
+    nearby_blots = np.unique(blots[ndimage.maximum_filter(is_symbol, 2 * reach + 1)])
+    is_symbol = np.isin(blots, nearby_blots[masses[nearby_blots] >= SPECK / 10 * masses.max()])
+    return (ink * ndimage.maximum_filter(is_symbol, 1 + 2 * (1 + reach // 5)))[_bounding_box(is_symbol)]
 
 
-def _box(mask: np.ndarray) -> tuple[slice, ...]:
+def _bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
     return ndimage.find_objects(mask.astype(np.uint8))[0]
 
 
-def _thickened(symbol: np.ndarray) -> np.ndarray:
+def _thicken(symbol: np.ndarray) -> np.ndarray:
+    """Widen the symbol's strokes if they are thinner than `THINNEST`."""
     outline = np.hypot(*np.gradient(np.pad(symbol, 2))).sum()
-    stroke = 2 * symbol.sum() / outline  # a line's area is its width times half its outline
-    reach = int((THINNEST * max(symbol.shape) - stroke) / 2)
+    stroke_width = 2 * symbol.sum() / outline  # a line's area is its width times half its outline
+    reach = int((THINNEST * max(symbol.shape) - stroke_width) / 2)
     return ndimage.maximum_filter(np.pad(symbol, reach), 2 * reach + 1) if reach > 0 else symbol

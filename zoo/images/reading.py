@@ -1,4 +1,4 @@
-"""One image, in any size and mode, as the pixels that a model takes."""
+"""Reading one image, of any size and mode, as the pixels that a model takes."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,24 +20,31 @@ MOST_PIXELS = 120_000_000
 INK_SIDE = 1000  # a symbol is looked for at this size, since it may be a small part of the page
 
 
-def pixels(source: ImageSource, form: ImageForm) -> np.ndarray:
-    """(channels, height, width), uint8. The whole image is kept, and squeezed if its shape differs."""
-    size = (INK_SIDE, INK_SIDE) if form.ink else (form.width, form.height)
+def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
+    """Return the image in the size and colours of `image_form`, as uint8 (channels, height, width).
+
+    The whole image is kept, and is squeezed if its proportions differ.
+    """
+    size = (INK_SIDE, INK_SIDE) if image_form.ink else (image_form.width, image_form.height)
     with opened(source) as image:
         image.draft(None, (2 * max(size),) * 2)  # a JPEG decodes much faster at a fraction of its size
-        plain = _opaque(_eight_bit(ImageOps.exif_transpose(image)), form.ink)
-        plain = plain.convert("L" if form.channels == 1 else "RGB")
-    if form.ink:
-        from zoo.images.ink import to_ink_form  # here, since others need not wait for SciPy
+        plain = _remove_transparency(_to_eight_bits(ImageOps.exif_transpose(image)), image_form.ink)
+        plain = plain.convert("L" if image_form.channels == 1 else "RGB")
+    if image_form.ink:
+        from zoo.images.ink import to_ink_form  # imported late, so that other images need not load SciPy
 
         plain.thumbnail(size)
-        return to_ink_form(plain, form.height, form.width)[None]
+        return to_ink_form(plain, image_form.height, image_form.width)[None]
     return np.atleast_3d(np.asarray(plain.resize(size, Image.Resampling.BILINEAR))).transpose(2, 0, 1)
 
 
 @contextmanager
 def opened(source: ImageSource) -> Iterator[Image.Image]:
-    """Whatever goes wrong with a file, also as the block decodes it, is an error that names it."""
+    """Open a file, an array or a Pillow image as a Pillow image.
+
+    Whatever goes wrong with a file, even while the `with` block decodes it, raises a `ZooError` that names
+    it.
+    """
     if not isinstance(source, Path):
         yield source.copy() if isinstance(source, Image.Image) else Image.fromarray(source)
         return
@@ -59,17 +66,22 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
         raise ZooError(f"Cannot read {source}: {reason}. Replace or remove the file.") from error
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    """Pillow's own conversion would cut 16 bits off at 255."""
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Rescale an image of wider integers or floats to 8 bits. Pillow's conversion would clip it at 255."""
     if not image.mode.startswith(("I", "F")):
         return image
     values = np.asarray(image, np.float32)
-    top = 65535 if image.mode.startswith("I;16") or values.max() > 255 else 255 if values.max() > 1 else 1
-    return Image.fromarray((values * (255 / top)).round().clip(0, 255).astype(np.uint8))
+    if image.mode.startswith("I;16") or values.max() > 255:
+        white = 65535
+    elif values.max() > 1:
+        white = 255
+    else:
+        white = 1
+    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
 
 
-def _opaque(image: Image.Image, is_ink: bool) -> Image.Image:
-    """On white; but a light symbol on nothing goes on black."""
+def _remove_transparency(image: Image.Image, is_ink: bool) -> Image.Image:
+    """Put a transparent image on a white background, or on black if it is a light written symbol."""
     if not image.has_transparency_data:
         return image
     image = image.convert("RGBA")

@@ -1,4 +1,4 @@
-"""Many small images as one PNG file."""
+"""Writing many small images as one PNG file."""
 
 import math
 from pathlib import Path
@@ -12,8 +12,9 @@ SMALLEST_SHEET = 700  # pixels; tiles are enlarged to about that, with sharp edg
 
 
 def write_sheet(images: np.ndarray, path: Path) -> None:
-    """`images` are shades from 0 to 1, (count, channels, height, width)."""
+    """Write `images` (count, channels, height, width), with shades from 0 to 1, as a grid in a PNG file."""
     columns = math.ceil(len(images) ** 0.5)
+    # Grey fills up the last row, and makes a line below and to the right of each image.
     tiles = np.pad(images, ((0, -len(images) % columns), (0, 0), (0, 1), (0, 1)), constant_values=0.5)
     _, channels, height, width = tiles.shape
     rows = tiles.reshape(-1, columns, channels, height, width).transpose(0, 3, 1, 4, 2)

@@ -19,25 +19,33 @@ if TYPE_CHECKING:
     from zoo.training.curve import Curve
 
 COLOURS = {"model": BLUE, "linear": GREY, "boosting": ORANGE}
-MOST_POINTS, MOST_CLASSES, MOST_BARS = 5000, 20, 20
+MOST_POINTS = 5000  # in a scatter plot
+MOST_CLASSES = 20  # a confusion table with more has no labels or counts
+MOST_BARS = 20
 
 
 def score_label(metric: str) -> str:
+    """Return an axis label that names the metric and says which direction is better."""
     return f"{metric_name(metric)} ({'lower' if metric in LOWER_IS_BETTER else 'higher'} is better)"
 
 
 def scores(axes: Axes, scores: Scores) -> None:
-    for place, (who, row) in enumerate(scores.table.items()):
-        value, low, high = row[scores.metric]
+    """Plot the compared metric of the model and of each baseline, with its interval."""
+    for position, (who, intervals) in enumerate(scores.table.items()):
+        value, low, high = intervals[scores.metric]
         colour = BLUE if who == "model" else GREY
-        axes.plot([low, high], [place, place], color=colour, linewidth=2.5, solid_capstyle="round")
-        axes.plot(value, place, "o", color=colour, markersize=8)
+        axes.plot([low, high], [position, position], color=colour, linewidth=2.5, solid_capstyle="round")
+        axes.plot(value, position, "o", color=colour, markersize=8)
     axes.set_yticks(range(len(scores.table)), [who.replace("_", " ") for who in scores.table])
     axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=score_label(scores.metric), ylim=(len(scores.table) - 0.5, -0.5))
 
 
 def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
+    """Plot the training and validation loss of the first ten curves, and mark the epoch that was kept.
+
+    `unit` is the label of the x axis.
+    """
     for i, curve in enumerate(curves[:10]):
         axes.plot(
             curve.epochs, curve.train, color=BLUE, alpha=0.6, linewidth=1, label=None if i else "training"
@@ -50,8 +58,8 @@ def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
             axes.plot(
                 curve.epochs[kept], curve.validation[kept], "o", color=ORANGE, markersize=5, label=label
             )
-    losses = np.concatenate([curve.train for curve in curves])
-    if len(losses) and losses.max() > 20 * losses.min() > 0:
+    training_losses = np.concatenate([curve.train for curve in curves])
+    if len(training_losses) and training_losses.max() > 20 * training_losses.min() > 0:
         axes.set_yscale("log")
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.yaxis.set_minor_formatter("")
@@ -61,8 +69,10 @@ def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
 
 
 def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> None:
+    """Scatter the held-out predictions of the target with index `target` against its observed values."""
     shown = np.random.default_rng(0).permutation(len(held_out.observed))[:MOST_POINTS]
-    observed, predicted = held_out.observed[shown, target], held_out.predicted["model"][shown, target]
+    observed = held_out.observed[shown, target]
+    predicted = held_out.predicted["model"][shown, target]
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
     axes.plot(ends, ends, color=GREY, linewidth=1)
     alpha = float(np.clip(12 / len(shown) ** 0.5, 0.15, 0.8))
@@ -75,6 +85,7 @@ def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> No
 
 
 def confusion(axes: Axes, held_out: HeldOut) -> None:
+    """Draw the confusion table, with a row for each observed class, shaded by the shares of that row."""
     labels = [short(label, 16) for label in held_out.schema.labels]
     counts = confusion_table(held_out).T.astype(int)
     shares = counts / counts.sum(1, keepdims=True).clip(1)
@@ -94,15 +105,20 @@ def confusion(axes: Axes, held_out: HeldOut) -> None:
 
 @np.errstate(invalid="ignore")
 def roc(axes: Axes, held_out: HeldOut) -> None:
-    """With two classes, the model beside the baselines; with more, each common class against the rest."""
-    schema, weights = held_out.schema, np.ones((1, len(held_out.observed)))
+    """Plot ROC curves.
+
+    With two classes, they are those of the model and the baselines. With more, they are the model's for each
+    of the commonest classes against the rest.
+    """
+    schema = held_out.schema
+    weights = np.ones((1, len(held_out.observed)))
     metrics = {
         who: ClassMetrics(held_out.classes, held_out.predicted[who], schema.positive)
         for who in COLOURS
         if who in held_out.predicted
     }
     if len(schema.labels) == 2:
-        curves = [(who, COLOURS[who], own.roc(weights)) for who, own in metrics.items()]
+        curves = [(who, COLOURS[who], scorer.roc(weights)) for who, scorer in metrics.items()]
     else:
         commonest = sorted(np.argsort(-np.bincount(held_out.classes), kind="stable")[:10])
         curves = [
@@ -110,34 +126,37 @@ def roc(axes: Axes, held_out: HeldOut) -> None:
             for i, k in enumerate(commonest)
         ]
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
-    lines = [
-        axes.plot(false[0], true[0], color=colour, linewidth=1.5)[0] for _, colour, (false, true) in curves
-    ]
+    lines = [axes.plot(fpr[0], tpr[0], color=colour, linewidth=1.5)[0] for _, colour, (fpr, tpr) in curves]
     lines[0].set_zorder(3)
-    axes.legend(lines, [name for name, *_ in curves], loc="lower right", ncols=1 + (len(curves) > 5))
+    axes.legend(lines, [name for name, *_ in curves], loc="lower right", ncols=2 if len(curves) > 5 else 1)
     axes.set(xlabel="false-positive rate", ylabel="true-positive rate")
 
 
 def calibration(axes: Axes, held_out: HeldOut) -> None:
-    probabilities, schema = held_out.predicted["model"], held_out.schema
+    """Plot how often predictions came true against their probability, in up to ten bins of equal size."""
+    schema = held_out.schema
+    probabilities = held_out.predicted["model"]
     if len(schema.labels) == 2:
-        claimed, came_true = probabilities[:, schema.positive], held_out.classes == schema.positive
+        confidence = probabilities[:, schema.positive]
+        came_true = held_out.classes == schema.positive
         label = short(schema.labels[schema.positive])
         axes.set(xlabel=f"predicted probability of {label}", ylabel=f"share that were {label}")
     else:
-        claimed, came_true = probabilities.max(1), probabilities.argmax(1) == held_out.classes
+        confidence = probabilities.max(1)
+        came_true = probabilities.argmax(1) == held_out.classes
         axes.set(xlabel="probability of the predicted class", ylabel="share that were right")
-    groups = np.array_split(np.argsort(claimed), int(np.clip(len(claimed) // 20, 1, 10)))
+    bins = np.array_split(np.argsort(confidence), int(np.clip(len(confidence) // 20, 1, 10)))
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
     axes.plot(
-        [claimed[rows].mean() for rows in groups],
-        [came_true[rows].mean() for rows in groups],
+        [confidence[rows].mean() for rows in bins],
+        [came_true[rows].mean() for rows in bins],
         "o-",
         color=BLUE,
     )
 
 
 def importance(axes: Axes, rises: dict[str, float], measure: str) -> None:
+    """Draw a bar for each of the first inputs in `rises`: how much `measure` rises when it is shuffled."""
     names = list(rises)[:MOST_BARS]
     axes.barh(range(len(names)), [rises[name] for name in names], color=BLUE, height=0.65)
     axes.set_yticks(range(len(names)), [short(name) for name in names], size=9.5 if len(names) < 14 else 8)
