@@ -10,8 +10,8 @@ import pandas as pd
 
 import zoo
 from recipes.console import show, show_warnings
-from recipes.overrides import file_format
 from recipes.run_folder import RECORD, Record
+from zoo.config.arguments import file_format
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.images.writing import write_sheet
 from zoo.io.writing import check_format, write_frame, write_frames

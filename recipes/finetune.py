@@ -4,8 +4,9 @@ from dataclasses import replace
 from typing import Any
 
 import zoo
-from recipes import overrides, train
+from recipes import train
 from recipes.command import Command
+from zoo.config.arguments import parse
 from zoo.errors import ZooError
 
 NOT_TAKEN = ("recipe", "kind", "model", "members", "source", "data.kind", "data.scaling")
@@ -21,7 +22,7 @@ def implied_settings(model: str, arguments: list[str]) -> list[str]:
             raise ZooError(
                 f"Fine-tuning keeps the source model's network and preprocessing. Leave out {key}."
             )
-    overrides.parse(arguments)  # a mistyped key is answered before torch has loaded
+    parse(arguments)  # a mistyped key is answered before torch has loaded
     from zoo.models.registry import model_spec
 
     source: Any = zoo.load(model)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recipes.catalogue import options
-from recipes.config import Figure, compose, published_figures
 from recipes.console import progress_bar, show, show_table, show_warnings
+from zoo.config import compose
+from zoo.config.published import Figure, published_figures
 from zoo.errors import ZooError, choose, counted
 from zoo.io.files import write_text
 from zoo.settings import Settings

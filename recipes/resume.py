@@ -5,9 +5,10 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from recipes import config, devices, running, sweep
+from recipes import devices, running, sweep
 from recipes.console import show
 from recipes.run_folder import Record, held, is_finished, tidy_up
+from zoo import config
 from zoo._utils.processes import is_launched
 from zoo.errors import ZooError
 from zoo.settings import Settings
@@ -22,7 +23,7 @@ def main(folder: Path, changes: list[str]) -> None:
     # Its paths are relative to where it was started, unless it has been moved from there.
     folder, directory = folder.resolve(), record.command.directory
     with contextlib.chdir(directory if Path(directory).is_dir() else "."):
-        record.command.find_own_code()
+        record.command.import_user_code()
         if record.is_sweep:
             if changes:
                 raise ZooError(

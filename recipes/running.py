@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from recipes import config
 from recipes.command import Command
 from recipes.console import progress_bar, show, show_warnings
 from recipes.run_folder import Record, claimed, tidy_up
+from zoo import config
 from zoo.errors import ZooError
 from zoo.io.files import write_text
 from zoo.settings import Settings

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from hydra.conf import HydraConf
 
-from recipes import config, overrides, running
+from recipes import launching, running
 from recipes.command import Command
 from recipes.run_folder import Record, claimed, held, is_finished, new_folder, tidy_up
+from zoo import config
 from zoo._utils.processes import is_distributed, is_launched
 from zoo.errors import ZooError
 from zoo.settings import Settings
@@ -40,7 +41,7 @@ def _run_jobs(folder: Path, command: Command) -> None:
         """One run's failure does not stop the others."""
         from recipes import ranking
 
-        own, chosen = folder / str(launch.job.num), overrides.as_typed(launch.overrides.task)
+        own, chosen = folder / str(launch.job.num), launching.task_overrides(launch)
         alone = replace(command, arguments=[word for word in common + chosen if word not in command.implied])
         if (record := Record.read(own)) and record.command.arguments != alone.arguments:
             raise ZooError(f"The sweeper now picks other settings for {own}, so the sweep cannot go on.")
@@ -52,7 +53,7 @@ def _run_jobs(folder: Path, command: Command) -> None:
         done = ranking.record(own, chosen, None)
         return done.score(done.metrics["metric"]).value
 
-    config.launch(command, job, {"hydra": {"sweep": {"dir": str(folder.resolve())}}})
+    launching.launch(command, job, folder)
     from recipes import ranking
 
     jobs = ranking.read_jobs(folder)

@@ -9,9 +9,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import zoo
 from recipes.catalogue import options
 from recipes.config import compose
+from zoo.config import load_settings
 from zoo.errors import ZooError, ZooWarning
 from zoo.estimators import ZooClassifier, ZooRegressor, ZooTransformer
-from zoo.presets import settings_for
 
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
 SMALL = {
@@ -30,7 +30,7 @@ def test_scikit_learns_own_checks(estimator, check):
 
 @pytest.mark.parametrize("model", sorted(set(options("model")) - {"own"}))
 def test_they_have_the_command_lines_defaults(model):
-    assert settings_for(model, {"seed": 3}) == compose([f"model={model}", "seed=3"])
+    assert load_settings(changes={"model": model, "seed": 3}) == compose([f"model={model}", "seed=3"])
 
 
 def test_a_raw_frame_gives_what_the_pipeline_gives(homes, train, tmp_path):

@@ -14,11 +14,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from zoo import pipeline
+from zoo.config import load_settings
 from zoo.data.dataset import FEWEST_ROWS
 from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
 from zoo.prepare import prepare
-from zoo.presets import settings_for
 from zoo.resolving import with_tasks
 
 
@@ -77,7 +77,7 @@ class _ZooEstimator(BaseEstimator):
             targets = targets.rename(columns=lambda name: f"{name} (target)" if name in frame else name)
             frame, data = frame.join(targets), data | {"target": list(targets), "task": task}
 
-        settings = settings_for(self.model, self._changes())
+        settings = load_settings("table", {"model": self.model, **self._changes()})
         settings = replace(settings, data=replace(settings.data, **data))
         if targets is not None and not with_tasks(settings).last_stage.is_supervised:
             raise ZooError(f"The model {self.model} learns no target. Use it in a ZooTransformer.")

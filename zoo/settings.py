@@ -4,17 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from zoo._utils.merging import MISSING, STAGE_PARTS, with_name
 from zoo.errors import ZooError, choose
 
 # Chosen on other folds and other tables than the ones they are scored on: see docs/benchmarks.md.
-DEFAULT_MODEL = {
-    "name": "mlp",
-    "hidden_sizes": [64, 64, 64],
-    "activation": "silu",
-    "input_clip": 3.0,
-    "input_scale": True,
-    "skip": True,
-}
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 TASKS = ("supervised", "reconstruction", "energy")
@@ -31,6 +24,8 @@ KEYS_OF = {
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
 }
+KINDS = tuple(KEYS_OF)
+_BY_KIND_AND_MODEL: Any = MISSING  # the default of a setting that is looked up in the files of conf/
 
 
 def _require(holds: bool, key: str, value: object, expected: str) -> None:
@@ -180,6 +175,8 @@ class Stage:
     top_sampler: dict[str, Any] = field(default_factory=dict)  # another for a DBN's top layer
 
     def __post_init__(self) -> None:
+        for key in STAGE_PARTS:
+            setattr(self, key, with_name(key, getattr(self, key)))
         if "name" not in self.optimizer:
             self.optimizer = DEFAULT_OPTIMIZER | self.optimizer
         if "name" not in self.schedule:
@@ -226,11 +223,11 @@ class Settings:
     out: str | None = None
     source: str | None = None  # a saved model to fine-tune
     seed: int = 0
-    members: int | None = None  # None: five, or two for a table so large that more would add little
+    members: int | None = _BY_KIND_AND_MODEL  # None: five, or two for a very large table
     data: Data = field(default_factory=Data)
-    eval: Evaluation = field(default_factory=Evaluation)
-    model: dict[str, Any] = field(default_factory=lambda: dict(DEFAULT_MODEL))
-    stages: dict[str, Stage] = field(default_factory=lambda: {"train": Stage()})
+    eval: Evaluation = _BY_KIND_AND_MODEL
+    model: dict[str, Any] = _BY_KIND_AND_MODEL
+    stages: dict[str, Stage] = _BY_KIND_AND_MODEL
     trainer: dict[str, Any] = field(default_factory=dict)  # arguments of Lightning's Trainer
 
     @property
@@ -243,6 +240,7 @@ class Settings:
         return not all(stage.is_supervised for stage in self.stages.values())
 
     def __post_init__(self) -> None:
+        self._fill_in_defaults()
         _require(self.members is None or _is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")
@@ -255,3 +253,24 @@ class Settings:
             if getattr(getattr(self, section), name) != getattr(sections[section], name):
                 recipes = " or ".join(f"recipe={kind}" for kind, keys in KEYS_OF.items() if key in keys)
                 raise ZooError(f"{key} has no meaning for recipe={self.data.kind}. It is for {recipes}.")
+
+    def _fill_in_defaults(self) -> None:
+        """Give what was left out the value that the command line has for this kind of data and model."""
+        self.model = {} if self.model is _BY_KIND_AND_MODEL else with_name("model", self.model)
+        left_out = [key for key in ("members", "eval", "stages") if getattr(self, key) is _BY_KIND_AND_MODEL]
+        if "name" in self.model and not left_out:
+            return
+        from zoo._utils.config_layers import defaults_for  # here, as applying a saved model needs no Hydra
+
+        values = defaults_for(self.data.kind, self.model)
+        if "name" not in self.model:
+            self.model = values["model"] | self.model
+        defaults = {
+            "members": values.get("members"),
+            "eval": Evaluation(**values.get("eval", {})),
+            "stages": {
+                name: Stage(**stage) for name, stage in ({"train": {}} | values.get("stages", {})).items()
+            },
+        }
+        for key in left_out:
+            setattr(self, key, defaults[key])

@@ -1,6 +1,5 @@
 # @package _global_
 data: { kind: images }
+default_model: lenet
 eval: { folds: 1 } # the test set, or one hold-out
 members: 1
-stages:
-  train: { optimizer: { lr: 0.003 }, validation: 0, label_smoothing: 0.05 }

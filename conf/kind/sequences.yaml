@@ -1,5 +1,4 @@
 # @package _global_
 data: { kind: sequences }
+default_model: elman
 members: 3
-stages:
-  train: { clip_norm: 1.0, budget: 0.5 }

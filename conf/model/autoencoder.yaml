@@ -7,4 +7,8 @@ model:
   code_activation: linear
   output: auto # logistic for pixels and yes-or-no columns, otherwise linear
 stages:
-  train: { task: reconstruction, optimizer: { lr: 0.01 }, budget: 1.5 }
+  train: { task: reconstruction, budget: 1.5 }
+by_kind:
+  table|series|sequences:
+    stages:
+      train: { optimizer: { lr: 0.01 } }

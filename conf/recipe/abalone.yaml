@@ -2,5 +2,4 @@
 # Age of 4,177 abalone, from size and sex.
 #   zoo train recipe=abalone
 defaults:
-  - table
   - override /data: abalone

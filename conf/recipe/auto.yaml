@@ -2,5 +2,4 @@
 # Miles per gallon of 392 cars.
 #   zoo train recipe=auto
 defaults:
-  - table
   - override /data: auto

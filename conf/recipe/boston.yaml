@@ -2,5 +2,4 @@
 # House prices in 506 Boston districts, from nine inputs.
 #   zoo train recipe=boston
 defaults:
-  - table
   - override /data: boston

@@ -2,5 +2,4 @@
 # Malignant or benign, for 569 tumours.
 #   zoo train recipe=breast_cancer
 defaults:
-  - table
   - override /data: breast_cancer

@@ -3,5 +3,4 @@
 #   zoo train recipe=digits
 defaults:
   - override /kind: images
-  - override /model: lenet
   - override /data: digits

@@ -3,4 +3,3 @@
 #   zoo train recipe=images data.path=photos/
 defaults:
   - override /kind: images
-  - override /model: lenet

@@ -2,6 +2,6 @@
 # Monthly air temperature in Nottingham, 1920 to 1939.
 #   zoo train recipe=nottem
 defaults:
-  - series
+  - override /kind: series
   - override /data: nottem
 eval: { horizon: 24 }

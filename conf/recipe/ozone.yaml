@@ -2,5 +2,4 @@
 # Daily ozone in Los Angeles, from the weather.
 #   zoo train recipe=ozone
 defaults:
-  - table
   - override /data: ozone

@@ -2,5 +2,4 @@
 # Diabetes in 768 women, with missing values.
 #   zoo train recipe=pima
 defaults:
-  - table
   - override /data: pima

@@ -3,4 +3,3 @@
 #   zoo train recipe=sequences data.path=signals.csv data.id=recording data.target=word
 defaults:
   - override /kind: sequences
-  - override /model: elman

@@ -3,4 +3,3 @@
 #   zoo train recipe=series data.path=sales.csv data.time=month data.target=units eval.horizon=12
 defaults:
   - override /kind: series
-  - override /model: elman

@@ -7,9 +7,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
 from recipes.catalogue import options
-from recipes.config import compose, published_figures
 from recipes.measures import MEASURES
 from zoo import pipeline
+from zoo.config import compose
+from zoo.config.published import published_figures
 from zoo.data.named_tables import ADULT, LOGO, MOBILITY, PINES, SALARY
 from zoo.errors import ZooError
 from zoo.prepare import prepare

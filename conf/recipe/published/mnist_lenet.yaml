@@ -3,10 +3,11 @@
 #   zoo train recipe=published/mnist_lenet
 defaults:
   - override /kind: images
-  - override /model: lenet
+  - override /model: classic
   - override /data: mnist
 data: { scaling: standard } # with pixels from 0 to 1 it stays at chance for epochs
 model:
+  name: lenet
   activation: logistic
   init: normal
   init_scale: 0.1 # N(0, 0.01), with 0.01 taken as the variance
@@ -20,8 +21,5 @@ stages:
     epochs: 8
     schedule: { name: ReduceLROnPlateau, factor: 0.1, patience: 1 }
     validation: 0.1
-    augment: { shift: 0, rotate: 0, zoom: 0 }
-    weight_decay: 0
-    label_smoothing: 0
 published:
   - { measure: accuracy, figure: about 98%, tuned: mnist_lenet }

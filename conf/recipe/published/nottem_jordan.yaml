@@ -2,12 +2,13 @@
 # Temperature a month ahead, by a Jordan network (Lewis, with RSNNS).
 #   zoo train recipe=published/nottem_jordan
 defaults:
+  - override /kind: series
   - override /data: nottem
-  - override /model: jordan
-data: { kind: series, log: [temperature], decompose: false, lags: 12, window: 6 }
+  - override /model: classic
+data: { log: [temperature], decompose: false, lags: 12, window: 6 }
 eval: { horizon: 1, holdout: 38, folds: 1 } # the last 38 months, in time order; the source drew them at random
-members: 1
 model: # as RSNNS builds it
+  name: jordan
   hidden_sizes: [2]
   activation: logistic
   self_weight: 0.3
@@ -15,7 +16,6 @@ model: # as RSNNS builds it
   truncate: 1
   output_bias: false
   init_range: 1.0
-  skip: false
   teacher_forcing: true
 stages:
   train:
@@ -24,9 +24,6 @@ stages:
     batch_size: 19
     optimizer: { name: SGD, lr: 0.19 }
     epochs: 1000
-    schedule: { name: constant }
-    weight_decay: 0
-    validation: 0
 published:
   - { measure: rmse, honest: 2.53 ± 0.20, baseline: seasonal_naive }
   - { measure: squared_correlation, figure: "0.905", honest: "0.911", baseline: seasonal_naive }

@@ -1,0 +1,3 @@
+# @package stages.train
+clip_norm: 1.0
+budget: 0.5

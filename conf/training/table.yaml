@@ -1,0 +1,2 @@
+# @package stages.train
+# A table trains with the defaults of zoo.settings.Stage.

@@ -1,4 +1,0 @@
-# @package _global_
-stages:
-  train:
-    augment: { shift: 0.06, rotate: 10, zoom: 0.1 } # no flips: they would turn one symbol into another

@@ -1,2 +1,0 @@
-# @package model
-hidden_sizes: [32]

@@ -1,3 +1,0 @@
-# @package _global_
-stages:
-  train: { weight_decay: 80 }

@@ -1,0 +1,88 @@
+"""Where the YAML files of the configuration groups are: in the user's folders, then in the zoo's own."""
+
+from dataclasses import dataclass
+from importlib.resources import files
+from itertools import takewhile
+from pathlib import Path
+
+from zoo.errors import ZooError
+
+SHIPPED = Path(str(files("zoo.conf")))
+SUFFIXES = (".yaml", ".yml")
+GIVEN_FILE = "_file_"  # the name under which Hydra knows a recipe that was given by its path
+SHADOWED = "_shadowed_"  # ends the name of the file that a user's file of the same name hides
+
+
+def is_recipe_file(recipe: str) -> bool:
+    """Return whether `recipe=` was given the path of a file, rather than the name of a recipe."""
+    is_named = (SHIPPED / "recipe" / f"{recipe}.yaml").is_file()
+    return not is_named and (recipe.endswith(SUFFIXES) or Path(recipe).expanduser().is_file())
+
+
+def read_text(file: Path) -> str:
+    """Return the text of a YAML file, which an editor may have begun with a byte-order mark."""
+    try:
+        return file.read_text("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ZooError(f"Cannot read {file}: it is not text in UTF-8.") from error
+
+
+def opening_comments(file: Path) -> list[str]:
+    """Return the comments that open a file, without Hydra's `@package` line."""
+    lines = takewhile(lambda line: line.startswith("#"), filter(None, read_text(file).splitlines()))
+    comments = (line.lstrip("#").strip() for line in lines)
+    return [comment for comment in comments if comment and not comment.startswith("@")]
+
+
+@dataclass(frozen=True)
+class ConfigFiles:
+    """The files that settings are composed from. A user's file wins over the zoo's of the same name.
+
+    Args:
+        folders: The user's folders, as given by `--config-dir`. Each has a subfolder for each group.
+        recipe_file: A recipe that was given by its path. It can inherit from the recipes beside it.
+    """
+
+    folders: tuple[Path, ...] = ()
+    recipe_file: Path | None = None
+
+    def __post_init__(self) -> None:
+        for folder in self.folders:
+            if not folder.is_dir():
+                raise ZooError(f"--config-dir takes a folder, and there is none at {folder}.")
+        if self.recipe_file and not self.recipe_file.is_file():
+            raise ZooError(f"There is no recipe file at {self.recipe_file}.")
+
+    def find(self, path: str) -> Path | None:
+        """Return the file for a path such as `recipe/boston`, or None if there is none."""
+        if path == f"recipe/{GIVEN_FILE}":
+            return self.recipe_file
+        group, _, name = path.removesuffix(".yaml").partition("/")
+        if not name:  # the primary file is always the zoo's
+            return next(filter(Path.is_file, [SHIPPED / f"{group}.yaml"]), None)
+        stem = name.replace(SHADOWED, "")
+        candidates = [
+            folder / (stem + suffix) for folder in self._group_folders(group) for suffix in SUFFIXES
+        ]
+        existing = [file for file in dict.fromkeys(candidates) if file.is_file() and file != self.recipe_file]
+        return next(iter(existing[name.count(SHADOWED) :]), None)
+
+    def has_group(self, group: str) -> bool:
+        """Return whether any folder has a group of this name."""
+        return any((folder / group).is_dir() for folder in (*self.folders, SHIPPED))
+
+    def options(self, group: str) -> dict[str, Path]:
+        """Return the file of each option of a group by its name, the user's first."""
+        options: dict[str, Path] = {}
+        for folder in self._group_folders(group):
+            paths = folder.rglob("*") if folder.name == group else folder.glob("*")
+            for file in sorted(paths, key=lambda file: (len(file.parts), file)):
+                if file.suffix in SUFFIXES:
+                    options.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)
+        return options
+
+    def _group_folders(self, group: str) -> list[Path]:
+        folders = [folder / group for folder in self.folders]
+        if group == "recipe":  # a recipe may also lie in the user's folder itself
+            folders = [*([self.recipe_file.parent] if self.recipe_file else []), *folders, *self.folders]
+        return [*folders, SHIPPED / group]

@@ -1,0 +1,45 @@
+"""Settings as a recipe: with the keys that apply to them, and so that composing it gives them back."""
+
+from dataclasses import fields
+from typing import Any
+
+from zoo._utils.merging import STAGE_PARTS, remove
+from zoo.config.saving import to_dict
+from zoo.settings import KEYS_OF, Settings, Stage
+
+PACKAGE_LINE = "# @package _global_"
+
+
+def without_other_kinds(settings: Settings) -> dict[str, Any]:
+    """Return the settings for YAML, without the keys that only other kinds of data use."""
+    values = to_dict(settings)
+    for key in set().union(*KEYS_OF.values()) - KEYS_OF[settings.data.kind]:
+        remove(values, key)
+    if settings.data.kind != "images":
+        for stage in values["stages"].values():
+            del stage["augment"]
+    return values
+
+
+def as_recipe(settings: Settings, stage_keys: dict[str, frozenset[str]], by_gradient: bool) -> dict[str, Any]:
+    """Return a recipe that spells out the settings.
+
+    Args:
+        settings: What the recipe is to compose to.
+        stage_keys: For each stage, the keys that have an effect.
+        by_gradient: Whether the model is trained by gradient, and so takes its kind's training.
+    """
+    values, name = without_other_kinds(settings), settings.model["name"]
+    # `own` brings no arguments or training of a model, which could mix with those that are spelled out.
+    base = "own" if by_gradient or "." in str(name) else str(name).lower()
+    inherited = Settings(data=settings.data, model={"name": base}).stages["train"]
+    for stage_name, stage in settings.stages.items():
+        written, below = values["stages"][stage_name], inherited if stage_name == "train" else Stage()
+        for key in {setting.name for setting in fields(Stage)} - stage_keys[stage_name]:
+            if getattr(stage, key) == getattr(below, key):
+                written.pop(key, None)
+        for key in STAGE_PARTS:
+            if "." in written.get(key, {}).get("name", ""):
+                written[key] = {"_target_": written[key].pop("name"), **written[key]}
+    values["stages"].setdefault("train", None)
+    return {"defaults": [{"override /model": base}], **values}
