@@ -11,7 +11,7 @@ from torch import nn
 
 from zoo.models import DBN, MLP, RBM, Autoencoder, Ensemble, ImageModel, Jordan, PixelScaling
 from zoo.models.checkpoint import describe, rebuild
-from zoo.models.recurrent import Readout
+from zoo.models.readout import Readout
 
 
 def mlp(**arguments):

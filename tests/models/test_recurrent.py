@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from zoo.models import Elman, Jordan
-from zoo.models.recurrent import Readout
+from zoo.models.readout import Readout
 from zoo.tasks.stack import Stack
 
 pytestmark = pytest.mark.usefixtures("float64")

@@ -9,11 +9,13 @@ import lightning as L
 import pytest
 import torch
 from torch.utils.data import DataLoader
+from torchvision.models.feature_extraction import create_feature_extractor
 
 from zoo.errors import ZooError
-from zoo.models import MODELS
+from zoo.losses import CrossEntropy
+from zoo.models import MODELS, Ensemble, ImageModel, PixelScaling
 from zoo.models.checkpoint import describe, rebuild
-from zoo.models.recurrent import Readout
+from zoo.models.readout import Readout
 from zoo.models.registry import build, build_for_examples, complete
 from zoo.models.spec import spec_of
 from zoo.tasks.stack import Stack
@@ -59,6 +61,32 @@ class TestEveryModel:
         twin = rebuild(describe(model)).eval()
         twin.load_state_dict(model.state_dict())
         assert torch.equal(twin(x), model(x))
+
+    @pytest.mark.parametrize("together", [False, True])
+    def test_traces_under_fx(self, name, together):
+        model = Ensemble([randomised(name), randomised(name)], logits=True) if together else randomised(name)
+        traced = torch.fx.symbolic_trace(model)
+        for x in (inputs(name, 1), inputs(name, 7)):
+            assert torch.equal(traced(x), model(x))
+
+    def test_traces_with_the_scaling_of_images_inside(self, name):
+        scaling = PixelScaling(shape(name) if name == "lenet" else (3, 1, 1), flat=name != "lenet")
+        model, images = ImageModel(randomised(name), scaling), torch.rand(4, *scaling.image_shape)
+        traced = torch.fx.symbolic_trace(model)
+        assert torch.equal(traced(images), model(images))
+        with pytest.raises(ZooError, match="from 0 to 1"):
+            traced(images.byte())
+
+    def test_a_wrong_shape_is_told_the_right_one(self, name):
+        model, x = randomised(name), torch.randn(5, *shape(name, 4)).double()
+        methods = ["forward", "features", "encode", "reconstruct", "free_energy"]
+        for method in [getattr(model, method) for method in methods if hasattr(model, method)]:
+            with pytest.raises(ZooError, match=r"must be .*\b3\b.*; got \(5, 4"):
+                method(x)
+
+    def test_its_class_or_path_is_saved_under_its_name(self, name):
+        for given in (MODELS[name], f"zoo.models.{MODELS[name].__name__}"):
+            assert complete({"name": given}, shape(name), 2)["name"] == name
 
     def test_compiles(self, name):
         model, x = randomised(name).to(torch.float32), inputs(name, 5).float()
@@ -123,6 +151,41 @@ def test_a_stack_computes_what_its_members_do(name, arguments):
     members, x = [randomised(name, **arguments) for _ in range(3)], torch.randn(3, 5, 3).double()
     expected = torch.stack([member(rows) for member, rows in zip(members, x, strict=True)])
     torch.testing.assert_close(Stack(members)(x), expected)
+
+
+@pytest.mark.parametrize("name", ["elman", "jordan"])
+def test_a_traced_recurrent_network_takes_any_length_and_a_state(name):
+    network = randomised(name, hidden_sizes=[4, 3], skip=True, self_weight=0.5).network
+    readout = Readout(network, has_steps=True)
+    traced, traced_readout = map(torch.fx.symbolic_trace, (network, readout))
+    for x in (inputs(name, 2, 3), inputs(name, 5, 8)):
+        torch.testing.assert_close(traced(x), network(x))
+        torch.testing.assert_close(traced(x, state := network(x)[1]), network(x, state))
+        weighted = torch.cat([x, x[..., :1]], -1)
+        assert torch.equal(traced_readout(weighted), readout(weighted))
+
+
+def test_torchvision_extracts_features():
+    lenet, images = randomised("lenet"), inputs("lenet", 2).sigmoid()
+    model = ImageModel(lenet, PixelScaling(shape("lenet"), flat=False))
+    for module, node in ((lenet, "convolutions.0"), (model, "network.convolutions.0")):
+        maps = create_feature_extractor(module, [node])(images)[node]
+        torch.testing.assert_close(maps, lenet.convolutions[0](images), atol=1e-5, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["mlp", "jordan", "dbn"])
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_an_ensemble_learns_under_a_new_head(name, n_outputs):
+    model, x = Ensemble([randomised(name), randomised(name)], logits=True), inputs(name, 8)
+    features = model.features(x)
+    model.replace_head(n_outputs)
+    assert torch.equal(model.features(x), features) and features.dim() == 2
+
+    targets = torch.eye(n_outputs).double()[0].expand(8, -1)
+    optimizer, before = torch.optim.Adam(model.parameters(), 1e-3), CrossEntropy()(model(x), targets)
+    before.backward()
+    optimizer.step()
+    assert CrossEntropy()(model(x), targets) < before
 
 
 def test_a_mistyped_argument_gets_the_nearest():

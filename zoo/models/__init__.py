@@ -16,6 +16,7 @@ from zoo.models.perceptron import Perceptron
 from zoo.models.pixels import PixelScaling
 from zoo.models.polynomial import Polynomial
 from zoo.models.rbm import RBM
+from zoo.models.readout import Readout
 from zoo.models.registry import MODELS
 from zoo.models.spec import ModelSpec
 
@@ -38,5 +39,6 @@ __all__ = [
     "Perceptron",
     "PixelScaling",
     "Polynomial",
+    "Readout",
     "StackedAutoencoder",
 ]

@@ -5,17 +5,19 @@ import torch
 from torch import Tensor, nn
 
 from zoo.models.activations import Activation
-from zoo.models.layered import Layered, draw_weights, layer_sizes
+from zoo.models.layered import Layered, Pretrainable, draw_weights, layer_sizes
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 
 
-class MirroredLayer(nn.Module):
+class MirroredLayer(Pretrainable):
     """A shallow autoencoder: h = f(Wx + b) and x' = g(V'h + c). If it is `tied`, V is W."""
 
     spec = ModelSpec(pretraining="reconstruction", stackable=True)
 
     def __init__(self, n_inputs: int, n_hidden: int, activation: str, output: str, tied: bool) -> None:
         super().__init__()
+        self.n_inputs, self.n_hidden = n_inputs, n_hidden
         self.activation, self.output = Activation(activation), Activation(output)
         self.weight = nn.Parameter(torch.empty(n_hidden, n_inputs))
         self.bias = nn.Parameter(torch.zeros(n_hidden))
@@ -25,13 +27,14 @@ class MirroredLayer(nn.Module):
         self.decoder_weight = None if tied else nn.Parameter(self.weight.detach().clone())
 
     def extra_repr(self) -> str:
-        n_hidden, n_inputs = self.weight.shape[-2:]
-        return f"{n_inputs=}, {n_hidden=}, tied={self.decoder_weight is None}"
+        return f"n_inputs={self.n_inputs}, n_hidden={self.n_hidden}, tied={self.decoder_weight is None}"
 
     def encode(self, x: Tensor) -> Tensor:
+        check_width(x, self.n_inputs)
         return self.activation(x @ self.weight.mT + self.bias)
 
     def decode(self, h: Tensor, logits: bool = False) -> Tensor:
+        check_width(h, self.n_hidden, "code")
         total = h @ (self.weight if self.decoder_weight is None else self.decoder_weight) + self.decoder_bias
         return total if logits else self.output(total)
 
@@ -46,7 +49,7 @@ class MirroredLayer(nn.Module):
         self.decoder_bias.add_(mean - self.decode(self.encode(x), logits=True).mean(0))
 
 
-class Autoencoder(Layered):
+class Autoencoder(Layered[MirroredLayer]):
     """Autoencoder (Rumelhart, Hinton and Williams, 1986): (..., n_inputs) -> (..., n_inputs).
 
     `hidden_sizes` lead down to the code, the last of them, and the decoder mirrors them. They may be wider
@@ -73,8 +76,8 @@ class Autoencoder(Layered):
         sizes = layer_sizes(n_inputs, hidden_sizes)
         kinds = [output, *[activation] * (len(hidden_sizes) - 1), code_activation or activation]
         layers = [
-            MirroredLayer(*pair, own, below, tied)
-            for pair, (below, own) in zip(pairwise(sizes), pairwise(kinds), strict=True)
+            MirroredLayer(*pair, kind, below, tied)
+            for pair, (below, kind) in zip(pairwise(sizes), pairwise(kinds), strict=True)
         ]
         super().__init__(layers, sizes, kinds[1:], n_outputs, dropout, input_dropout)
 

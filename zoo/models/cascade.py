@@ -4,6 +4,7 @@ from torch.nn import functional as F
 
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 
 
@@ -46,8 +47,9 @@ class CascadeCorrelation(Network):
 
     def features(self, x: Tensor) -> Tensor:
         """The inputs, then each installed unit: (..., n_inputs) -> (..., n_inputs + n_hidden)."""
+        check_width(x, self.n_inputs)
         for unit in range(int(self.n_hidden)):
-            total = x @ self.hidden_weight[unit, : x.shape[-1]] + self.hidden_bias[unit]
+            total = x @ self.hidden_weight[unit, : self.n_inputs + unit] + self.hidden_bias[unit]
             x = torch.cat([x, self.activation(total)[..., None]], -1)
         return x
 

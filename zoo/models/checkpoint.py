@@ -13,8 +13,8 @@ from zoo.models.ensemble import Ensemble
 from zoo.models.image_model import ImageModel
 from zoo.models.network import Network, dtype_of, replace_head_of
 from zoo.models.pixels import PixelScaling
-from zoo.models.recurrent import Readout
-from zoo.models.registry import MODELS
+from zoo.models.readout import Readout
+from zoo.models.registry import MODELS, registered_name
 
 DTYPES = {str(dtype): dtype for dtype in (torch.float16, torch.bfloat16, torch.float32, torch.float64)}
 
@@ -64,12 +64,12 @@ def _describe(module: nn.Module) -> dict[str, Any]:
         arguments = {"logits": module.logits, "temperature": module.temperature}
         return {"name": "ensemble", "arguments": arguments, "members": [*map(_describe, module.members)]}
     if type(module) is Readout:
-        arguments = {"has_steps": module.has_steps}
+        arguments = {"has_steps": module.has_steps, "n_inputs": module.n_inputs}
         return {"name": "readout", "arguments": arguments, "network": _describe(module.network)}
     if type(module) is ImageModel:
         arguments = {"image_shape": module.image_shape, "flat": module.scaling.flat}
         return {"name": "image_model", "arguments": arguments, "network": _describe(module.network)}
-    name = next((name for name, model_class in MODELS.items() if type(module) is model_class), None)
+    name = registered_name(type(module))
     if name is None or not isinstance(module, Network):
         raise _NotOursError
     call = inspect.signature(type(module)).bind(**module._built_with)

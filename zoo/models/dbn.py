@@ -9,7 +9,7 @@ from zoo.models.rbm import RBM
 from zoo.models.spec import ModelSpec
 
 
-class DBN(Layered):
+class DBN(Layered[RBM]):
     """Deep belief network (Hinton, Osindero and Teh, 2006): (..., n_inputs) -> (..., n_outputs).
 
     Its `layers` are RBMs, each trained on the hidden means of the one below. `visible` is the kind of the

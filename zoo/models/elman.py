@@ -1,8 +1,8 @@
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo.models.recurrent import SimpleRecurrent
+from zoo.models.recurrent import SimpleRecurrent, cut, remember
 
 
 class Elman(SimpleRecurrent):
@@ -28,11 +28,28 @@ class Elman(SimpleRecurrent):
         """The last hidden layer at each step, and the final state."""
         state, hidden, contexts = self.start(x, state), x, []
         for i, (layer, feedback) in enumerate(zip(self.hidden, self.context, strict=True)):
-            context, steps = state[i, ..., : self.hidden_sizes[i]], []
-            for t, drive in enumerate(layer(hidden).unbind(-2)):  # one product for all the steps' inputs
-                context = self.cut(context, t)
-                steps.append(self.activation(drive + feedback(context)))
-                context = self.remember(context, steps[-1])
-            hidden = torch.stack(steps, -2)
-            contexts.append(F.pad(context, (0, state.shape[-1] - context.shape[-1])))
+            context = state[i, ..., : self.hidden_sizes[i]]
+            drives = layer(hidden)  # one product for all the steps' inputs
+            hidden, context = _run_layer(
+                drives, context, feedback, self.activation, self.self_weight, self.truncate
+            )
+            contexts.append(F.pad(context, (0, max(self.hidden_sizes) - self.hidden_sizes[i])))
         return hidden, torch.stack(contexts)
+
+
+@torch.fx.wrap  # so that a trace takes sequences of any length
+def _run_layer(
+    drives: Tensor,
+    context: Tensor,
+    feedback: nn.Module,
+    activation: nn.Module,
+    self_weight: float,
+    truncate: int | None,
+) -> tuple[Tensor, Tensor]:
+    """Return one layer's units at each step, and its final context."""
+    steps = []
+    for t, drive in enumerate(drives.unbind(-2)):
+        context = cut(context, t, truncate)
+        steps.append(activation(drive + feedback(context)))
+        context = remember(context, steps[-1], self_weight)
+    return torch.stack(steps, -2), context

@@ -1,8 +1,9 @@
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from zoo.errors import ZooError
 from zoo.models.network import zero_layer
-from zoo.models.recurrent import SimpleRecurrent
+from zoo.models.recurrent import SimpleRecurrent, cut, remember
 
 
 class Jordan(SimpleRecurrent):
@@ -38,16 +39,35 @@ class Jordan(SimpleRecurrent):
         self, x: Tensor, state: Tensor | None, teacher: Tensor | None
     ) -> tuple[list[Tensor], list[Tensor], Tensor]:
         """Each step's last hidden layer and outputs, and the final context."""
-        (context,), (first, *deeper), features, outputs = self.start(x, state), self.hidden, [], []
-        if teacher is not None and teacher.shape != (shape := (*x.shape[:-1], self.n_outputs)):
-            raise ValueError(f"The teacher must be {shape} for this input; got {tuple(teacher.shape)}.")
-        skipped = self.skip(x).unbind(-2) if self.skip else None
-        for t, drive in enumerate(first(x).unbind(-2)):  # one product for all the steps' inputs
-            context = self.cut(context, t)
-            hidden = self.activation(drive + self.context[0](context))
-            for layer in deeper:
-                hidden = self.activation(layer(hidden))
-            features.append(hidden)
-            outputs.append(self.head(hidden) + skipped[t] if skipped else self.head(hidden))
-            context = self.remember(context, outputs[-1] if teacher is None else teacher[..., t, :])
-        return features, outputs, context
+        context, (first, *deeper) = self.start(x, state)[0], self.hidden
+        skipped = self.skip(x) if self.skip else None
+        layers = (self.context[0], deeper, self.activation, self.head)
+        return _run(first(x), skipped, context, teacher, *layers, self.self_weight, self.truncate)
+
+
+@torch.fx.wrap  # so that a trace takes sequences of any length
+def _run(
+    drives: Tensor,
+    skipped: Tensor | None,
+    context: Tensor,
+    teacher: Tensor | None,
+    feedback: nn.Module,
+    deeper: list[nn.Module],
+    activation: nn.Module,
+    head: nn.Module,
+    self_weight: float,
+    truncate: int | None,
+) -> tuple[list[Tensor], list[Tensor], Tensor]:
+    """Go through the steps, given what the inputs add to the first layer (`drives`) and to the outputs."""
+    if teacher is not None and teacher.shape != (shape := (*drives.shape[:-1], context.shape[-1])):
+        raise ZooError(f"The teacher must be {shape} for this input; got {tuple(teacher.shape)}.")
+    skips, features, outputs = None if skipped is None else skipped.unbind(-2), [], []
+    for t, drive in enumerate(drives.unbind(-2)):
+        context = cut(context, t, truncate)
+        hidden = activation(drive + feedback(context))
+        for layer in deeper:
+            hidden = activation(layer(hidden))
+        features.append(hidden)
+        outputs.append(head(hidden) + skips[t] if skips else head(hidden))
+        context = remember(context, outputs[-1] if teacher is None else teacher[..., t, :], self_weight)
+    return features, outputs, context

@@ -6,6 +6,7 @@ from torch.nn import functional as F
 
 from zoo.errors import ZooError
 from zoo.models.network import Network
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 
 DISTANCES_AT_ONCE = 2_000_000  # bounds the memory, whatever the number of queries
@@ -43,55 +44,25 @@ class KNN(Network):
         self.weights = (torch.ones(len(x)) if weights is None else weights).to(self.points, copy=True)
 
     def features(self, x: Tensor) -> Tensor:
+        check_width(x, self.points.shape[1])
         return x
 
     def replace_head(self, n_outputs: int) -> None:
         raise ZooError("KNN has no head to replace: it holds its training rows. Fit a new one.")
 
     def forward(self, x: Tensor) -> Tensor:
-        nearest = self.neighbours(x.reshape(-1, x.shape[-1]))
+        nearest = self.neighbours(self.features(x).reshape(-1, x.shape[-1]))
         votes = self.weights[nearest, None]
         means = (self.targets[nearest] * votes).sum(1) / votes.sum(1)
-        return means.view(*x.shape[:-1], self.targets.shape[1])
+        return means.view(x.shape[:-1] + self.targets.shape[1:])
 
-    @torch.no_grad()
     def neighbours(self, x: Tensor) -> Tensor:
         """(queries, n_inputs) -> positions of the stored rows, nearest first: (queries, k)."""
-        if not len(self.points):
-            raise RuntimeError("KNN has no rows to compare with; call fit first.")
-        # A float32 matrix product is twice as fast, but it rounds; queries it leaves in doubt are redone.
-        nearest, in_doubt = self._search(x, torch.float32)
-        if in_doubt.any():
-            nearest[in_doubt] = self._search(x[in_doubt], torch.float64)[0]
-        return nearest
+        return _nearest(self.features(x), self.points, self.k)
 
     def neighbours_at_once(self, x: Tensor) -> Tensor:
         """The same by one formula, which exports, but holds every difference in memory."""
         return (x[:, None] - self.points).square().sum(-1).topk(self.k, largest=False).indices
-
-    def _search(self, x: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-        """The k nearest among a few candidates, and whether rounding could have hidden a nearer row."""
-        centre = self.points[:: 1 + len(self.points) // 500].median(0).values  # small numbers round less
-        points = (self.points - centre).to(dtype)
-        # |x - p|^2 - |x|^2 = [x, 1] . [-2p, |p|^2], padded to whole blocks with rows that are never near.
-        table = F.pad(
-            torch.cat([-2 * points, points.square().sum(1, True)], 1), (0, 0, 0, -len(points) % BLOCK)
-        )
-        table[len(points) :, -1] = torch.finfo(dtype).max
-        table, count = table.T.contiguous(), min(self.k + SPARE, len(points))
-        at_once = max(1, DISTANCES_AT_ONCE // max(len(points), count * x.shape[1]))
-
-        nearest, in_doubt = [], []
-        for queries in x.split(at_once):
-            centred = (queries - centre).to(dtype)
-            rough, candidates = _smallest(F.pad(centred, (0, 1), value=1) @ table, count)
-            candidates = candidates.clamp(max=len(points) - 1).sort().values  # ties go to the earlier row
-            exact, order = (self.points[candidates] - queries[:, None]).square().sum(-1).sort(stable=True)
-            nearest.append(candidates.gather(1, order[:, : self.k]))
-            size, kth = centred.square().sum(1), exact[:, self.k - 1]
-            rounding = 4 * x.shape[1] ** 0.5 * torch.finfo(dtype).eps * (size + kth)
-            in_doubt.append(~((rough[:, -1] + size - rounding >= kth) | (kth == 0)))
-        return torch.cat(nearest), torch.cat(in_doubt)
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
         """Make room for as many rows as were stored."""
@@ -99,6 +70,41 @@ class KNN(Network):
             if (stored := state_dict.get(prefix + name)) is not None:
                 setattr(self, name, buffer.new_empty(len(stored), *buffer.shape[1:]))
         super()._load_from_state_dict(state_dict, prefix, *rest)
+
+
+@torch.fx.wrap
+@torch.no_grad()
+def _nearest(x: Tensor, stored: Tensor, k: int) -> Tensor:
+    if not len(stored):
+        raise RuntimeError("KNN has no rows to compare with; call fit first.")
+    # A float32 matrix product is twice as fast, but it rounds; queries it leaves in doubt are redone.
+    nearest, in_doubt = _search(x, stored, k, torch.float32)
+    if in_doubt.any():
+        nearest[in_doubt] = _search(x[in_doubt], stored, k, torch.float64)[0]
+    return nearest
+
+
+def _search(x: Tensor, stored: Tensor, k: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """The k nearest among a few candidates, and whether rounding could have hidden a nearer row."""
+    centre = stored[:: 1 + len(stored) // 500].median(0).values  # small numbers round less
+    points = (stored - centre).to(dtype)
+    # |x - p|^2 - |x|^2 = [x, 1] . [-2p, |p|^2], padded to whole blocks with rows that are never near.
+    table = F.pad(torch.cat([-2 * points, points.square().sum(1, True)], 1), (0, 0, 0, -len(points) % BLOCK))
+    table[len(points) :, -1] = torch.finfo(dtype).max
+    table, count = table.T.contiguous(), min(k + SPARE, len(points))
+    at_once = max(1, DISTANCES_AT_ONCE // max(len(points), count * x.shape[1]))
+
+    nearest, in_doubt = [], []
+    for queries in x.split(at_once):
+        centred = (queries - centre).to(dtype)
+        rough, candidates = _smallest(F.pad(centred, (0, 1), value=1) @ table, count)
+        candidates = candidates.clamp(max=len(points) - 1).sort().values  # ties go to the earlier row
+        exact, order = (stored[candidates] - queries[:, None]).square().sum(-1).sort(stable=True)
+        nearest.append(candidates.gather(1, order[:, :k]))
+        size, kth = centred.square().sum(1), exact[:, k - 1]
+        rounding = 4 * x.shape[1] ** 0.5 * torch.finfo(dtype).eps * (size + kth)
+        in_doubt.append(~((rough[:, -1] + size - rounding >= kth) | (kth == 0)))
+    return torch.cat(nearest), torch.cat(in_doubt)
 
 
 def _smallest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:

@@ -1,14 +1,42 @@
 """What autoencoders and deep belief networks share: layers that learn without labels, under a head."""
 
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from copy import deepcopy
+from itertools import compress, pairwise
+from typing import Generic, Self, TypeVar, cast
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from zoo.models.activations import Activation
 from zoo.models.network import Network, zero_layer
+from zoo.models.shapes import check_width
+
+SAMPLE = 256  # of each parameter's values are watched for a change
+
+
+class Pretrainable(nn.Module):
+    """A layer that can learn without labels: an RBM or a shallow autoencoder."""
+
+    def encode(self, x: Tensor, /) -> Tensor:
+        """Return the code of each row: (..., n_inputs) -> (..., n_hidden)."""
+        raise NotImplementedError
+
+    def decode(self, code: Tensor, /) -> Tensor:
+        """Return the row that each code stands for: (..., n_hidden) -> (..., n_inputs)."""
+        raise NotImplementedError
+
+    def encoder(self) -> tuple[Tensor, Tensor]:
+        """Return the weight and the bias of a linear layer that gives the code before its activation."""
+        raise NotImplementedError
+
+    def start_from(self, x: Tensor, /) -> None:
+        """Set the biases to suit the training rows (rows, n_inputs), before pretraining."""
+        raise NotImplementedError
+
+
+LayerT = TypeVar("LayerT", bound=Pretrainable)
 
 
 class Dropout(nn.Dropout):
@@ -18,17 +46,23 @@ class Dropout(nn.Dropout):
         return x * torch.rand_like(x).ge_(self.p).div_(1 - self.p) if self.training and self.p else x
 
 
-class Layered(Network):
+class Layered(Network, Generic[LayerT]):
     """Layers that each `encode` their input and `decode` it again: (..., n_inputs) -> (..., n_outputs).
 
     With no outputs, `forward` gives the reconstruction. With a head, it runs `hidden`, a feed-forward copy of
-    the layers that `unroll` makes. Learning labels trains that copy, so the layers go on reconstructing and
-    sampling as they were pretrained to. The dropouts act on the copy alone.
+    the layers. Learning labels trains that copy, so the layers go on reconstructing and sampling as they were
+    pretrained to. The dropouts act on the copy alone.
+
+    `hidden` starts with weights that suit training from scratch. Until it is itself trained, it takes over
+    the weights of any layer that changes, so fine-tuning starts from the pretrained layers, however they
+    were pretrained. Once fine-tuned, it is never overwritten.
     """
+
+    _samples: Tensor
 
     def __init__(
         self,
-        layers: Sequence[nn.Module],
+        layers: Sequence[LayerT],
         sizes: Sequence[int],
         activations: Sequence[str],
         n_outputs: int,
@@ -38,11 +72,14 @@ class Layered(Network):
         super().__init__()
         if not (0 <= dropout < 1 and 0 <= input_dropout < 1):
             raise ValueError(f"Dropout is at least 0 and under 1; got {dropout=}, {input_dropout=}.")
-        self.layers: Any = nn.ModuleList(layers)
+        self.layers = cast(list[LayerT], nn.ModuleList(layers))
         self.sizes, self.activations = tuple(sizes), nn.ModuleList(map(Activation, activations))
         self.dropout, self.input_dropout = Dropout(dropout), Dropout(input_dropout)
-        self.hidden: Any = nn.ModuleList()
+        self.hidden = nn.ModuleList()
         self.head: nn.Linear | None = None
+        self._is_following = True  # whether `hidden` has yet to be fine-tuned
+        self.register_state_dict_pre_hook(_before_saving)
+        self.register_load_state_dict_post_hook(_after_loading)
         if n_outputs:
             self._add_hidden()
             self.replace_head(n_outputs)
@@ -64,6 +101,10 @@ class Layered(Network):
     def features(self, x: Tensor) -> Tensor:
         if not self.head:
             return self.encode(x)
+        check_width(x, self.sizes[0])
+        if self._is_following:
+            is_compiling = torch.compiler.is_compiling() and not torch.compiler.is_exporting()
+            (torch.compiler.disable(self.follow_layers) if is_compiling else self.follow_layers)()
         x = self.input_dropout(x)
         for layer, activation in zip(self.hidden, self.activations, strict=True):
             x = self.dropout(activation(layer(x)))
@@ -76,14 +117,49 @@ class Layered(Network):
         if not self.hidden:
             self._add_hidden()
             self.unroll()
-        self.head = zero_layer(self.sizes[-1], n_outputs, self.hidden[-1].weight)
+        self.head = zero_layer(self.sizes[-1], n_outputs, next(self.hidden.parameters()))
 
-    @torch.no_grad()
+    def train(self, mode: bool = True) -> Self:
+        self.follow_layers()
+        return super().train(mode)
+
     def unroll(self) -> None:
-        """Copy the layers' weights into `hidden`. Call it after pretraining."""
-        for copy, layer in zip(self.hidden, self.layers, strict=False):
-            for parameter, value in zip((copy.weight, copy.bias), layer.encoder(), strict=True):
-                parameter.copy_(value)
+        """Copy every layer into `hidden` now, even over fine-tuned weights, to start fine-tuning afresh."""
+        if self.hidden:
+            self._copy_layers([True] * len(self.layers))
+
+    def follow_layers(self, *, is_loaded: bool = False) -> None:
+        """Copy into `hidden` the layers that have changed, unless `hidden` has been fine-tuned.
+
+        The network calls this itself before it runs or is saved, and no longer once it is fine-tuned.
+        `is_loaded` says that the weights were just loaded, which is not pretraining.
+        """
+        if not (self._is_following and self.hidden) or torch.compiler.is_exporting():
+            return
+        if not all(isinstance(p, nn.Parameter) and not p.is_meta for p in self.parameters()):
+            return  # torch.func has put other tensors in their place, or they have no values
+        has_changed = (self._sample_weights() != self._samples).any(1).tolist()
+        layers_changed, hidden_changed = has_changed[: len(self.layers)], any(has_changed[len(self.layers) :])
+        if hidden_changed and not all(map(_is_untrained, self.hidden, self.layers)):
+            self._is_following = False
+        elif any(has_changed):
+            self._copy_layers([changed and not (is_loaded and hidden_changed) for changed in layers_changed])
+
+    def _copy_layers(self, is_wanted: Sequence[bool]) -> None:
+        """Copy in place, so that an optimiser which was made beforehand still holds the right parameters."""
+        for linear, layer in compress(zip(self.hidden, self.layers, strict=True), is_wanted):
+            for name, value in _encoder_state(layer).items():
+                linear.state_dict()[name].copy_(value)
+        self._samples.copy_(self._sample_weights())
+        self._is_following = True
+
+    def _sample_weights(self) -> Tensor:
+        """Return some weights of each of `layers` and `hidden`, enough to tell when one has changed."""
+        rows = [
+            torch.cat([p.detach().flatten()[:: 1 + p.numel() // SAMPLE] for p in layer.parameters()])
+            for layer in (*self.layers, *self.hidden)
+        ]
+        return torch.stack([F.pad(row, (0, 4 * SAMPLE - len(row))) for row in rows])
 
     def _add_hidden(self) -> None:
         """With a start that suits training from scratch, centred on what logistic units give."""
@@ -94,9 +170,36 @@ class Layered(Network):
             if is_logistic:
                 layer.bias.data = -layer.weight.data.sum(1) / 2
             is_logistic = isinstance(activation.function, nn.Sigmoid)
+        # A buffer follows the weights to another device or dtype. This one is not saved.
+        self.register_buffer("_samples", self._sample_weights(), persistent=False)
 
 
-def draw_weights(weight: Tensor, activation: Any) -> None:
+def _before_saving(network: Layered[LayerT], *_: object) -> None:
+    network.follow_layers()
+
+
+def _after_loading(network: Layered[LayerT], *_: object) -> None:
+    network._is_following = True  # until it has seen whether the new weights are fine-tuned
+    network.follow_layers(is_loaded=True)
+
+
+def _encoder_state(layer: Pretrainable) -> dict[str, Tensor]:
+    """Return a layer's encoder as the state of an `nn.Linear`."""
+    weight, bias = deepcopy(layer).encoder()  # while torch.fx traces, only a copy gives values
+    return {"weight": weight.detach(), "bias": bias.detach()}
+
+
+def _is_untrained(linear: nn.Module, layer: Pretrainable) -> bool:
+    """Return whether a layer of `hidden` still has its starting biases, or is an exact copy of `layer`."""
+    state = linear.state_dict()
+    if not isinstance(linear, nn.Linear) or state.keys() != {"weight", "bias"}:  # stacked, pruned or the like
+        return False
+    weight, bias = state["weight"], state["bias"]
+    is_as_drawn = not bias.any() or torch.allclose(bias, -weight.sum(1) / 2, atol=1e-6)
+    return is_as_drawn or all(torch.equal(state[name], x) for name, x in _encoder_state(layer).items())
+
+
+def draw_weights(weight: Tensor, activation: nn.Module) -> None:
     """Glorot and Bengio's (2010) start, four times as wide for logistic units."""
     nn.init.xavier_uniform_(weight, 4 if isinstance(activation.function, nn.Sigmoid) else 1)
 

@@ -4,11 +4,11 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from zoo.errors import choose
+from zoo.errors import ZooError, choose
 from zoo.models.activations import Activation
 from zoo.models.network import Network
 from zoo.models.spec import ModelSpec
-from zoo.models.starts import INITS
+from zoo.models.starts import INITS, Layer
 
 KERNEL = 5
 POOLINGS = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
@@ -67,15 +67,16 @@ class LeNet5(Network):
         self.head = nn.Linear(widths[-1], n_outputs)
 
         draw = choose("init", init, INITS)
-        for layer in (*convolutions, *layers, *[self.head] * (init != "he")):
-            draw(layer, init_scale)  # type: ignore[arg-type]
+        drawn: list[Layer] = [*convolutions, *layers]
+        for layer in drawn if init == "he" else [*drawn, self.head]:
+            draw(layer, init_scale)
         if convolution_biases is not None:
             for convolution, bias in zip(convolutions, convolution_biases, strict=True):
                 nn.init.constant_(convolution.get_parameter("bias"), bias)
 
     def features(self, x: Tensor) -> Tensor:
-        if x.shape[1:] != self.shape:
-            raise ValueError(f"The input must be a batch of {self.shape}; got {tuple(x.shape)}.")
+        if isinstance(x, Tensor) and x.shape[1:] != self.shape:  # a torch.fx proxy has no shape
+            raise ZooError(f"The input must be a batch of {self.shape}; got {tuple(x.shape)}.")
         x = x.clone(memory_format=torch.channels_last)  # twice as fast on a CPU, and it carries through
         for convolution in self.convolutions:
             if isinstance(self.pool, nn.MaxPool2d):  # for a rising activation the same, on a quarter as much

@@ -1,6 +1,7 @@
 from torch import Tensor, nn
 
 from zoo.models.network import Network
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 
 
@@ -16,12 +17,14 @@ class Linear(Network):
         super().__init__()
         if min(n_inputs, n_outputs) < 1:
             raise ValueError(f"Both layers need a unit; got {n_inputs=}, {n_outputs=}.")
+        self.n_inputs = n_inputs
         self.head = nn.Linear(n_inputs, n_outputs)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
     def features(self, x: Tensor) -> Tensor:
+        check_width(x, self.n_inputs)
         return x
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.head(x)
+        return self.head(self.features(x))

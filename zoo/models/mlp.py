@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from zoo.errors import choose
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 from zoo.models.starts import INITS
 
@@ -51,7 +52,7 @@ class MLP(Network):
         if not (0 <= dropout < 1 and 0 <= input_dropout < 1):
             raise ValueError(f"Dropout is at least 0 and under 1; got {dropout=}, {input_dropout=}.")
 
-        self.input_clip = input_clip
+        self.n_inputs, self.input_clip = n_inputs, input_clip
         self.input_dropout = nn.Dropout(input_dropout)
         self.scale = InputScale(n_inputs) if input_scale else nn.Identity()
         layers = [nn.Linear(n_in, n_out) for n_in, n_out in pairwise(sizes)]
@@ -76,6 +77,7 @@ class MLP(Network):
         return outputs + self.skip(x) if self.skip else outputs
 
     def _inputs(self, x: Tensor) -> Tensor:
+        check_width(x, self.n_inputs)
         if self.input_clip:
             x = x * (1 + (x / self.input_clip).square()).rsqrt()
         return self.input_dropout(x)

@@ -37,9 +37,10 @@ class Network(nn.Module):
     def __new__(cls, *positional: object, **keywords: object) -> Self:
         """Remember the constructor's keywords, from which `zoo.models.checkpoint` builds it again."""
         network = super().__new__(cls)
-        network._built_with = {
-            key: deepcopy(value) if isinstance(value, list) else value for key, value in keywords.items()
-        }
+        if cls.__module__.startswith(
+            "zoo.models."
+        ):  # a user's subclass may take things that cannot be copied
+            network._built_with = deepcopy(keywords)
         return network
 
     def features(self, x: Tensor) -> Tensor:

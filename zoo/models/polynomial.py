@@ -3,6 +3,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.models.network import Network
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 
 
@@ -31,6 +32,7 @@ class Polynomial(Network):
 
         p[j+1] = ((x - centre[j]) p[j] - norm[j-1] p[j-1]) / norm[j]
         """
+        check_width(x, self.centres.shape[1])
         terms, behind = [torch.ones_like(x)], torch.zeros_like(x)
         n_distinct = 1 + (x.sort(0).values.diff(dim=0) != 0).sum(0) if fit else 0
         for j, (centre, norm) in enumerate(zip(self.centres, self.norms, strict=True)):

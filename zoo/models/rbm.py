@@ -5,14 +5,16 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from zoo.errors import choose
+from zoo.models.layered import Pretrainable
 from zoo.models.network import Network, zero_layer
+from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 from zoo.models.units import UNITS, Binary, Gaussian
 
 LEAST_LOG_VARIANCE = 2 * math.log(0.1)  # or a column with few values would shrink its variance without end
 
 
-class RBM(Network):
+class RBM(Network, Pretrainable):
     """Restricted Boltzmann machine (Smolensky, 1986): (..., n_visible) -> hidden means (..., n_hidden).
 
     With binary units, E(v, h) = -a.v - b.h - h.Wv. `visible` and `hidden` may also be "gaussian" or "relu".
@@ -67,9 +69,11 @@ class RBM(Network):
         return v if self.log_variance is None else v / self.variance
 
     def hidden_total(self, v: Tensor) -> Tensor:
+        check_width(v, self.n_visible)
         return (self.weighed(v) @ self.weight.mT).add_(self.hidden_bias)
 
     def visible_total(self, h: Tensor) -> Tensor:
+        check_width(h, self.n_hidden, "code")
         return (h @ self.weight).add_(self.visible_bias)
 
     def encode(self, v: Tensor) -> Tensor:
@@ -85,8 +89,9 @@ class RBM(Network):
 
     def energy(self, v: Tensor, h: Tensor) -> Tensor:
         """(..., n_visible), (..., n_hidden) -> (...)."""
-        own = 0 if isinstance(self.hidden, Binary) else h.square().sum(-1) / 2
-        return self.visible_energy(v, self.visible_bias) + own - (h * self.hidden_total(v)).sum(-1)
+        hidden_total = self.hidden_total(v)
+        hidden_energy = 0 if isinstance(self.hidden, Binary) else h.square().sum(-1) / 2
+        return self.visible_energy(v, self.visible_bias) + hidden_energy - (h * hidden_total).sum(-1)
 
     def visible_energy(self, v: Tensor, bias: Tensor) -> Tensor:
         """The visible units' own term, around that bias."""

@@ -1,16 +1,15 @@
-"""What Elman and Jordan networks share, and how either answers once for a whole sequence."""
+"""What Elman and Jordan networks share."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import torch
 from torch import Tensor, nn
 
+from zoo.errors import ZooError
 from zoo.models.activations import Activation
 from zoo.models.network import Network
-from zoo.models.spec import ModelSpec, spec_of
+from zoo.models.spec import ModelSpec
 
 
 class SimpleRecurrent(Network):
@@ -23,7 +22,7 @@ class SimpleRecurrent(Network):
     `init_range` = a draws every weight and bias from U(-a, a), as the classic packages do.
     """
 
-    spec = ModelSpec(input="sequence", stackable=True)
+    spec = ModelSpec(input="sequence", stackable=True, causal=True)
     copies_outputs = False
 
     def __init__(
@@ -80,40 +79,26 @@ class SimpleRecurrent(Network):
         self.n_outputs = n_outputs
 
     def start(self, x: Tensor, state: Tensor | None) -> Tensor:
-        """The state to start from. Contexts narrower than the widest use its first columns."""
-        if x.dim() < 2 or not x.shape[-2] or x.shape[-1] != self.n_inputs:
-            raise ValueError(f"The input must be (batch, steps, {self.n_inputs}); got {tuple(x.shape)}.")
+        """Check the input, and return the state to start from. A narrow context uses its first columns."""
         widths = [width for width, _ in self.context_shapes()]
-        shape = (len(widths), *x.shape[:-2], max(widths))
-        if state is not None and state.shape != shape:
-            raise ValueError(f"The state must be {shape} for this input; got {tuple(state.shape)}.")
-        return x.new_full(shape, self.initial_context) if state is None else state
-
-    def cut(self, context: Tensor, step: int) -> Tensor:
-        """The context as it enters `step`. A state that was passed in keeps its gradient."""
-        return context.detach() if self.truncate and step and step % self.truncate == 0 else context
-
-    def remember(self, context: Tensor, copied: Tensor) -> Tensor:
-        return torch.add(copied, context, alpha=self.self_weight) if self.self_weight else copied
+        return _start(x, state, self.n_inputs, widths, self.initial_context)
 
 
-class Readout(nn.Module):
-    """One answer for a sequence, from a recurrent network: (..., steps, channels) -> (..., n_outputs).
+@torch.fx.wrap
+def _start(x: Tensor, state: Tensor | None, n_inputs: int, widths: list[int], initial: float) -> Tensor:
+    if x.dim() < 2 or not x.shape[-2] or x.shape[-1] != n_inputs:
+        raise ZooError(f"The input must be (batch, steps, {n_inputs}); got {tuple(x.shape)}.")
+    shape = (len(widths), *x.shape[:-2], max(widths))
+    if state is not None and state.shape != shape:
+        raise ZooError(f"The state must be {shape} for this input; got {tuple(state.shape)}.")
+    return x.new_full(shape, initial) if state is None else state
 
-    The channels are the network's inputs; then, if known, each step's right outputs, for teacher forcing;
-    and last, the step's weight in the answer. So padding, which follows a sequence and weighs 0, is never
-    seen. Without `has_steps`, each row (..., n_inputs) is a sequence of one step.
-    """
 
-    def __init__(self, network: Any, has_steps: bool) -> None:
-        super().__init__()
-        self.network, self.has_steps = network, has_steps
-        self.spec = replace(spec_of(network), input="flat")
+def cut(context: Tensor, step: int, truncate: int | None) -> Tensor:
+    """Return the context as it enters `step`. A state that was passed in keeps its gradient."""
+    return context.detach() if truncate and step and step % truncate == 0 else context
 
-    def forward(self, x: Tensor) -> Tensor:
-        if not self.has_steps:
-            return self.network(x[..., None, :])[0][..., 0, :]
-        inputs, teacher, weights = x.tensor_split([self.network.n_inputs, -1], -1)
-        is_forced = self.training and self.network.teacher_forcing
-        outputs, _ = self.network(inputs, teacher=teacher) if is_forced else self.network(inputs)
-        return (outputs * weights).sum(-2)
+
+def remember(context: Tensor, copied: Tensor, self_weight: float) -> Tensor:
+    """Return the next context: what it copies, plus a share of itself."""
+    return torch.add(copied, context, alpha=self_weight) if self_weight else copied

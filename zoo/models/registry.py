@@ -21,7 +21,7 @@ from zoo.models.mlp import MLP
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
 from zoo.models.rbm import RBM
-from zoo.models.recurrent import Readout
+from zoo.models.readout import Readout
 from zoo.models.spec import ModelSpec, spec_of
 
 MODELS: dict[str, type[nn.Module]] = {
@@ -47,12 +47,20 @@ _OWN: dict[str, type[nn.Module]] = {}  # users' architectures, which this proces
 
 def register(model_class: type[nn.Module] | str, name: str | None = None) -> str:
     """Make a user's class, or the one at an import path, known by the name that its saved models hold."""
-    found = imported("model", model_class) if isinstance(model_class, str) else model_class
-    if not (isinstance(found, type) and issubclass(found, nn.Module)):
-        raise ZooError(f"A model is a subclass of nn.Module, not an instance of one; got {found!r}.")
-    name = (name or f"own/{found.__name__}").replace(".", "_")
-    _OWN[name] = found
+    if isinstance(model_class, str):
+        model_class = imported("model", model_class)
+    if not (isinstance(model_class, type) and issubclass(model_class, nn.Module)):
+        raise ZooError(f"A model is a subclass of nn.Module, not an instance of one; got {model_class!r}.")
+    if name is None and (registered := registered_name(model_class)):
+        return registered
+    name = (name or f"own/{model_class.__name__}").replace(".", "_")
+    _OWN[name] = model_class
     return name
+
+
+def registered_name(model_class: type) -> str | None:
+    """Return the name of one of the zoo's own classes, and None for any other, a subclass included."""
+    return next((name for name, registered in MODELS.items() if registered is model_class), None)
 
 
 def is_known(name: str) -> bool:
@@ -90,10 +98,10 @@ def complete(architecture: Mapping[str, Any], shape: Sequence[int], n_outputs: i
         signature.bind(**arguments, **sizes)
     except TypeError as error:
         raise ZooError(f"Cannot build the model {model_class.__name__}: {error}.") from error
-    defaults = {key: own.default for key, own in signature.parameters.items() if own.default is not own.empty}
-    found = {"name": name_of(architecture), **sizes, **defaults} | arguments | sizes
+    defaults = {key: p.default for key, p in signature.parameters.items() if p.default is not p.empty}
+    completed = {"name": name_of(architecture), **sizes, **defaults} | arguments | sizes
     try:
-        return json.loads(json.dumps(found))
+        return json.loads(json.dumps(completed))
     except TypeError as error:
         raise ZooError(
             f"A model's arguments are saved, so they must be numbers, text or lists: {error}."
@@ -122,7 +130,14 @@ def pretrained_by(*tasks: str) -> list[str]:
 def build_for_examples(architecture: Mapping[str, Any], has_steps: bool) -> nn.Module:
     """A new network that gives one output for each example: a row or, with `has_steps`, a sequence."""
     network = build(architecture)
-    return Readout(network, has_steps) if spec_of(network).input == "sequence" else network
+    spec = spec_of(network)
+    if spec.input != "sequence":
+        return network
+    if spec.fit != "gradient" or "n_inputs" not in architecture:
+        raise ZooError(
+            f"{type(network).__name__} reads sequences, so it must take n_inputs and have no fit method."
+        )
+    return Readout(network, has_steps, architecture["n_inputs"])
 
 
 def _arguments(architecture: Mapping[str, Any]) -> dict[str, Any]:

@@ -21,6 +21,8 @@ class ModelSpec:
         stackable: Whether several of it can train as one `Stack`. All its state must then be in
             `nn.Linear` layers, in matrices that act by `@`, or in vectors that act element-wise.
         loss: The name of its own loss, if the usual one for the target does not suit it.
+        causal: Whether a model of sequences gives outputs for every step, from that step and earlier ones
+            alone. Padded sequences then run as one batch, which is faster than one length at a time.
 
     Example:
         >>> class Smoother(nn.Module):
@@ -33,6 +35,7 @@ class ModelSpec:
     supervised: bool = True
     stackable: bool = False
     loss: str | None = None
+    causal: bool = False
 
 
 def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:
@@ -41,11 +44,11 @@ def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:
     A class of the user's needs no `spec` for the three things that the manual gives a shorthand for.
     """
     spec = getattr(model, "spec", None)
-    if not isinstance(spec, ModelSpec):
-        arguments = inspect.signature(model if isinstance(model, type) else type(model)).parameters
-        spec = ModelSpec(input="image" if "in_channels" in arguments else "flat")
+    spec = spec if isinstance(spec, ModelSpec) else ModelSpec()
+    arguments = inspect.signature(model if isinstance(model, type) else type(model)).parameters
     return replace(
         spec,
+        input="image" if spec.input == "flat" and "in_channels" in arguments else spec.input,
         fit="closed_form" if hasattr(model, "fit") else spec.fit,
         stackable=getattr(model, "stackable", spec.stackable),
     )

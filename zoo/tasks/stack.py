@@ -10,6 +10,8 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
+from zoo.models.layered import Layered
+
 
 class StackedLinear(nn.Module):
     """(members, ..., inputs) -> (members, ..., outputs), each member with its own weights."""
@@ -40,6 +42,9 @@ class Stack(nn.Module):
 
     def __init__(self, members: Sequence[nn.Module]) -> None:
         super().__init__()
+        for member in members:
+            if isinstance(member, Layered):  # a stacked copy could no longer take over its pretrained layers
+                member.follow_layers()
         self.members = tuple(members)  # a tuple, so that their weights are not registered twice
         self.module = members[0] if len(members) == 1 else _merge(deepcopy(members[0]), members)
 
@@ -78,8 +83,8 @@ def _merge(template: nn.Module, members: Sequence) -> nn.Module:
         return StackedLinear(members)
     for name, child in template.named_children():
         setattr(template, name, _merge(child, [member.get_submodule(name) for member in members]))
-    for name, own in template.state_dict(keep_vars=True).items():
+    for name, tensor in template.state_dict(keep_vars=True).items():
         if "." not in name:  # a vector becomes (members, 1, values), which broadcasts over rows
-            stacked = _stacked([torch.atleast_2d(getattr(member, name)) for member in members], own)
-            setattr(template, name, stacked if isinstance(own, nn.Parameter) else stacked.data)
+            stacked = _stacked([torch.atleast_2d(getattr(member, name)) for member in members], tensor)
+            setattr(template, name, stacked if isinstance(tensor, nn.Parameter) else stacked.data)
     return template

@@ -14,7 +14,7 @@ from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
 from zoo.models import DBN, RBM, Network
-from zoo.models.recurrent import Readout
+from zoo.models.readout import Readout
 from zoo.models.registry import FROM_DATA, model_spec
 from zoo.predictor.base import Predictor
 from zoo.settings import Data, Settings
