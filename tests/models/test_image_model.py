@@ -12,6 +12,7 @@ from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.preprocessing import ImagePreprocessor
 from zoo.models import DBN, KNN, MLP, RBM, Autoencoder, Ensemble, LeNet5
+from zoo.tasks.stack import Stack
 
 PIXELS = torch.arange(6 * 3 * 64).mul(37).remainder(256).to(torch.uint8).view(6, 3, 8, 8)  # every value
 IMAGES, NONE = PIXELS / 255, torch.empty(6, 0)
@@ -36,6 +37,13 @@ def test_gives_exactly_what_the_network_gives(scaling, dtype, flat):
     assert torch.equal(copy.deepcopy(model)(IMAGES), network(x))
     assert torch.equal(pickle.loads(pickle.dumps(model))(IMAGES), network(x))
     assert list(inputs.state_dict()) == ["centre", "gain", "threshold"]
+
+
+@pytest.mark.parametrize("scaling", ["standard", "binary"])
+def test_the_scalings_of_several_folds_run_as_one_stack(scaling):
+    inputs = fitted(scaling)
+    both = Stack([inputs, fitted(scaling)])(torch.stack([PIXELS, PIXELS]), torch.stack([NONE, NONE]))
+    assert torch.equal(both[1], inputs(PIXELS, NONE))
 
 
 def test_standard_scaling_standardises_each_channel():

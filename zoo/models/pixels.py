@@ -36,7 +36,7 @@ class PixelScaling(nn.Module):
     def scale(self, pixels: Tensor, dtype: torch.dtype) -> Tensor:
         """Turn pixels from 0 to 255 (..., channels, height, width) into the network's inputs."""
         x = pixels.to(dtype, copy=True)
-        x = x.gt_(self.threshold) if self.is_binary else _standardise_(x, self.centre, self.gain)
+        x = _binarise_(x, self.threshold) if self.is_binary else _standardise_(x, self.centre, self.gain)
         return x.flatten(-3) if self.flat else x
 
     def inverse(self, x: Tensor) -> Tensor:
@@ -49,6 +49,12 @@ class PixelScaling(nn.Module):
         self.is_binary = bool(self.threshold.any())
 
 
-@torch.fx.wrap  # or a trace would hold copies of the buffers
+# These are leaves of a trace, which would otherwise hold copies of the buffers. A Stack adds leading axes.
+@torch.fx.wrap
+def _binarise_(x: Tensor, threshold: Tensor) -> Tensor:
+    return x.gt_(threshold[..., None, None])
+
+
+@torch.fx.wrap
 def _standardise_(x: Tensor, centre: Tensor, gain: Tensor) -> Tensor:
-    return x.sub_(centre[:, None, None]).mul_(gain[:, None, None])
+    return x.sub_(centre[..., None, None]).mul_(gain[..., None, None])

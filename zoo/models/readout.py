@@ -46,8 +46,8 @@ class Readout(nn.Module):
         if not self.is_causal:
             return _without_padding(self.network, inputs, teacher, weights)
         if self.training and getattr(self.network, "teacher_forcing", False):
-            teacher = _if_width_is(teacher, vars(self.network)["n_outputs"])
-            return _weighted_sum(self.network(inputs, teacher=teacher), weights)
+            forced = _if_width_is(teacher, vars(self.network)["n_outputs"])
+            return _weighted_sum(self.network(inputs, teacher=forced), weights)
         return _weighted_sum(self.network(inputs), weights)
 
     def features(self, x: Tensor) -> Tensor:
