@@ -86,7 +86,7 @@ def test_two_devices_write_one_run_and_resume_it_to_the_same_weights(tmp_path):
 
     result = command(tmp_path, "train", *QUICK, *settings, "out=broken", CUT_AT="21")
     assert (result.returncode, result.stderr) == (130, "Interrupted.\nTo go on: zoo resume broken\n")
-    assert torch.load(tmp_path / "broken/checkpoints/pretrain-2-1.ckpt")["epoch"] == 2
+    assert torch.load(tmp_path / "broken/checkpoints/pretrain-2-1.ckpt")["epoch"] == 1  # the second has ended
     result = command(tmp_path, "resume", "broken")
     assert (result.returncode, result.stderr) == (0, "")
     weights = [(run / "model/model.safetensors").read_bytes() for run in (whole, tmp_path / "broken")]

@@ -3,11 +3,9 @@ import pytest
 import torch
 
 from zoo.corruption import gaussian, masking, salt_and_pepper
-from zoo.losses import SquaredError
 from zoo.models import Autoencoder
+from zoo.tasks.batch import Batch
 from zoo.tasks.reconstruction import Reconstruction
-from zoo.tasks.stack import Stack
-from zoo.tasks.task import Batch
 
 
 @pytest.mark.reference("sparse_autoencoder")
@@ -28,16 +26,15 @@ def test_cost_and_gradients_match_r(float64, oracle, case):
         {"weight": weights[0], "decoder_weight": weights[1].T, "bias": biases[0], "decoder_bias": biases[1]}
     )
     task = Reconstruction(
-        Stack([network]),
-        loss=SquaredError(),
+        network,
+        loss="squared_error",
         sparsity=settings["rho"],
         sparsity_weight=settings["beta"],
-        optimizer=None,
     )
-    cost = task.losses(Batch(x[None], x[None], torch.full((1, len(x)), 1 / len(x)), torch.tensor([len(x)])))[
-        0
-    ]
-    cost = cost + settings["lambda"] / 2 * sum(weight.square().sum() for weight in task.decayed)
+    cost = task.losses(Batch.of(x, x))
+    cost = cost + settings["lambda"] / 2 * sum(
+        weight.square().sum() for weight in (layer.weight, layer.decoder_weight)
+    )
     cost.backward()
 
     def agrees(ours, theirs):

@@ -1,32 +1,63 @@
 """Growing a cascade-correlation network."""
 
-from typing import cast
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
 
+from zoo.errors import ZooError
 from zoo.losses import Loss
 from zoo.models import CascadeCorrelation
 from zoo.optim import RpropMinus
+from zoo.tasks.batch import Batch
 from zoo.tasks.stack import Stack
-from zoo.tasks.supervised import Supervised
-from zoo.tasks.task import Batch
+from zoo.tasks.stage_loss import make_loss
+from zoo.tasks.targets import winners
+from zoo.tasks.task import StageFit, Task
 
 CANDIDATE_STEPS, OUTPUT_STEPS = 200, 60
 
 
-class Cascade(Supervised):
-    """Each epoch but the first installs one unit, and each refits the output layer, on the full batch.
+class Cascade(Task):
+    """Grow a network in a recipe: each epoch but the first installs a unit, and each refits the outputs.
 
-    Rprop and L-BFGS stand in for the paper's quickprop. Growth ends early once every class is right.
+    So a stage's `patience` counts units that did not help. Rprop and L-BFGS stand in for the paper's
+    quickprop, on the full batch. Growth ends early once every class is right.
     """
 
-    def __init__(self, stack: Stack, *, loss: Loss, weight_decay: Tensor | None, is_classes: bool) -> None:
-        super().__init__(stack, loss=loss, optimizer=lambda _: None, weight_decay=weight_decay)
-        self.network, self.is_classes = cast(CascadeCorrelation, stack.module), is_classes
+    searches_line = True
+
+    def __init__(self, stack: Stack, *, loss: Loss, is_classes: bool) -> None:
+        super().__init__(stack)
+        self.loss, self.is_classes = loss, is_classes
         self.automatic_optimization = False
 
-    def training_step(self, batch: Batch) -> Tensor:
+    @classmethod
+    def from_stage(cls, fit: StageFit) -> Self:
+        loss = make_loss(fit.stage, CascadeCorrelation, fit.is_classes)
+        if not loss.is_fixed:
+            raise ZooError(
+                f"CascadeCorrelation fits its outputs by a line search, which {fit.stage.loss} misleads."
+            )
+        return cls(fit.stack, loss=loss, is_classes=fit.is_classes)
+
+    @property
+    def network(self) -> CascadeCorrelation:
+        return cast(CascadeCorrelation, self.stack.module)
+
+    @staticmethod
+    def full_batch_epochs(network: nn.Module) -> int:
+        cascade = cast(CascadeCorrelation, network)
+        return cascade.max_hidden - int(cascade.n_hidden) + 1
+
+    def configure_optimizers(self) -> None:
+        """Each step makes optimisers of its own."""
+
+    def losses(self, batch: Batch) -> Tensor:
+        return self.loss.mean(self.model(batch.inputs), batch.targets, batch.weights)
+
+    def training_step(self, batch: object, batch_idx: int = 0) -> Tensor:
+        assert isinstance(batch, Batch)
         inputs, targets, weights, _ = (part[0] for part in batch)
         if self.current_epoch:
             features = self.network.features(inputs)
@@ -39,12 +70,12 @@ class Cascade(Supervised):
         outputs = self.network.read_out(features).detach()
         loss = self.loss.mean(outputs, targets, weights)
         self.train_loss.update(loss, batch.n_rows)
-        if self.is_classes and torch.equal(_winners(outputs), _winners(targets)):
+        if self.is_classes and torch.equal(winners(outputs), winners(targets)):
             self.trainer.should_stop = True
         return loss
 
     def best_candidate(self, features: Tensor, errors: Tensor) -> tuple[Tensor, Tensor]:
-        """Train the pool, as one layer, to covary with the remaining errors. Gives the best one's weights."""
+        """Train the pool, as one layer, to covary with the errors. Return the best unit's weight and bias."""
         errors = errors - errors.mean(0)
         # Units start with varied steepness, so that some in the pool can cut out a narrow region.
         pool = nn.Linear(features.shape[1], self.network.candidates).to(features)
@@ -73,13 +104,9 @@ class Cascade(Supervised):
         def closure() -> Tensor:
             optimizer.zero_grad()
             loss = self.loss.mean(self.network.read_out(features), targets, weights)
-            if self.weight_decay is not None:
-                loss = loss + self.weight_decay[0] / 2 * head.weight.square().sum()
+            if self.decay:
+                loss = loss + self.decay.rates[0] / 2 * head.weight.square().sum()
             loss.backward()
             return loss
 
         optimizer.step(closure)
-
-
-def _winners(codes: Tensor) -> Tensor:
-    return codes.argmax(-1) if codes.shape[-1] > 1 else codes[..., 0] > 0

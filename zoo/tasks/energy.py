@@ -1,65 +1,199 @@
 """Raising the likelihood of a Boltzmann machine."""
 
-from typing import Any, cast
+from collections.abc import Mapping
+from copy import deepcopy
+from functools import partial
+from typing import Any, Self
 
 import torch
+from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
+from torch.autograd.function import FunctionCtx
 
+from zoo._utils.lookup import resolve
+from zoo.errors import ZooError
 from zoo.models import RBM
-from zoo.sampling import Phase, Sampler, likelihood_gradient
-from zoo.tasks.stack import Stack
-from zoo.tasks.task import Batch, Task
+from zoo.models.units import Binary
+from zoo.sampling import SAMPLERS, Phase, Sampler, likelihood_gradient
+from zoo.tasks.batch import Batch, split_batch
+from zoo.tasks.inputs import network_rows, require_unit_interval
+from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of
+from zoo.tasks.optimizers import OptimizerChoice, named_factory
+from zoo.tasks.task import Checkpoint, ModelOrDescription, StageFit, Task
 
-WATCHED_UNITS, WATCH_EVERY = 24, 100  # visible units of the pseudo-likelihood; batches
+WATCHED_UNITS = 24  # the visible units from which the pseudo-likelihood is estimated
+# The logged loss costs more than a step, so training measures it on one batch in so many.
+WATCH_STACK_EVERY, WATCH_PLAIN_EVERY = 100, 10
 
 
 class Energy(Task):
-    """Lower the data's free energy, and raise that of the `sampler`'s states.
+    """Train an RBM or a DBN on batches `x`: lower the data's free energy, and raise that of sampled states.
 
-    That gap says nothing of progress, so the loss that is logged is the negative pseudo-log-likelihood or,
-    for units that are not binary, half the squared reconstruction error. With `binarise`, an input is the
-    chance of a 1, drawn anew each time.
+    That gap says nothing of progress. So the logged loss is the negative pseudo-log-likelihood or, for units
+    that are not binary, half the squared reconstruction error; the RMSE is that of the reconstruction.
+    `forward` and `predict` give the hidden means of the last layer that learns, (rows, n_hidden).
+
+    Args:
+        model: An `RBM` or a `DBN`. It reads (rows, n_visible) or images: from 0 to 1 for binary units.
+        layer: The one layer of a DBN that learns, from 0, on the hidden means of those under it. By default
+            all learn at once, each from the present means of the one under it.
+        sampler: "cd", "pcd", "fast_pcd" or "tempering"; `{"name": "cd", "k": 5}`; or a `Sampler`.
+        binarise: Whether an input is the chance of a 1, from which a state is drawn at each step.
+        optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
+        lr: The learning rate. Adam's is 0.01 by default, and 0.001 if any units are not binary.
+
+    Example:
+        >>> Trainer(max_epochs=5).fit(Energy(RBM(n_visible=784), sampler="pcd"), DataLoader(mnist, 64))
     """
 
     advice = (
         "Gaussian and ReLU units need a tenth of the rate of binary ones or less, and standardised inputs."
     )
 
-    def __init__(self, stack: Stack, *, sampler: Sampler, binarise: bool = False, **shared: Any) -> None:
-        super().__init__(stack, **shared)
-        self.sampler, self.binarise = sampler, binarise
+    def __init__(
+        self,
+        model: ModelOrDescription,
+        *,
+        layer: int | None = None,
+        sampler: str | Mapping[str, Any] | Sampler = "cd",
+        binarise: bool = False,
+        optimizer: OptimizerChoice = "Adam",
+        lr: float | None = None,
+    ) -> None:
+        super().__init__(model, optimizer=optimizer, lr=lr, layer=layer, sampler=sampler, binarise=binarise)
+        layers = layers_of(self.network)
+        self.rbms = {
+            depth: rbm
+            for depth in chosen_depths(self.network, layer)
+            if isinstance(rbm := layers[depth], RBM)
+        }
+        if not self.rbms:
+            raise ZooError(f"Energy trains an RBM or a DBN; got a {type(self.network).__name__}.")
+        if isinstance(sampler, str | Mapping):
+            sampler = _made(named_factory("sampler", sampler, SAMPLERS))
+        self.samplers = {depth: deepcopy(sampler) for depth in self.rbms}  # each has chains of its own
+        self.binarise = binarise
 
-    @property
-    def rbm(self) -> RBM:
-        return cast(RBM, self.stack.module)
+    def adam_lr(self) -> float:
+        rbms = [layer for layer in layers_of(self.network) if isinstance(layer, RBM)]
+        return 1e-2 if all(rbm.is_binary for rbm in rbms) else 1e-3
+
+    @classmethod
+    def from_stage(cls, fit: StageFit) -> Self:
+        stage, rbm = fit.stage, fit.stack.module
+        spec = stage.top_sampler if fit.is_top_layer and stage.top_sampler else stage.sampler
+        factory, arguments = resolve("sampler", {"name": "cd", **spec}, SAMPLERS)
+        # A likelihood is of binary states. Pretraining only wants features, and those gain from the shades.
+        binarise = isinstance(rbm.visible, Binary) and not stage.layerwise and not fit.inputs.is_binary
+        sampler = _made(partial(factory, **arguments))
+        return cls(fit.stack, sampler=sampler, binarise=binarise, optimizer=fit.optimizer)
+
+    def randomness(self) -> str:
+        return "sampling"
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return the hidden means of the last layer that learns."""
+        depth = max(self.rbms)
+        return self.rbms[depth].encode(layer_inputs(self.network, network_rows(self.model, x), depth))
 
     @torch.no_grad()
     def losses(self, batch: Batch) -> Tensor:
-        rbm, v = self.rbm, batch.inputs
-        if rbm.is_binary:
-            units = range(0, rbm.n_visible, -(-rbm.n_visible // WATCHED_UNITS))
-            watched = rbm.pseudo_log_likelihood(v.round(), slice(0, None, units.step))
-            rows = -watched * rbm.n_visible / len(units)
-        else:
-            rows = (rbm.reconstruct(v) - v).square().sum(-1) / 2
+        rows = sum(
+            _watched_loss(rbm, layer_inputs(self.network, batch.inputs, depth))
+            for depth, rbm in self.rbms.items()
+        )
         return (rows * batch.weights).sum(-1)
 
-    def training_step(self, batch: Batch, index: int) -> Tensor:  # type: ignore[override]
-        if index % WATCH_EVERY == 0:
+    def plain_loss(self, inputs: Tensor, targets: object) -> Tensor:
+        batch = self._plain_batch(inputs)
+        with torch.no_grad():
+            depth = min(self.rbms)
+            v = layer_inputs(self.network, batch.inputs, depth)
+            self.score_numbers(self.rbms[depth].reconstruct(v), v)
+        return self.losses(batch)
+
+    def training_step(self, batch: object, batch_idx: int = 0) -> Tensor:
+        if not isinstance(batch, Batch):
+            if batch_idx % WATCH_PLAIN_EVERY == 0:
+                self._plain_step(batch, "train")
+            batch = self._plain_batch(split_batch(batch)[0])
+        elif batch_idx % WATCH_STACK_EVERY == 0:
             self.train_loss.update(self.losses(batch), batch.n_rows)
-        rbm, v = self.rbm, batch.inputs
-        data = Phase.of(rbm, rbm.visible.draw(v, v) if self.binarise else v)
-        self.gradient = likelihood_gradient(rbm, data, self.sampler(rbm, data), batch.weights)
-        self.batch_decay = self.weight_decay  # type: ignore[assignment]
-        return v.new_zeros(())
+        parameters, gradients = [], []
+        for depth, rbm in self.rbms.items():
+            v = layer_inputs(self.network, batch.inputs, depth) if depth else batch.inputs
+            data = Phase.of(rbm, rbm.visible.draw(v, v) if self.binarise else v)
+            samples = self.samplers[depth](rbm, data)
+            for name, gradient in likelihood_gradient(rbm, data, samples, batch.weights).items():
+                parameters.append(getattr(rbm, name))
+                gradients.append(gradient)
+        return _GivenGradients.apply(gradients, *parameters)
 
-    def backward(self, loss: Tensor, *_: Any, **__: Any) -> None:
-        for name, gradient in self.gradient.items():
-            parameter = getattr(self.rbm, name)  # DDP only averages what autograd makes
-            parameter.grad = self.trainer.strategy.reduce(self.scaled(gradient.to(parameter.dtype)))
+    def on_fit_start(self) -> None:
+        super().on_fit_start()
+        for sampler in self.samplers.values():
+            vars(sampler).update(move_data_to_device(vars(sampler), self.device))
 
-    def memory(self) -> dict[str, Any]:
-        return vars(self.sampler)
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Add the persistent chains. A `Phase` is saved as a tuple, since a checkpoint names no class."""
+        super().on_save_checkpoint(checkpoint)
+        checkpoint["samplers"] = {
+            (depth, type(sampler).__name__): {
+                name: tuple(value) if isinstance(value, Phase) else value
+                for name, value in vars(sampler).items()
+            }
+            for depth, sampler in self.samplers.items()
+        }
 
-    def restore(self, memory: dict[str, Any]) -> None:
-        vars(self.sampler).update(memory)
+    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        super().on_load_checkpoint(checkpoint)
+        for depth, sampler in self.samplers.items():
+            for name, value in (
+                checkpoint.get("samplers", {}).get((depth, type(sampler).__name__), {}).items()
+            ):
+                setattr(
+                    sampler, name, Phase(*value) if name == "chains" and isinstance(value, tuple) else value
+                )
+
+    def _plain_batch(self, inputs: Tensor) -> Batch:
+        rows = network_rows(self.model, inputs)
+        if isinstance(layers_of(self.network)[0].visible, Binary):
+            require_unit_interval(
+                rows, "Binary visible units need inputs", "Scale them, or build it with visible='gaussian'."
+            )
+        return Batch.of(rows, rows)
+
+
+class _GivenGradients(torch.autograd.Function):
+    """A loss of zero, whose gradients for the parameters are the given ones.
+
+    They come from the products that sampling has made, which autograd would compute again. Handing them to
+    autograd lets Lightning scale, accumulate, clip and average them as it does any others.
+    """
+
+    @staticmethod
+    def forward(ctx: FunctionCtx, gradients: list[Tensor], *parameters: Tensor) -> Tensor:
+        vars(ctx)["gradients"] = [g.to(p.dtype) for g, p in zip(gradients, parameters, strict=True)]
+        return parameters[0].new_zeros(())
+
+    @staticmethod
+    def backward(ctx: FunctionCtx, *scales: Tensor) -> tuple[Tensor | None, ...]:
+        (scale,), gradients = scales, vars(ctx).pop("gradients")  # autograd copies what others still hold
+        if scale.is_cpu and scale == 1:
+            return None, *gradients
+        return None, *(gradient.mul_(scale) for gradient in gradients)
+
+
+def _watched_loss(rbm: RBM, v: Tensor) -> Tensor:
+    """Return each row's logged loss: (..., rows, n_visible) -> (..., rows)."""
+    if not rbm.is_binary:
+        return (rbm.reconstruct(v) - v).square().sum(-1) / 2
+    units = range(0, rbm.n_visible, -(-rbm.n_visible // WATCHED_UNITS))
+    return -rbm.pseudo_log_likelihood(v.round(), slice(0, None, units.step)) * rbm.n_visible / len(units)
+
+
+def _made(factory: partial[Sampler]) -> Sampler:
+    try:
+        return factory()
+    except (ValueError, TypeError) as error:
+        raise ZooError(f"Cannot set up the sampler with {factory.keywords}: {error}") from error

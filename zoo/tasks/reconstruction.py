@@ -1,60 +1,217 @@
 """Learning to give the inputs back."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Self
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo.errors import ZooError
-from zoo.losses import CrossEntropy, Loss, kl_sparsity
-from zoo.tasks.stack import Stack
-from zoo.tasks.task import Batch, Task
+from zoo._utils.lookup import resolve
+from zoo.corruption import CORRUPTIONS
+from zoo.errors import ZooError, choose
+from zoo.losses import SquaredError, kl_sparsity
+from zoo.models import RBM, ImageModel
+from zoo.models.autoencoder import MirroredLayer
+from zoo.models.layered import Layered
+from zoo.tasks.batch import Batch
+from zoo.tasks.inputs import adapt_inputs, network_rows, require_unit_interval, run_model
+from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of
+from zoo.tasks.optimizers import OptimizerChoice, named_factory
+from zoo.tasks.task import ModelOrDescription, StageFit, Task
+
+Noise = Callable[[Tensor], Tensor]
+IS_CROSS_ENTROPY = {"squared_error": False, "cross_entropy": True}
 
 
 class Reconstruction(Task):
-    """For autoencoders, or one layer of them. The network sees what `corrupt` makes of its target.
+    """Train an autoencoder to give back batches `x`. It ignores a `y`, and logs the loss and the RMSE.
 
-    With `sparsity`, the loss gains `sparsity_weight` times `kl_sparsity` of the code.
+    `forward` and `predict` give the reconstruction, in the shape of `x`: (rows, n_inputs), or images.
+
+    Args:
+        model: An autoencoder of the zoo's, or any `nn.Module` that gives as many values as it takes.
+        layer: The one layer of a zoo autoencoder that learns, from 0, on the codes of those under it.
+            By default all learn together.
+        loss: "squared_error", or "cross_entropy" for inputs and outputs from 0 to 1. The default is the
+            latter for the zoo's logistic outputs.
+        noise: What corrupts the inputs, for a denoising autoencoder: a name in `zoo.corruption`,
+            `{"name": "masking", "level": 0.3}`, or a function of a batch.
+        sparsity: The mean activation that the code units of a zoo autoencoder should have.
+        sparsity_weight: How much `zoo.losses.kl_sparsity` then counts in the loss.
+        optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
+        lr: The learning rate. Adam's is 0.003 by default.
+
+    Example:
+        >>> task = Reconstruction(Autoencoder(n_inputs=784, hidden_sizes=[32]), noise="masking")
+        >>> Trainer(max_epochs=5).fit(task, DataLoader(mnist, batch_size=64))
     """
 
     def __init__(
         self,
-        stack: Stack,
+        model: ModelOrDescription,
         *,
-        loss: Loss,
-        corrupt: Callable[[Tensor], Tensor] | None = None,
+        layer: int | None = None,
+        loss: str | None = None,
+        noise: str | Mapping[str, Any] | Noise | None = None,
         sparsity: float | None = None,
         sparsity_weight: float = 1.0,
-        **shared: Any,
+        optimizer: OptimizerChoice = "Adam",
+        lr: float | None = None,
     ) -> None:
-        super().__init__(stack, **shared)
-        self.loss, self.is_summed, self.corrupt = loss, loss.summed, corrupt
-        self.sparsity, self.sparsity_weight = sparsity, sparsity_weight
-        self.layers: list[Any] = list(getattr(stack.module, "layers", [stack.module]))
-        code = self.layers[-1].activation.function
-        self.is_tanh = isinstance(code, nn.Tanh)
-        if sparsity and not isinstance(code, nn.Sigmoid | nn.Tanh):
+        super().__init__(
+            model,
+            optimizer=optimizer,
+            lr=lr,
+            layer=layer,
+            loss=loss,
+            noise=noise,
+            sparsity=sparsity,
+            sparsity_weight=sparsity_weight,
+        )
+        self.depths = chosen_depths(self.network, layer)
+        layers = [layers_of(self.network)[depth] for depth in self.depths]
+        self.layers = [layer for layer in layers if isinstance(layer, MirroredLayer)]  # none of a user's
+        if not self.layers and (layer is not None or sparsity):
+            raise ZooError(
+                f"layer and sparsity need an Autoencoder of the zoo's; got a {type(self.network).__name__}."
+            )
+        if isinstance(noise, str | Mapping):
+            noise = _checked_level(named_factory("noise", noise, CORRUPTIONS))
+        self.noise, self.sparsity, self.sparsity_weight = noise, sparsity, sparsity_weight
+        self.squared_error = SquaredError()
+
+        is_logistic = bool(self.layers) and isinstance(self.layers[0].output.function, nn.Sigmoid)
+        self.is_cross_entropy = (
+            choose("loss of a reconstruction", loss, IS_CROSS_ENTROPY) if loss else is_logistic
+        )
+        if self.is_cross_entropy and self.layers and not is_logistic:
+            raise ZooError(
+                "Cross-entropy needs logistic outputs: model.output=logistic and, in a stack, logistic units."
+            )
+        if sparsity and not isinstance(self.layers[-1].activation.function, nn.Sigmoid | nn.Tanh):
             raise ZooError(
                 "Sparsity is a share of time that a unit is on, so it needs logistic or tanh code units."
             )
+        if sparsity and not 0 < sparsity < 1:
+            raise ZooError(f"sparsity must be between 0 and 1; got {sparsity}.")
+
+    @classmethod
+    def from_stage(cls, fit: StageFit) -> Self:
+        stage, noise = fit.stage, None
+        if stage.noise:
+            function, arguments = resolve("noise", {"name": "masking"} | stage.noise, CORRUPTIONS)
+            noise = partial(
+                _corrupted, _checked_level(partial(function, **arguments)), fit.inputs.natural_shape
+            )
+        return cls(
+            fit.stack,
+            loss=stage.loss,
+            noise=noise,
+            sparsity=stage.sparsity,
+            sparsity_weight=stage.sparsity_weight,
+            optimizer=fit.optimizer,
+        )
+
+    def adam_lr(self) -> float:
+        return 3e-3
+
+    def randomness(self) -> str | None:
+        return "noise" if self.noise else None
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return the reconstruction of `x`, through all the layers up to the last one that learns."""
+        network = self.network
+        if isinstance(network, Layered):
+            rows = network.encode(self._inputs(x), self.depths.stop)
+            for layer in reversed(network.layers[: self.depths.stop]):
+                rows = layer.decode(rows)
+        else:
+            rows = self._whole_model(self._inputs(x))
+        return (
+            self.model.scaling.inverse(rows) if isinstance(self.model, ImageModel) else rows.reshape(x.shape)
+        )
 
     def losses(self, batch: Batch) -> Tensor:
-        (first, *deeper), x = self.layers, batch.inputs
-        code = self.corrupt(x) if self.corrupt else x
-        for layer in self.layers:
-            code = layer.encode(code)
-        hidden = code
-        for layer in reversed(deeper):
-            hidden = layer.decode(hidden)
-        if isinstance(self.loss, CrossEntropy):  # each input is a coin of its own
-            costs = F.binary_cross_entropy_with_logits(first.decode(hidden, logits=True), x, reduction="none")
-            losses = (costs.sum(-1) * batch.weights).sum(-1)
+        x = batch.inputs
+        return self._losses(x, self.noise(x) if self.noise else x, batch.weights)[0]
+
+    def plain_loss(self, inputs: Tensor, targets: object) -> Tensor:
+        x = layer_inputs(self.network, self._inputs(inputs), self.depths.start)
+        if self.is_cross_entropy:
+            require_unit_interval(x, "Cross-entropy needs inputs", "Scale them, or use linear outputs.")
+        corrupted = x
+        if self.noise:
+            shape = x.shape[1:] if self.depths.start else inputs.shape[1:]
+            corrupted = _corrupted(self.noise, shape, x.reshape(1, len(x), -1)).view_as(x)
+        rows = x.reshape(len(x), -1)
+        loss, outputs = self._losses(rows, corrupted, Batch.of(rows, rows).weights)
+        self.score_numbers(outputs.sigmoid() if self.is_cross_entropy else outputs, rows)
+        return loss
+
+    def _inputs(self, x: Tensor) -> Tensor:
+        """Return a user's batch as the network reads it."""
+        if isinstance(self.model, ImageModel | Layered | RBM):
+            return network_rows(self.model, x)
+        return adapt_inputs(self.model, x)
+
+    def _losses(self, x: Tensor, corrupted: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the losses, and the reconstruction of the rows `x`: as logits, for cross-entropy."""
+        code = corrupted
+        if self.layers:
+            for layer in self.layers:
+                code = layer.encode(code)
+            hidden = code
+            for layer in self.layers[:0:-1]:
+                hidden = layer.decode(hidden)
+            outputs = self.layers[0].decode(hidden, logits=self.is_cross_entropy)
         else:
-            losses = self.loss.mean(first.decode(hidden), x, batch.weights)
+            outputs = self._whole_model(corrupted).reshape(x.shape)
+            if self.is_cross_entropy:
+                require_unit_interval(outputs, "Cross-entropy needs outputs", "End the model with a sigmoid.")
+                outputs = torch.logit(outputs.to(x.dtype), 1e-7)
+        if self.is_cross_entropy:  # each input is a coin of its own
+            costs = F.binary_cross_entropy_with_logits(outputs, x, reduction="none")
+            losses = (costs.sum(-1) * weights).sum(-1)
+        else:
+            losses = self.squared_error.mean(outputs, x, weights)
         if not self.sparsity:
-            return losses
-        shares = batch.weights / batch.weights.sum(-1, keepdim=True).clamp(min=1e-9)
+            return losses, outputs
+        shares = weights / weights.sum(-1, keepdim=True).clamp(min=1e-9)
         means = (code * shares[..., None]).sum(-2)
-        time_on = (means + 1) / 2 if self.is_tanh else means
-        return losses + self.sparsity_weight * kl_sparsity(time_on, self.sparsity)
+        time_on = (means + 1) / 2 if isinstance(self.layers[-1].activation.function, nn.Tanh) else means
+        return losses + self.sparsity_weight * kl_sparsity(time_on, self.sparsity), outputs
+
+    def _whole_model(self, x: Tensor) -> Tensor:
+        """Reconstruct with a model that is not made of the zoo's autoencoder layers."""
+        network = self.network
+        outputs = network.reconstruct(x) if isinstance(network, Layered | RBM) else run_model(network, x)
+        if len(outputs) != len(x) or outputs.numel() != x.numel():
+            raise ZooError(
+                f"To reconstruct, the model must give {tuple(x.shape)}, as it takes; "
+                f"it gave {tuple(outputs.shape)}."
+            )
+        return outputs
+
+
+def _checked_level(noise: partial[Tensor]) -> Noise:
+    """Refuse a level that one of the zoo's corruptions cannot have."""
+    level = noise.keywords.get("level", 0)
+    is_share = noise.func in (CORRUPTIONS["masking"], CORRUPTIONS["salt_and_pepper"])
+    is_valid = isinstance(level, int | float) and 0 <= level < (1 if is_share else math.inf)
+    if noise.func in CORRUPTIONS.values() and not is_valid:
+        raise ZooError(f"The noise's level must be 0 or more, and a share under 1; got {level!r}.")
+    return noise
+
+
+def _corrupted(noise: Noise, shape: tuple[int, ...], x: Tensor) -> Tensor:
+    """Corrupt (members, rows, inputs). The noise function gets a copy, in which an example has `shape`."""
+    examples = x.flatten(0, 1).unflatten(-1, shape).clone()
+    result = noise(examples)
+    if not isinstance(result, Tensor) or result.shape != examples.shape:
+        raise ZooError(
+            f"The noise function must give a tensor of the shape that it gets, {tuple(examples.shape)}."
+        )
+    return result.reshape(x.shape)

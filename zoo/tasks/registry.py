@@ -33,8 +33,24 @@ TASKS = {
 }
 
 
+def task_entry(stage: Stage, spec: ModelSpec) -> TaskEntry:
+    """Return the task that trains such a model in this stage. The stage's task must be resolved."""
+    return TASKS["growth" if spec.fit == "growth" else stage.task or "supervised"]
+
+
 def stage_keys(stage: Stage, spec: ModelSpec) -> frozenset[str]:
     """Return the keys of a stage that have an effect on such a model. The stage's task must be resolved."""
-    if spec.fit == "closed_form":
-        return CLOSED_FORM_KEYS
-    return TASKS["growth" if spec.fit == "growth" else str(stage.task)].stage_keys
+    return CLOSED_FORM_KEYS if spec.fit == "closed_form" else task_entry(stage, spec).stage_keys
+
+
+def refuse_unused_keys(stage: Stage, spec: ModelSpec, model_name: str, has_classes: bool) -> None:
+    """Refuse the keys that would have no effect, unless they are at their default or at 0."""
+    unused = vars(stage).keys() - stage_keys(stage, spec)
+    if not (has_classes and stage.is_supervised):
+        unused.discard("label_smoothing")  # one recipe serves numbers and classes
+    reasons = {
+        "gradient": f"The task is {stage.task or 'supervised'}",
+        "closed_form": f"{model_name} is solved directly, with no training",
+        "growth": f"{model_name} grows up to model.max_hidden units by a full-batch method of its own",
+    }
+    stage.refuse_changes(sorted(unused), reasons[spec.fit])

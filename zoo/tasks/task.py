@@ -1,161 +1,285 @@
-"""What every objective shares: a stack of independent networks, their decay, clipping and logged losses."""
+"""What every objective shares. A task trains a user's plain model, or the pipeline's `Stack` of members."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
 
 import lightning as L
 import torch
+from lightning.pytorch.utilities.types import OptimizerLRScheduler
 from torch import Tensor, nn
-from torchmetrics import Metric
+from torchmetrics import MeanSquaredError, Metric
+from torchmetrics.classification import MulticlassAccuracy
 
+from zoo.data.preprocessing import Preprocessor
+from zoo.errors import ZooError, ZooWarning
+from zoo.models import MODELS, ImageModel
+from zoo.models.checkpoint import describe, rebuild
+from zoo.models.spec import spec_of
+from zoo.settings import Stage
+from zoo.tasks.batch import Batch, split_batch
+from zoo.tasks.decay import WeightDecay
+from zoo.tasks.inputs import adapt_inputs, run_model
+from zoo.tasks.member_loss import MemberLoss
+from zoo.tasks.optimizers import OptimizerChoice, OptimizerFactory, by_name, optimizer_factory
 from zoo.tasks.stack import Stack
 
-
-class Batch(NamedTuple):
-    inputs: Tensor  # (members, rows, inputs)
-    targets: Tensor  # (members, rows, outputs)
-    weights: Tensor  # (members, rows): a row's share of its member's batch; 0 for padding
-    n_rows: Tensor  # (members,), without the padding
+Checkpoint = dict[str, Any]  # Lightning's
+ModelOrDescription = nn.Module | Mapping[str, Any] | None  # the last two come from `load_from_checkpoint`
 
 
-class MemberLoss(Metric):
-    """Each member's loss over the rows seen so far. `compute` gives the mean over members, for loggers."""
+@dataclass(frozen=True)
+class StageFit:
+    """What the pipeline knows about one fit of a stage. A task builds itself from it."""
 
-    full_state_update = False
-    total: Tensor
-    weight: Tensor
-
-    def __init__(self, n_members: int) -> None:
-        super().__init__(sync_on_compute=False)  # a fit on one device may run inside a group of processes
-        self.over_processes: Callable[[Tensor], Tensor] = torch.clone
-        self.add_state("total", torch.zeros(n_members))
-        self.add_state("weight", torch.zeros(n_members))
-
-    def update(self, losses: Tensor, n_rows: Tensor) -> None:
-        self.total += losses * n_rows
-        self.weight += n_rows
-
-    def by_member(self) -> Tensor:
-        return self.over_processes(self.total / self.weight)
-
-    def compute(self) -> Tensor:
-        return self.by_member().mean()
+    stage: Stage
+    stack: Stack
+    optimizer: OptimizerFactory
+    inputs: Preprocessor
+    is_classes: bool
+    is_top_layer: bool  # False for a layer that others will build on
 
 
 class Task(L.LightningModule):
-    """Lower each member's own `losses`.
+    """The base of every objective. A subclass gives `losses`, and `from_stage` to serve in recipes.
 
-    The members' losses are summed, so that each gets the gradient it would get alone; decay and clipping
-    are per member for the same reason.
+    For a `Stack`, the members' losses are summed, so that each gets the gradient that it would get alone.
+
+    Args:
+        model: The module to train, in place.
+        optimizer: A name, `{"name": ..., **arguments}`, or a function from the parameters to an optimiser.
+        lr: The learning rate, if not the optimiser's own.
+        arguments: The subclass's own arguments. A checkpoint keeps those that are plain values.
     """
 
     is_summed = False  # whether the gradient is that of the rows' sum, not their mean
-    advice = "Unscaled inputs or targets can also cause this."  # if it diverges
+    searches_line = False  # whether the loss's value steers the steps, and not its gradient alone
+    advice = "Unscaled inputs or targets can also cause this."  # for when it diverges
 
     def __init__(
         self,
-        stack: Stack,
+        model: ModelOrDescription,
         *,
-        optimizer: Callable[[nn.Module], Any],
-        weight_decay: Tensor | None = None,  # (members,): adds weight_decay / 2 * |W|^2 to a member's loss
-        anchored: bool = False,  # whether that W is the change from the starting weights
-        clip_value: float | None = None,
-        clip_norm: float | None = None,
-        searches_line: bool = False,  # whether the optimiser may
+        optimizer: OptimizerChoice = "Adam",
+        lr: float | None = None,
+        **arguments: object,
     ) -> None:
         super().__init__()
-        self.stack, self.make_optimizer = stack, optimizer
-        self.clip_value, self.clip_norm, self.searches_line = clip_value, clip_norm, searches_line
-        self.weight_decay: Tensor | None
-        self.register_buffer("weight_decay", weight_decay, persistent=False)
-        self.train_loss, self.val_loss = MemberLoss(len(stack)), MemberLoss(len(stack))
+        self.model = self._trainable(rebuild(dict(model)) if isinstance(model, Mapping) else model)
+        self.make_optimizer, self.lr = optimizer_factory(optimizer, self.adam_lr()), lr
+        self.decay: WeightDecay | None = None
         self.recorded_step = -1
-        self.decayed = [
-            p for name, p in stack.named_parameters() if name.endswith("weight") and p.requires_grad
-        ]
-        self.anchors = [weight.detach().clone() for weight in self.decayed] if anchored else []
+        self.metrics: dict[tuple[str, int, str], Metric] = {}  # by split, data loader and name
+        self.scoring = ("train", 0)  # the split and the data loader of the present batch
 
-    def __setattr__(self, name: str, value: Any) -> None:
-        """Lightning sets that name around every hook, and `nn.Module`'s checks would slow a small step."""
-        (object if name == "_current_fx_name" else L.LightningModule).__setattr__(self, name, value)
+        arguments |= {"optimizer": by_name(optimizer), "lr": lr}
+        self.unsaved_arguments = [name for name, value in arguments.items() if not _is_plain(value)]
+        self.save_hyperparameters(
+            {name: value for name, value in arguments.items() if name not in self.unsaved_arguments},
+            logger=not isinstance(model, Stack),
+        )
 
-    def transfer_batch_to_device(self, batch: Batch, device: torch.device, dataloader_idx: int) -> Batch:
-        return batch  # it is made there
+    # What an objective defines
 
-    def on_fit_start(self) -> None:
-        self.anchors = [anchor.to(self.device) for anchor in self.anchors]
-        self.train_loss.over_processes = self.val_loss.over_processes = self.trainer.strategy.reduce
-
-    def strays(self) -> list[Tensor]:
-        """How far each decayed weight is from where the decay draws it."""
-        weights = [weight.detach() for weight in self.decayed]
-        return list(map(torch.sub, weights, self.anchors)) if self.anchors else weights
+    @classmethod
+    def from_stage(cls, fit: StageFit) -> Self:
+        """Build the task for one fit of a recipe's stage. It raises a `ZooError` for settings that clash."""
+        return cls(fit.stack, optimizer=fit.optimizer)
 
     def losses(self, batch: Batch) -> Tensor:
-        """Each member's mean over its rows: (members,)."""
+        """Return the rows' weighted mean loss: (members,) for a stack, and a scalar for a plain model."""
         raise NotImplementedError
 
-    def memory(self) -> dict[str, Any]:
-        """What it carries from step to step, besides the weights."""
-        return {}
+    def plain_loss(self, inputs: Tensor, targets: object) -> Tensor:
+        """Return the mean loss of a user's batch. A subclass also scores the batch here."""
+        inputs = adapt_inputs(self.model, inputs)
+        return self.losses(Batch.of(inputs, targets if isinstance(targets, Tensor) else inputs))
 
-    def restore(self, memory: dict[str, Any]) -> None:
-        """Take back what `memory` gave."""
+    def adam_lr(self) -> float:
+        """Return the learning rate that Adam has unless one is given."""
+        return 1e-3
 
-    def training_step(self, batch: Batch) -> Tensor:
+    def randomness(self) -> str | None:
+        """Name what makes the loss of the same rows differ from step to step, if anything does."""
+        return None
+
+    def rough_loss(self) -> str | None:
+        """Name the loss if it is not one smooth function, which a line search needs."""
+        return None
+
+    @staticmethod
+    def full_batch_epochs(network: nn.Module) -> int | None:
+        """Return the number of epochs, of one batch each, if the method itself fixes them."""
+        return None
+
+    # What it may use
+
+    @property
+    def network(self) -> nn.Module:
+        """The module that holds the layers, without a stack or an image model around it."""
+        if isinstance(self.model, Stack):
+            return self.model.module
+        return self.model.network if isinstance(self.model, ImageModel) else self.model
+
+    @property
+    def stack(self) -> Stack:
+        """The model, in a fit of the pipeline's."""
+        assert isinstance(self.model, Stack)
+        return self.model
+
+    def score_classes(self, predicted: Tensor, labels: Tensor, n_classes: int) -> None:
+        """Count a batch's labels (rows,) towards the epoch's accuracy."""
+        self._metric("accuracy", lambda: MulticlassAccuracy(n_classes, average="micro")).update(
+            predicted, labels
+        )
+
+    def score_numbers(self, predicted: Tensor, targets: Tensor) -> None:
+        """Count a batch's numbers, both of one shape, towards the epoch's RMSE."""
+        self._metric("rmse", lambda: MeanSquaredError(squared=False)).update(
+            predicted.detach().flatten().float(), targets.flatten().float()
+        )
+
+    # Lightning's hooks
+
+    def forward(self, x: Tensor) -> Tensor:
+        """Return the model's outputs. A flat model also takes images, and a recurrent one gives no state."""
+        return run_model(self.model, adapt_inputs(self.model, x))
+
+    def training_step(self, batch: object, batch_idx: int = 0) -> Tensor:
+        if not isinstance(batch, Batch):
+            return self._plain_step(batch, "train")
         losses = self.losses(batch)
-        if self.recorded_step != self.global_step:  # a line search comes back, to try points that it rejects
+        if not self.searches_line:
+            self.train_loss.update(losses.detach(), batch.n_rows)
+        elif self.recorded_step != self.global_step:  # it comes back, to try points that it rejects
             self.train_loss.update(losses.detach(), batch.n_rows)
             self.recorded_step = self.global_step
-        if self.weight_decay is not None:
-            self.batch_decay = self.weight_decay * batch.n_rows if self.is_summed else self.weight_decay
-            if self.searches_line:  # it needs the penalty's value as well as its gradient
-                losses = losses + self.weight_decay / 2 * sum(w.square().sum() for w in self.strays())
-        return (losses * batch.n_rows if self.is_summed else losses).sum()
+        if self.searches_line and self.decay:
+            losses = losses + self.decay.penalty()
+        if self.is_summed:
+            self.rows_in_batch = batch.n_rows
+            losses = losses * batch.n_rows
+        return losses.sum()
 
-    def validation_step(self, batch: Batch) -> None:
-        self.val_loss.update(self.losses(batch), batch.n_rows)
+    def validation_step(self, batch: object, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
+        if isinstance(batch, Batch):
+            self.val_loss.update(self.losses(batch), batch.n_rows)
+        else:
+            self._plain_step(batch, "val", dataloader_idx)
 
-    def on_validation_epoch_end(self) -> None:
-        self.log("val/loss", self.val_loss.compute())
+    def test_step(self, batch: object, batch_idx: int = 0, dataloader_idx: int = 0) -> None:
+        self._plain_step(batch, "test", dataloader_idx)
 
-    def on_train_epoch_end(self) -> None:
-        # Logging costs as much as a step, and a small table's epoch is one step.
-        if (self.current_epoch + 1) % (self.trainer.check_val_every_n_epoch or 1) == 0:
-            self.log("train/loss", self.train_loss.compute())
+    def predict_step(self, batch: object, batch_idx: int = 0, dataloader_idx: int = 0) -> Tensor:
+        return self(split_batch(batch)[0])
+
+    def configure_optimizers(self) -> OptimizerLRScheduler:
+        parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
+        return self.make_optimizer(parameters, **({} if self.lr is None else {"lr": self.lr}))
+
+    def transfer_batch_to_device(self, batch: object, device: torch.device, dataloader_idx: int) -> object:
+        if isinstance(batch, Batch):  # it is made there
+            return batch
+        return super().transfer_batch_to_device(batch, device, dataloader_idx)
+
+    def setup(self, stage: str) -> None:
+        self.metrics.clear()  # an interrupted fit leaves some behind
+
+    def on_fit_start(self) -> None:
+        if not self.model.training:  # a pretrained model comes in eval mode, and Lightning would leave it so
+            self.model.train()
+        n_members = len(self.model) if isinstance(self.model, Stack) else 0
+        zeros, reduce = torch.zeros(n_members, device=self.device), self.trainer.strategy.reduce
+        self.train_loss, self.val_loss = MemberLoss(zeros, reduce), MemberLoss(zeros, reduce)
 
     def on_train_epoch_start(self) -> None:
         self.train_loss.reset()
 
-    def on_validation_epoch_start(self) -> None:
-        self.val_loss.reset()
-
     def on_after_backward(self) -> None:
-        """Add the decay's gradient by hand: through autograd it costs a fifth of the step."""
-        if self.weight_decay is None:
-            return
-        decay = self.scaled(self.batch_decay)
-        for weight, stray in zip(self.decayed, self.strays(), strict=True):
-            if weight.grad is not None:
-                weight.grad.addcmul_(stray, decay.view(-1, *[1] * (weight.dim() - 1)))
+        if decay := self.decay:
+            rates = decay.rates * self.rows_in_batch if self.is_summed else decay.rates
+            # The loss's own gradient is scaled likewise, under float16 and when batches accumulate.
+            scaler = getattr(self.trainer.precision_plugin, "scaler", None)
+            factor = (scaler.get_scale() if scaler else 1) / self.trainer.accumulate_grad_batches
+            decay.add_gradient(rates if factor == 1 else rates * factor)
 
-    def scaled(self, gradient: Tensor) -> Tensor:
-        """As autograd's own are under float16, until the step."""
-        scaler = getattr(self.trainer.precision_plugin, "scaler", None)
-        return gradient * scaler.get_scale() if scaler else gradient
+    def on_train_epoch_end(self) -> None:
+        self._log_metrics("train")
 
-    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
-        if self.clip_value:
-            for gradient in self.gradients():
-                gradient.clamp_(-self.clip_value, self.clip_value)
-        if self.clip_norm:
-            norms = torch.cat(self.gradients(), 1).norm(dim=1, keepdim=True)
-            for gradient in self.gradients():
-                gradient.mul_((self.clip_norm / norms).clamp(max=1))
+    def on_validation_epoch_end(self) -> None:
+        self._log_metrics("val")
 
-    def gradients(self) -> list[Tensor]:
-        """Views of the gradients, each (members, values)."""
-        return [self.stack.by_member(p.grad) for p in self.stack.parameters() if p.grad is not None]
+    def on_test_epoch_end(self) -> None:
+        self._log_metrics("test")
 
-    def configure_optimizers(self) -> Any:
-        return self.make_optimizer(self.stack)
+    def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
+        """Add a description of the model that names no code, from which `load_from_checkpoint` builds it."""
+        checkpoint.pop(self.CHECKPOINT_HYPER_PARAMS_NAME, None)
+        checkpoint[self.CHECKPOINT_HYPER_PARAMS_KEY] = {**self.hparams, "model": describe(self.model)}
+        checkpoint["unsaved_arguments"] = self.unsaved_arguments
+
+    def on_load_checkpoint(self, checkpoint: Checkpoint) -> None:
+        given = checkpoint.get(self.CHECKPOINT_HYPER_PARAMS_KEY, {}).keys() | set(self.unsaved_arguments)
+        if lost := [f"{name}=" for name in checkpoint.get("unsaved_arguments", []) if name not in given]:
+            warnings.warn(
+                f"A checkpoint holds no code, so the default stands in for {' and '.join(lost)}. "
+                "To have your own, pass it again.",
+                ZooWarning,
+                stacklevel=2,
+            )
+
+    def _trainable(self, model: object) -> nn.Module:
+        name = type(self).__name__
+        if model is None:
+            raise ZooError(
+                f"{name} needs a model. A checkpoint can rebuild only the zoo's models, so pass your own: "
+                f"{name}.load_from_checkpoint(path, model=MyModel())."
+            )
+        if not isinstance(model, nn.Module):
+            raise ZooError(f"{name} trains an instance of nn.Module; got {model!r}.")
+        if type(model) in MODELS.values() and (fit := spec_of(model).fit) != "gradient":
+            way = "Call its fit(x, y)" if fit == "closed_form" else "Grow it with zoo.train"
+            raise ZooError(f"{type(model).__name__} does not learn by gradient. {way}.")
+        if next(model.parameters(), None) is None:
+            raise ZooError(f"This {type(model).__name__} has no parameters to train.")
+        return model
+
+    def _plain_step(self, batch: object, split: str, loader: int = 0) -> Tensor:
+        inputs, targets = split_batch(batch)
+        self.scoring = (split, loader)
+        loss = self.plain_loss(inputs, targets)
+        self.log(
+            f"{split}/loss",
+            loss,
+            on_step=False,
+            on_epoch=True,
+            prog_bar=True,
+            sync_dist=True,
+            batch_size=len(inputs),
+        )
+        return loss * len(inputs) if self.is_summed else loss
+
+    def _metric(self, name: str, make: Callable[[], Metric]) -> Metric:
+        """Return this epoch's metric. It is made at the first batch, which shows what the targets are."""
+        if (key := (*self.scoring, name)) not in self.metrics:
+            self.metrics[key] = make().to(self.device)
+        return self.metrics[key]
+
+    def _log_metrics(self, split: str) -> None:
+        keys = [key for key in self.metrics if key[0] == split]
+        for key in keys:
+            _, loader, name = key
+            suffix = f"/dataloader_idx_{loader}" if len(keys) > 1 else ""
+            self.log(
+                f"{split}/{name}{suffix}", self.metrics.pop(key).compute(), prog_bar=True, sync_dist=True
+            )
+
+
+def _is_plain(value: object) -> bool:
+    """Tell whether `torch.load(weights_only=True)` reads the value back."""
+    if type(value) is dict:
+        return all(map(_is_plain, value.values()))
+    if isinstance(value, list | tuple):
+        return type(value) in (list, tuple) and all(map(_is_plain, value))
+    return type(value) in (type(None), bool, int, float, str)

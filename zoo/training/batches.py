@@ -7,15 +7,16 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.rows import Rows
+from zoo.tasks.batch import Batch
 from zoo.tasks.stack import Stack
-from zoo.tasks.task import Batch
 from zoo.training.members import Member
 
 VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
 
 
-def _together(coders: Sequence[nn.Module]) -> nn.Module:
-    return coders[0] if all(coder is coders[0] for coder in coders) else Stack(coders)
+def _together(transforms: Sequence[nn.Module]) -> nn.Module:
+    """Return one module that applies each member's preprocessing to that member's rows."""
+    return transforms[0] if all(other is transforms[0] for other in transforms) else Stack(transforms)
 
 
 class Batches:
@@ -61,7 +62,7 @@ class Batches:
             yield self.only_batch
         elif self.generators:
             yield from self._batches(
-                [rng.permutation(own) for rng, own in zip(self.generators, self.rows, strict=True)]
+                [rng.permutation(rows) for rng, rows in zip(self.generators, self.rows, strict=True)]
             )
         else:
             yield from self._batches(self.rows)
@@ -72,19 +73,19 @@ class Batches:
         for line, given in zip(dealt, rows, strict=True):
             line[: len(given)] = given
         index = torch.from_numpy(dealt).view(len(rows), -1, self.steps).mT.to(self.device)
-        # Padding repeats one of the member's own rows: a stranger's outlier times 0 could still be NaN.
+        # Padding repeats one of the member's own rows: another's outlier times 0 could still be NaN.
         is_real, index = index >= 0, index.where(index >= 0, index[:, :1, :1])
-        counts, own = is_real.sum(-1), slice(self.rank, None, self.n_shards)
+        counts, shard = is_real.sum(-1), slice(self.rank, None, self.n_shards)
         for start in range(0, self.steps, self.steps_at_once):
             steps = slice(start, start + self.steps_at_once)
             inputs, targets, weights, n_rows = self._prepare(
-                index[:, steps, own], is_real[:, steps, own], counts[:, steps]
+                index[:, steps, shard], is_real[:, steps, shard], counts[:, steps]
             )
             for i, width in enumerate(self.widths[steps]):
                 yield Batch(inputs[:, i, :width], targets[:, i, :width], weights[:, i, :width], n_rows[:, i])
 
     def _prepare(self, index: Tensor, is_real: Tensor, n_rows: Tensor) -> Batch:
-        """The first two are (members, steps, rows); each part of the result has that extra axis of steps."""
+        """Preprocess the rows at `index`, (members, steps, rows). The result has that extra axis of steps."""
         numbers, categories, targets = (
             part.index_select(0, index.flatten()).unflatten(0, (len(index), index[0].numel()))
             for part in (self.data.numbers, self.data.categories, self.data.targets)

@@ -10,8 +10,8 @@ from zoo.models.network import is_head
 
 
 def frozen_parameters(network: nn.Module, layers: Sequence[str]) -> list[nn.Parameter]:
-    """A layer is named as in the module (`hidden`, `hidden.0`), or is the `body`: all but the head."""
-    parameters = {name.removeprefix("network."): own for name, own in network.named_parameters()}
+    """Return these layers' parameters. Each is a name such as `hidden.0`, or `body`: all but the head."""
+    parameters = {name.removeprefix("network."): parameter for name, parameter in network.named_parameters()}
     groups = {"body": [name for name in parameters if not is_head(name)]}
     for name in parameters:
         parts = name.split(".")
@@ -28,6 +28,7 @@ def frozen_parameters(network: nn.Module, layers: Sequence[str]) -> list[nn.Para
 
 @contextmanager
 def frozen(networks: Sequence[nn.Module], layers: Sequence[str]) -> Iterator[None]:
+    """Keep those layers of each network from training, within the block."""
     parameters = [parameter for network in networks for parameter in frozen_parameters(network, layers)]
     for parameter in parameters:
         parameter.requires_grad_(False)

@@ -28,8 +28,8 @@ class Member:
     validation: np.ndarray
     class_weights: Tensor | None  # (classes,)
     seed: int
-    below: Callable[[Tensor], Tensor] | None = None  # fixed layers between the coder and the network
-    is_top: bool = True  # unless it is a layer that others build on
+    fixed_layers: Callable[[Tensor], Tensor] | None = None  # between the preprocessor and the network
+    is_top_layer: bool = True  # unless it is a layer that others build on
 
 
 class EnsembleSetup:
@@ -72,13 +72,13 @@ class EnsembleSetup:
                 self.networks.append(build_for_examples(self.architecture, has_steps))
 
     def members(self, stage: Stage, position: int, weights: Tensor | None) -> list[Member]:
-        """For the stage at that position in the recipe, with these class weights."""
+        """Return its networks as members of the stage at that position, with these class weights."""
         members = []
         for turn, (network, seed) in enumerate(zip(self.networks, self.seeds, strict=True)):
-            places = self._split(stage.validation, turn)
+            splits = self._split(stage.validation, turn)
             if stage.balanced_sample:
-                places = [self._balanced(own, np.random.default_rng(seed)) for own in places]
-            train, validation = (self.rows[own] for own in places)
+                splits = [self._balanced(split, np.random.default_rng(seed)) for split in splits]
+            train, validation = (self.rows[split] for split in splits)
             if not stage.is_supervised:
                 train = np.concatenate([train, self.unlabelled])
             members.append(
@@ -86,25 +86,29 @@ class EnsembleSetup:
             )
         return members
 
-    def _balanced(self, places: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """As many of each class as the rarest has."""
+    def _balanced(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Draw as many rows of each class as the rarest has."""
         if self.classes is None:
             raise ZooError("balanced_sample needs classes, but the target is a number. Check data.task.")
-        by_class = [places[self.classes[places] == label] for label in np.unique(self.classes[places])]
+        by_class = [
+            positions[self.classes[positions] == label] for label in np.unique(self.classes[positions])
+        ]
         fewest = min(map(len, by_class), default=0)
-        return np.concatenate([places[:0], *(rng.choice(own, fewest, replace=False) for own in by_class)])
+        return np.concatenate(
+            [positions[:0], *(rng.choice(group, fewest, replace=False) for group in by_class)]
+        )
 
     def _split(self, share: float, turn: int) -> Sequence[np.ndarray]:
-        """Places among the rows: those that train, and those that validate."""
-        places = np.arange(len(self.rows))
+        """Return the positions among its rows of those that train, and of those that validate."""
+        positions = np.arange(len(self.rows))
         if not share:
-            return places, places[:0]
+            return positions, positions[:0]
         train, validation = take_share(self.order, share, turn)
-        return (places[: len(train)], places[len(train) :]) if self.in_order else (train, validation)
+        return (positions[: len(train)], positions[len(train) :]) if self.in_order else (train, validation)
 
 
 def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_ensembles: int) -> None:
-    """From the shapes alone, before any network is made."""
+    """Refuse a run that would not fit in memory, from the shapes alone and before any network is made."""
     check_size("inputs", math.prod(shape), "The coded data", "Keep fewer columns, or fewer lags.")
     with torch.device("meta"):
         network = build(complete(settings.model, shape, n_outputs))
@@ -117,5 +121,5 @@ def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_
 
 
 def ensemble_size(settings: Settings, n_outputs: int) -> int:
-    """Solved models would all agree, and two networks' codes cannot be averaged."""
+    """Return the number of members: 1 for solved models, which agree, and for codes, which do not mix."""
     return 1 if model_spec(settings.model).fit == "closed_form" or not n_outputs else settings.members or 1

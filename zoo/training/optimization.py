@@ -2,37 +2,30 @@
 
 import inspect
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from types import ModuleType
-from typing import Any
 
 import lightning as L
 import torch
+from lightning.pytorch.utilities.types import LRSchedulerConfigType, OptimizerLRScheduler
 from torch import nn, optim
 from torch.optim import lr_scheduler
 
 import zoo.optim
 from zoo._utils.lookup import resolve
 from zoo.errors import ZooError, choose
-from zoo.losses import Loss
 from zoo.models.network import is_head
 from zoo.settings import DEFAULT_SCHEDULE, Stage
-
-
-def _subclasses(module: ModuleType, base: type) -> dict[str, Any]:
-    classes = inspect.getmembers(module, inspect.isclass)
-    return {
-        name: cls for name, cls in classes if issubclass(cls, base) and cls is not base and name[0] != "_"
-    }
+from zoo.tasks.optimizers import OPTIMIZERS, subclasses
+from zoo.tasks.task import Task
 
 
 def constant(optimizer: optim.Optimizer) -> None:
-    """No schedule."""
+    """Leave the learning rate as it is."""
 
 
 def warm_cosine(optimizer: optim.Optimizer, total_steps: int, warmup: float = 0.1) -> lr_scheduler.LambdaLR:
-    """Up to the full rate over the first `warmup` share of the steps, then down to zero along a cosine."""
+    """Rise to the full rate over the `warmup` share of the steps, then fall to zero along a cosine."""
     rise = warmup * total_steps
 
     def factor(step: int) -> float:
@@ -43,16 +36,18 @@ def warm_cosine(optimizer: optim.Optimizer, total_steps: int, warmup: float = 0.
     return lr_scheduler.LambdaLR(optimizer, factor)
 
 
-OPTIMIZERS = _subclasses(optim, optim.Optimizer) | _subclasses(zoo.optim, optim.Optimizer)
-SCHEDULES = {"constant": constant, "warm_cosine": warm_cosine}
-SCHEDULES |= _subclasses(lr_scheduler, lr_scheduler.LRScheduler)
+SCHEDULES: dict[str, Callable[..., lr_scheduler.LRScheduler | None]] = {
+    "constant": constant,
+    "warm_cosine": warm_cosine,
+}
+SCHEDULES |= subclasses(lr_scheduler, lr_scheduler.LRScheduler)
 
 # These update each weight from its own gradient alone, so the members of a stack stay independent.
 ELEMENTWISE = {optim.SGD, optim.Adam, optim.AdamW, optim.Adamax, optim.NAdam, optim.RAdam, optim.Adagrad}
 ELEMENTWISE |= {optim.Adadelta, optim.RMSprop, optim.Rprop, optim.ASGD}
 ELEMENTWISE |= {zoo.optim.RpropPlus, zoo.optim.RpropMinus}
 LINE_SEARCH = {optim.LBFGS, zoo.optim.ConjugateGradient}
-FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(_subclasses(zoo.optim, optim.Optimizer).values())
+FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(subclasses(zoo.optim, optim.Optimizer).values())
 
 
 def has_dropout(network: nn.Module) -> bool:
@@ -96,36 +91,42 @@ class Optimization:
                 f"{self.name} has no momentum to schedule. Use optimizer=sgd, or no momentum_schedule."
             )
 
-    def check(self, network: nn.Module, loss: Loss) -> None:
+    def check(self, task: Task) -> None:
         """Refuse a model or a loss that would mislead the optimiser."""
-        if self.needs_full_batch and has_dropout(network):
+        if self.needs_full_batch and (cause := task.randomness()):
+            raise ZooError(
+                f"{self.name} needs the same loss at every step, but {cause} draws a new one. "
+                "Use Adam or SGD."
+            )
+        if self.needs_full_batch and self.stage.is_supervised and has_dropout(task.model):
             who = self.name if self.optimizer in FULL_BATCH else "gradient_threshold"
             raise ZooError(
                 f"{who} needs the same loss at every step, but dropout draws a new one. "
                 "Set model.dropout=0 and model.input_dropout=0, or use plain Adam or SGD."
             )
-        if self.optimizer in LINE_SEARCH and not loss.is_fixed:
+        if self.optimizer in LINE_SEARCH and (loss := task.rough_loss()):
             raise ZooError(
-                f"{self.name}'s line search needs one smooth loss, and {type(loss).__name__} is not. "
+                f"{self.name}'s line search needs one smooth loss, and {loss} is not. "
                 "Use optimizer=rprop_plus, adam or sgd."
             )
 
     @property
     def stackable(self) -> bool:
+        """Whether the members of a stack stay independent under it."""
         return self.optimizer in ELEMENTWISE and self.schedule in SCHEDULES.values() and not self.watches_loss
 
-    def configure(self, network: nn.Module, epochs: int, steps_per_epoch: int) -> Any:
-        """What Lightning's `configure_optimizers` returns."""
+    def configure(self, network: nn.Module, epochs: int, steps_per_epoch: int) -> OptimizerLRScheduler:
+        """Return the optimiser and its schedule, as Lightning's `configure_optimizers` does."""
         arguments = dict(self.schedule_arguments)
-        takes = inspect.signature(self.schedule).parameters
-        interval = arguments.pop("interval", "step" if "total_steps" in takes else "epoch")
+        parameters = inspect.signature(self.schedule).parameters
+        interval = arguments.pop("interval", "step" if "total_steps" in parameters else "epoch")
         length = choose("schedule.interval", interval, {"epoch": epochs, "step": epochs * steps_per_epoch})
         try:
             optimizer = self._optimizer(network)
             rates = [group.get("lr") for group in optimizer.param_groups]
             implied = {"total_steps": length, "T_max": length, "max_lr": rates}
             schedule = self.schedule(
-                optimizer, **{k: v for k, v in implied.items() if k in takes} | arguments
+                optimizer, **{k: v for k, v in implied.items() if k in parameters} | arguments
             )
         except (TypeError, ValueError) as error:
             raise ZooError(
@@ -134,7 +135,7 @@ class Optimization:
         if schedule is None:
             return optimizer
         monitor = "val/loss" if self.stage.validation else "train/loss"
-        scheduler = {"scheduler": schedule, "interval": interval, "monitor": monitor}
+        scheduler: LRSchedulerConfigType = {"scheduler": schedule, "interval": interval, "monitor": monitor}
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
     def _optimizer(self, network: nn.Module) -> optim.Optimizer:
@@ -143,15 +144,15 @@ class Optimization:
             if parameter.requires_grad:
                 groups.setdefault(1 if is_head(name) else self.stage.body_rate, []).append(parameter)
         optimizer = self.optimizer(
-            [{"params": own} for own in groups.values()], **self._speed() | self.optimizer_arguments
+            [{"params": group} for group in groups.values()], **self._fused() | self.optimizer_arguments
         )
         for group, factor in zip(optimizer.param_groups, groups, strict=True):
             if factor != 1:
                 group["lr"] *= factor
         return optimizer
 
-    def _speed(self) -> dict[str, bool]:
-        """One kernel for the whole update, where torch has one."""
+    def _fused(self) -> dict[str, bool]:
+        """Return the argument that makes the whole update one kernel, where torch has one."""
         can_fuse = self.optimizer in (torch.optim.Adam, torch.optim.AdamW, torch.optim.SGD)
         can_fuse &= not self.stage.momentum_schedule and "foreach" not in self.optimizer_arguments
         return {"fused": True} if can_fuse else {}

@@ -14,8 +14,8 @@ from zoo.training.members import Member
 VALUES_AT_ONCE = 1_000_000
 
 
-class AsItIs(Preprocessor):
-    """The coder of inputs that are ready."""
+class IdentityPreprocessor(Preprocessor):
+    """Passes on inputs that have been computed beforehand."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -27,24 +27,28 @@ class AsItIs(Preprocessor):
 
 @torch.no_grad()
 def network_inputs(member: Member, data: Rows, rows: np.ndarray) -> Tensor:
-    """The member's coded rows, passed through any layers `below` it."""
+    """Return what the member's network reads for these rows: preprocessed, and through any fixed layers."""
     dtype, result, start = next(member.network.parameters()).dtype, torch.empty(0), 0
     for index in torch.from_numpy(rows).split(max(1, VALUES_AT_ONCE // member.inputs.width)):
         x = member.inputs(data.numbers.index_select(0, index), data.categories[index], dtype)
-        x = member.below(x) if member.below else x
+        x = member.fixed_layers(x) if member.fixed_layers else x
         result = result if start else x.new_empty(len(rows), *x.shape[1:])
         result[start : (start := start + len(x))] = x
     return result
 
 
 def precomputed(members: Sequence[Member], data: Rows) -> tuple[list[Member], Rows]:
-    """Members whose inputs are what their layers `below` give, and the data that holds those."""
+    """Return members that read the stored outputs of their fixed layers, and the data that holds those."""
     rows = [np.concatenate([member.train, member.validation]) for member in members]
-    parts = [network_inputs(member, data, own) for member, own in zip(members, rows, strict=True)]
+    parts = [
+        network_inputs(member, data, member_rows) for member, member_rows in zip(members, rows, strict=True)
+    ]
     numbers, ready, start = torch.cat(parts) if len(parts) > 1 else parts[0], [], 0
-    coder = AsItIs(numbers.shape[1])
-    for member, own in zip(members, rows, strict=True):
-        train, validation = np.split(start + np.arange(len(own)), [len(member.train)])
-        ready.append(replace(member, inputs=coder, train=train, validation=validation, below=None))
-        start += len(own)
+    preprocessor = IdentityPreprocessor(numbers.shape[1])
+    for member, member_rows in zip(members, rows, strict=True):
+        train, validation = np.split(start + np.arange(len(member_rows)), [len(member.train)])
+        ready.append(
+            replace(member, inputs=preprocessor, train=train, validation=validation, fixed_layers=None)
+        )
+        start += len(member_rows)
     return ready, Rows(numbers, torch.empty(start, 0, dtype=torch.long), data.targets[np.concatenate(rows)])

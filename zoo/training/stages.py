@@ -3,39 +3,40 @@
 import math
 from bisect import bisect
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
+import lightning as L
 import torch
-from torch import Tensor, nn
 
-from zoo._utils.processes import is_distributed, is_first
+from zoo._utils.processes import is_first
 from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
 from zoo.images.augmentation import Augmentation
-from zoo.losses import CrossEntropy, Loss
 from zoo.models import Linear, Network
 from zoo.models.layered import Layered
-from zoo.models.spec import spec_of
+from zoo.models.spec import ModelSpec, spec_of
 from zoo.settings import Stage
+from zoo.tasks.decay import WeightDecay
+from zoo.tasks.layers import layers_of
+from zoo.tasks.registry import task_entry
 from zoo.tasks.stack import Stack
-from zoo.tasks.supervised import Supervised
-from zoo.tasks.task import Task
+from zoo.tasks.task import StageFit, Task
 from zoo.training.batches import Batches
+from zoo.training.clipping import MemberClipping
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
 from zoo.training.freezing import frozen
+from zoo.training.layerwise import layer_member, start_from_data
 from zoo.training.members import Member
-from zoo.training.objective import make_loss
 from zoo.training.optimization import ELEMENTWISE, LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
 from zoo.training.precomputing import precomputed
-from zoo.training.resuming import Checkpoint
+from zoo.training.resuming import ResumePoint, load_finished, save_finished
 from zoo.training.stopping import Stopping
-from zoo.training.trainer import StepProgress, fit, make_trainer, quiet, with_trainer_keys
+from zoo.training.trainer import StepProgress, TrainerSettings, fit, quiet
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
 VALIDATION_BATCH = 512
@@ -44,15 +45,15 @@ LINE_SEARCH_STEPS = 60  # each evaluates the loss many times
 MOST_CHECKS = 40  # of the validation loss in one fit, unless something waits on every epoch's
 
 
-class Plan(NamedTuple):
-    """Members can share a stack only if they share a plan."""
+class FitLength(NamedTuple):
+    """How long a fit trains. Members can share a stack only if they agree on it."""
 
     epochs: int
     steps_per_epoch: int
 
 
 def default_steps(n_rows: int) -> int:
-    """The training budget. It grows with the rows' square root, and from 100,000 with their fourth root."""
+    """Return the budget of steps. It grows with the rows' square root, and from 100,000 with the fourth."""
     return round(768 * max(1, min(n_rows, (100_000 * n_rows) ** 0.5) / 1000) ** 0.5)
 
 
@@ -61,61 +62,109 @@ def default_batch_size(n_rows: int) -> int:
 
 
 class StageRunner:
-    """Trains on targets by gradient, with the stage's optimiser."""
+    """Trains members by a stage's task, whichever that is.
 
-    is_serial = False  # whether it makes line searches of its own
+    Args:
+        stage: The stage, with its task resolved.
+        trainer: The settings under `trainer`.
+        spec: What the model declares.
+        is_untrained: Whether the networks are new. Layers that learn without labels then start from the data.
+    """
 
-    def __init__(self, stage: Stage, trainer: Mapping[str, Any]) -> None:
-        self.stage, self.trainer = with_trainer_keys(stage, trainer), trainer
+    def __init__(
+        self,
+        stage: Stage,
+        trainer: Mapping[str, Any],
+        spec: ModelSpec | None = None,
+        is_untrained: bool = False,
+    ) -> None:
+        self.trainer, self.is_untrained = TrainerSettings(trainer), is_untrained
+        self.stage = self.trainer.applied_to(stage)
+        self.task_class: type[Task] = resolve_name(task_entry(stage, spec or ModelSpec()).location)
         self.optimization = Optimization(self.stage)
-        if is_distributed(trainer) and (self.optimization.optimizer in LINE_SEARCH or self.is_serial):
+        has_line_search = self.optimization.optimizer in LINE_SEARCH or self.task_class.searches_line
+        if has_line_search and self.trainer.is_distributed:
             raise ZooError("A line search cannot be shared among devices. Set trainer.devices=1.")
         check_arguments("augment", Augmentation, stage.augment)
         self.augmentation = Augmentation(**stage.augment) if any(stage.augment.values()) else None
 
-    def run(
-        self,
-        members: Sequence[Member],
-        data: Rows,
-        context: RunContext = RunContext(),
-    ) -> list[Curve]:
-        """Train the members' networks in place. The last member's fit is the one that is logged."""
+    def check(self, member: Member) -> None:
+        """Build the stage's tasks for one member, so that what cannot work is refused before any training."""
+        depths = range(len(layers_of(member.network)))
+        for part in [layer_member(member, depth) for depth in depths] if self.stage.layerwise else [member]:
+            self.optimization.check(self._task([part], FitLength(1, 1)))
+
+    def run(self, members: Sequence[Member], data: Rows, context: RunContext = RunContext()) -> list[Curve]:
+        """Train the networks in place, and return their curves: of each layer in turn, if layerwise."""
+        if self.stage.is_supervised:
+            return self._train([self._head_on_cached_features(member) for member in members], data, context)
+        n_layers, curves = len(layers_of(members[0].network)), []
+        for depth in range(n_layers):
+            layers = [layer_member(member, depth) for member in members]
+            for layer in layers if self.is_untrained else ():
+                start_from_data(layer, data)
+            if self.stage.layerwise:
+                part = context.part(depth / n_layers, (depth + 1) / n_layers, name=depth + 1)
+                curves += self._train(layers, data, part)
+        if not self.stage.layerwise:
+            curves = self._train(members, data, context)
+        for member in members:
+            if isinstance(member.network, Layered):
+                member.network.unroll()
+        return curves
+
+    def stacks(self, members: Sequence[Member]) -> Iterator[tuple[FitLength, list[int]]]:
+        """Yield the positions of the members that train together, with the length of their fit."""
+        groups = defaultdict(list)
+        most = max(len(member.train) for member in members)
+        for i, member in enumerate(members):
+            # Folds take the final model's length, with smaller batches, so that all train in one fit.
+            shares_length = self.stage.batch_size is None and len(member.train) >= most / 2
+            groups[self._length(member, most if shares_length else len(member.train))].append(i)
+        for length, group in groups.items():
+            n_stacks = math.ceil(len(group) / self._capacity(members[group[0]], length))
+            for start in range(n_stacks):
+                yield length, group[start::n_stacks]
+
+    def _train(self, members: Sequence[Member], data: Rows, context: RunContext) -> list[Curve]:
+        """Fit each stack that an earlier run has not finished. The last member's fit is the one logged."""
         curves: dict[int, Curve] = {}
-        members = [self._head_alone(member) for member in members]
-
-        def report_stack(size: int, done: float) -> None:
-            context.report((len(curves) + done * size) / len(members))
-
-        for number, (plan, group) in enumerate(self.stacks(members)):
-            stacked = [members[i] for i in group]
+        for number, (length, group) in enumerate(self.stacks(members)):
+            stacked, rows = [members[i] for i in group], data
             networks = [member.network for member in stacked]
-            checkpoint = Checkpoint(context.part(0, 1, name=number).checkpoint)
-            if not (fitted := checkpoint.restore_finished(networks)):
-                logs = context.logs if is_first() and len(members) - 1 in group else None
-                is_precomputed = stacked[0].below is not None
-                with frozen(networks, [] if is_precomputed else self.stage.freeze):
-                    own = precomputed(stacked, data) if is_precomputed else (stacked, data)
-                    fitted = self._fit(*own, plan, partial(report_stack, len(group)), logs, checkpoint)
-                checkpoint.finish(networks, fitted)
+            part = context.part(
+                len(curves) / len(members), (len(curves) + len(group)) / len(members), name=number
+            )
+            if not (fitted := load_finished(part.checkpoint, networks)):
+                is_precomputed = stacked[0].fixed_layers is not None
+                with frozen(networks, [] if is_precomputed else self.stage.freeze), quiet():
+                    if is_precomputed:
+                        stacked, rows = precomputed(stacked, data)
+                    fitted = self._fit(
+                        stacked, rows, length, part, context if len(members) - 1 in group else None
+                    )
+                save_finished(part.checkpoint, networks, fitted)
             curves.update(zip(group, fitted, strict=True))
         return [curves[i] for i in range(len(members))]
 
-    def _head_alone(self, member: Member) -> Member:
-        """If nothing else trains, and the features of a row never change."""
-        network: Any = member.network
+    def _head_on_cached_features(self, member: Member) -> Member:
+        """With a frozen, deterministic body, compute each row's features once and train only the head."""
+        network = member.network
         if self.stage.freeze != ["body"] or self.augmentation or not isinstance(network, Network):
             return member
         if list(network.heads()) != ["head"] or has_dropout(network):
             return member
-        alone = Linear(n_inputs=1, n_outputs=1)
-        alone.head = network.heads()["head"]
-        return replace(member, network=alone, below=network.features)
+        head = Linear(n_inputs=1, n_outputs=1)
+        head.head = network.heads()["head"]
+        return replace(member, network=head, fixed_layers=network.features)
 
-    def plan(self, member: Member, n_rows: int) -> Plan:
+    def _length(self, member: Member, n_rows: int) -> FitLength:
+        if epochs := self.task_class.full_batch_epochs(member.network):
+            return FitLength(epochs, steps_per_epoch=1)
         is_full = self.stage.batch_size == "full" or self.optimization.needs_full_batch
         batch_size = n_rows if is_full else self.stage.batch_size or default_batch_size(n_rows)
         steps_per_epoch = math.ceil(n_rows / batch_size)
-        # From the rows that the steps could hold, so that members of nearly one size get one plan.
+        # From the rows that the steps could hold, so that members of nearly one size get one length.
         budget = default_steps(1 if is_full else steps_per_epoch * batch_size)
         if not is_full:  # smaller batches than ours are noisier, and need more steps
             budget = round(budget * max(1, default_batch_size(n_rows) / batch_size) ** 0.5)
@@ -123,92 +172,82 @@ class StageRunner:
             budget = MOST_STEPS_TO_CONVERGE
         elif self.optimization.optimizer in LINE_SEARCH:
             budget = LINE_SEARCH_STEPS
-        return Plan(
+        return FitLength(
             self.stage.epochs or math.ceil(self.stage.budget * budget / steps_per_epoch), steps_per_epoch
         )
 
-    def stacks(self, members: Sequence[Member]) -> Iterator[tuple[Plan, list[int]]]:
-        """The members that train together, by position."""
-        groups = defaultdict(list)
-        most = max(len(member.train) for member in members)
-        is_ours_to_choose = self.stage.batch_size is None
-        for i, member in enumerate(members):
-            # Folds take the final model's plan, with smaller batches, so that all train in one fit.
-            shares_plan = is_ours_to_choose and len(member.train) >= most / 2
-            groups[self.plan(member, most if shares_plan else len(member.train))].append(i)
-        for plan, group in groups.items():
-            n_stacks = math.ceil(len(group) / self._capacity(members[group[0]], plan))
-            for start in range(n_stacks):
-                yield plan, group[start::n_stacks]
-
-    def _capacity(self, member: Member, plan: Plan) -> int:
-        if not (self.optimization.stackable and spec_of(member.network).stackable):
+    def _capacity(self, member: Member, length: FitLength) -> int:
+        """Return how many such members one stack holds."""
+        # Lightning's EarlyStopping sees one loss, so in a stack one fold's rows would stop another's network.
+        if self.trainer.stops_early or not (
+            self.optimization.stackable and spec_of(member.network).stackable
+        ):
             return 1
         parameters = list(member.network.parameters())
         units = member.inputs.width + sum(len(parameter) for parameter in parameters)
-        batch_size = len(member.train) / plan.steps_per_epoch * member.inputs.steps
-        held = len(member.train) * parameters[0].shape[-1] / 4 if member.below else 0
+        batch_size = len(member.train) / length.steps_per_epoch * member.inputs.steps
+        cached = len(member.train) * parameters[0].shape[-1] / 4 if member.fixed_layers else 0
         return max(
-            1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size + held))
+            1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size + cached))
         )
 
-    def check(self, network: nn.Module, is_classes: bool) -> None:
-        self.optimization.check(network, self.loss(network, is_classes))
-
-    def loss(self, network: nn.Module, is_classes: bool) -> Loss:
-        return make_loss(self.stage, type(network), is_classes)
-
-    def decay(self, members: Sequence[Member]) -> Tensor | None:
-        """The setting weighs against the loss summed over rows, so it fades as rows grow, as a prior does."""
-        dtype = next(members[0].network.parameters()).dtype
-        decays = [self.stage.weight_decay / len(member.train) for member in members]
-        return torch.tensor(decays, dtype=dtype) if self.stage.weight_decay else None
-
-    def task(self, stack: Stack, members: Sequence[Member], plan: Plan) -> Task:
-        loss = self.loss(members[0].network, bool(members[0].targets.n_classes))
-        smoothing = self.stage.label_smoothing if isinstance(loss, CrossEntropy) else 0.0
-        return Supervised(stack, loss=loss, label_smoothing=smoothing, **self.shared(members, plan))
-
-    def shared(self, members: Sequence[Member], plan: Plan) -> dict[str, Any]:
-        """The arguments that every task takes."""
-        return {
-            "optimizer": partial(self.optimization.configure, **plan._asdict()),
-            "weight_decay": self.decay(members),
-            "anchored": self.stage.anchored,
-            "clip_value": self.stage.clip_value,
-            "clip_norm": self.stage.clip_norm,
-            "searches_line": self.optimization.optimizer not in ELEMENTWISE,
-        }
+    def _task(self, members: Sequence[Member], length: FitLength) -> Task:
+        stage, first, stack = self.stage, members[0], Stack([member.network for member in members])
+        task = self.task_class.from_stage(
+            StageFit(
+                stage,
+                stack,
+                optimizer=lambda _: self.optimization.configure(stack, *length),
+                inputs=first.inputs,
+                is_classes=bool(first.targets.n_classes),
+                is_top_layer=first.is_top_layer,
+            )
+        )
+        task.searches_line |= self.optimization.optimizer not in ELEMENTWISE  # a user's optimiser may, too
+        if stage.weight_decay:
+            # The setting weighs against the loss summed over rows, so it fades as rows grow, as a prior does.
+            rates = [stage.weight_decay / len(member.train) for member in members]
+            dtype = next(stack.parameters()).dtype
+            task.decay = WeightDecay(stack, torch.tensor(rates, dtype=dtype), stage.anchored)
+        return task
 
     def _fit(
         self,
         members: list[Member],
         data: Rows,
-        plan: Plan,
-        report: Callable[[float], None],
-        logs: Path | None,
-        checkpoint: Checkpoint,
+        length: FitLength,
+        context: RunContext,
+        logged_as: RunContext | None,
     ) -> list[Curve]:
-        stage, stack = self.stage, Stack([member.network.train() for member in members])
-        task = self.task(stack, members, plan)
-        watches = stage.patience or self.optimization.watches_loss
-        stopping = Stopping(
-            validates=bool(stage.validation),
-            every=1 if watches else math.ceil(plan.epochs / MOST_CHECKS),
-            patience=stage.patience,
-            threshold=stage.gradient_threshold,
+        """Run one Lightning fit. The one that is logged writes under the name of its whole stage."""
+        stage, task = self.stage, self._task(members, length).train()
+        stack, file = task.stack, context.checkpoint
+        watches = stage.patience or self.optimization.watches_loss or self.trainer.monitors_loss
+        every = 1 if watches else math.ceil(length.epochs / MOST_CHECKS)
+        stopping = Stopping(task, every=every, patience=stage.patience, threshold=stage.gradient_threshold)
+        resume_point = ResumePoint(file)
+        callbacks: list[L.Callback] = [stopping, StepProgress(context.report, *length)]
+        if stage.clip_value or stage.clip_norm:
+            callbacks.append(MemberClipping(stack, stage.clip_value, stage.clip_norm))
+        if stage.momentum_schedule:
+            callbacks.append(MomentumSchedule(stage.momentum_schedule))
+        trainer = self.trainer.make(
+            length.epochs,
+            callbacks,
+            resume_point,
+            folder=(logged_as or context).logs,
+            is_logged=bool(logged_as) and is_first(),
+            # Pretraining leaves the head alone, and fine-tuning the decoder.
+            has_idle_weights=bool(spec_of(stack.module).pretraining and members[0].targets.width),
         )
-        callbacks = [stopping, StepProgress(report, *plan), checkpoint]
-        callbacks += [MomentumSchedule(stage.momentum_schedule)] if stage.momentum_schedule else []
-        dtype = next(stack.parameters()).dtype
-        with quiet():
-            has_idle_weights = isinstance(stack.module, Layered) and bool(stack.module.head)
-            trainer = make_trainer(self.trainer, plan.epochs, callbacks, logs, has_idle_weights)
-            shard, device = (trainer.global_rank, trainer.world_size), trainer.strategy.root_device
-            train, validation = self._batches(members, data.to(device), plan, shard)
-            checkpoint.watch(stopping, train.generators)
-            with seeded(members[0].seed + shard[0], device):  # for dropout, noise, sampling and growth
-                fit(trainer, task, train, validation)
+
+        dtype, device = next(stack.parameters()).dtype, trainer.strategy.root_device
+        train, validation = self._batches(members, data.to(device), length, trainer)
+        resume_point.shufflers = train.generators
+        if not self.trainer.needs_validation_loop:
+            stopping.validation, validation = validation, None
+        with seeded(members[0].seed + trainer.global_rank, device):  # for dropout, noise, sampling and growth
+            fit(trainer, task, train, validation, resume=file if file and file.exists() else None)
         stack.unstack()
         for member in members:
             member.network.to(dtype).zero_grad()  # whatever trainer.precision made of it
@@ -217,11 +256,11 @@ class StageRunner:
         return [stopping.curve(i) for i in range(len(members))]
 
     def _batches(
-        self, members: list[Member], data: Rows, plan: Plan, shard: tuple[int, int]
+        self, members: list[Member], data: Rows, length: FitLength, trainer: L.Trainer
     ) -> tuple[Batches, Batches | None]:
-        """Those that train, and any that validate."""
-        rows = [member.train for member in members]
-        train = Batches(data, members, rows, plan.steps_per_epoch, True, self.augmentation, shard)
+        """Return this process's training batches, and its validation batches if the stage validates."""
+        rows, shard = [member.train for member in members], (trainer.global_rank, trainer.world_size)
+        train = Batches(data, members, rows, length.steps_per_epoch, True, self.augmentation, shard)
         if not self.stage.validation:
             return train, None
         rows = [member.validation for member in members]

@@ -1,126 +1,173 @@
 """Lightning's Trainer, set up for quiet fits on data that is already in memory."""
 
-import inspect
 import logging
 import os
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import lightning as L
 import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch import loggers
+from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint
+from lightning.pytorch.loggers.logger import DummyLogger
 from lightning.pytorch.strategies import DDPStrategy
 
-from zoo._utils.lookup import resolve
 from zoo._utils.processes import is_distributed, is_launched
 from zoo.errors import ZooError, check_arguments
 from zoo.settings import Stage
+from zoo.training.batches import Batches
+from zoo.training.resuming import AtomicCheckpointIO, ResumePoint
+from zoo.training.trainer_objects import instantiate, make_callbacks, make_loggers
 
-DEFAULTS: dict[str, Any] = {
+DEFAULTS = {
     "accelerator": "cpu",  # small networks run fastest there
     "devices": 1,
-    "logger": {"name": "CSVLogger"},
-    "enable_checkpointing": False,
     "enable_progress_bar": False,
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
 }
 # The stage applies these itself: epochs set its schedule, and clipping must be per member.
-STAGE_KEYS = ("max_epochs", "gradient_clip_val", "gradient_clip_algorithm")
+STAGE_KEYS = {"max_epochs", "gradient_clip_val", "gradient_clip_algorithm"}
+# These act on Lightning's validation loop, which is otherwise passed over for speed.
+VALIDATION_KEYS = {
+    "limit_val_batches",
+    "val_check_interval",
+    "check_val_every_n_epoch",
+    "num_sanity_val_steps",
+}
+NVML_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
-def with_trainer_keys(stage: Stage, settings: Mapping[str, Any]) -> Stage:
-    """The stage, with the Trainer's spellings of its own settings applied."""
-    check_arguments("trainer", L.Trainer, settings)
-    if "max_epochs" in settings:
-        stage = replace(stage, epochs=settings["max_epochs"])
-    if limit := settings.get("gradient_clip_val"):
-        by_value = settings.get("gradient_clip_algorithm") == "value"
-        stage = replace(stage, clip_value=limit) if by_value else replace(stage, clip_norm=limit)
-    return stage
+class TrainerSettings:
+    """The settings under `trainer`, checked before any training starts. Each fit gets a new Trainer."""
 
+    def __init__(self, settings: Mapping[str, Any]) -> None:
+        check_arguments("trainer", L.Trainer, settings)
+        self.settings, self.is_distributed = settings, is_distributed(settings)
+        callbacks = self._callbacks()
+        self.stops_early = any(isinstance(callback, EarlyStopping) for callback in callbacks)
+        self.monitors_loss = any(
+            isinstance(callback, EarlyStopping | ModelCheckpoint) and callback.monitor
+            for callback in callbacks
+        )
+        self.needs_validation_loop = bool(callbacks or VALIDATION_KEYS & settings.keys())
 
-def make_trainer(
-    settings: Mapping[str, Any],
-    epochs: int,
-    callbacks: list[L.Callback],
-    logs: Path | None,
-    has_idle_weights: bool,
-) -> L.Trainer:
-    """It logs to the folder `logs`, or not at all."""
-    arguments: dict[str, Any] = DEFAULTS | {k: v for k, v in settings.items() if k not in STAGE_KEYS}
-    callbacks = [*callbacks, *arguments.pop("callbacks", [])]
-    if isinstance(logger := arguments["logger"], Mapping) or logger is True:
-        arguments["logger"] = bool(logs) and _logger(DEFAULTS["logger"] if logger is True else logger, logs)
-    if arguments.get("strategy", "auto") not in ("auto", "ddp"):
-        raise ZooError("Several devices train by DDP alone. Leave out trainer.strategy.")
-    arguments["strategy"] = "auto"
-    if is_distributed(settings):
+    def applied_to(self, stage: Stage) -> Stage:
+        """Return the stage with the Trainer's spellings of the stage's own settings."""
+        if "max_epochs" in self.settings:
+            stage = replace(stage, epochs=self.settings["max_epochs"])
+        if limit := self.settings.get("gradient_clip_val"):
+            by_value = self.settings.get("gradient_clip_algorithm") == "value"
+            stage = replace(stage, clip_value=limit) if by_value else replace(stage, clip_norm=limit)
+        return stage
+
+    def make(
+        self,
+        epochs: int,
+        callbacks: Sequence[L.Callback],
+        resume_point: ResumePoint,
+        *,
+        folder: Path | None,
+        is_logged: bool,
+        has_idle_weights: bool,
+    ) -> L.Trainer:
+        """Return a Trainer with the user's callbacks and these. What the user's write goes to `folder`."""
+        given = {key: value for key, value in self.settings.items() if key not in STAGE_KEYS}
+        users_callbacks = self._callbacks()
+        loggers = make_loggers(given.pop("logger", True), folder, is_logged)
+        given.pop("callbacks", None)
+        arguments = DEFAULTS | {"default_root_dir": folder} | instantiate("trainer", given)
+        plugins = arguments.get("plugins") or []
+        arguments |= {
+            "max_epochs": epochs,
+            "callbacks": [
+                *callbacks,
+                *users_callbacks,
+                resume_point,
+            ],  # last, to see whether any stops the fit
+            "enable_checkpointing": True,
+            "logger": loggers or (DummyLogger() if users_callbacks else False),  # some callbacks demand one
+            "plugins": [*(plugins if isinstance(plugins, list) else [plugins]), AtomicCheckpointIO()],
+            "strategy": self._strategy(has_idle_weights),
+        }
+        try:
+            trainer = L.Trainer(**arguments)
+        except (MisconfigurationException, ValueError, TypeError) as error:
+            raise ZooError(f"The settings under trainer do not work here: {error}") from error
+        if trainer.strategy.root_device.type == "mps":
+            raise ZooError(
+                "Preprocessing needs float64, which Apple's GPU lacks. Set trainer.accelerator=cpu."
+            )
+        return trainer
+
+    def _callbacks(self) -> list[L.Callback]:
+        callbacks = make_callbacks(self.settings.get("callbacks"))
+        saves = any(isinstance(callback, Checkpoint) for callback in callbacks)
+        return (
+            [*callbacks, ModelCheckpoint()]
+            if self.settings.get("enable_checkpointing") and not saves
+            else callbacks
+        )
+
+    def _strategy(self, has_idle_weights: bool) -> DDPStrategy | str:
+        if self.settings.get("strategy", "auto") not in ("auto", "ddp"):
+            raise ZooError("Several devices train by DDP alone. Leave out trainer.strategy.")
+        if not self.is_distributed:
+            return "auto"
         if not is_launched():
             raise ZooError(
                 "Several devices need a process each. Use zoo train, or start your script with torchrun."
             )
-        arguments["strategy"] = DDPStrategy(find_unused_parameters=has_idle_weights, broadcast_buffers=False)
-    try:
-        trainer = L.Trainer(**arguments, max_epochs=epochs, callbacks=callbacks)
-    except (MisconfigurationException, ValueError, TypeError) as error:
-        raise ZooError(f"The settings under trainer do not work here: {error}") from error
-    if trainer.strategy.root_device.type == "mps":
-        raise ZooError("Preprocessing needs float64, which Apple's GPU lacks. Set trainer.accelerator=cpu.")
-    return trainer
+        return DDPStrategy(find_unused_parameters=has_idle_weights, broadcast_buffers=False)
 
 
-def fit(trainer: L.Trainer, task: L.LightningModule, train: Any, validation: Any) -> None:
-    """Lightning exits on Ctrl-C, and on SIGTERM as if all were well. Here both are interrupts."""
+def fit(
+    trainer: L.Trainer,
+    task: L.LightningModule,
+    train: Batches,
+    validation: Batches | None,
+    resume: Path | None,
+) -> None:
+    """Run the fit, from the checkpoint `resume` if given. Ctrl-C and SIGTERM raise KeyboardInterrupt."""
     handler = signal.getsignal(signal.SIGINT)
+    trainer.precision_plugin.convert_module(task)  # or a checkpoint's float64 weights would be rounded
     try:
         # A GPU's fastest convolutions add up in any order, so the same seed would give other weights.
         with torch.backends.cudnn.flags(enabled=True, deterministic=True):
-            trainer.fit(task, train, validation)
-    except SystemExit:
+            trainer.fit(task, train, validation, ckpt_path=resume)
+    except SystemExit:  # Lightning exits on Ctrl-C, and on SIGTERM as if all were well
         signal.signal(signal.SIGINT, handler)
         raise KeyboardInterrupt from None
+    except (MisconfigurationException, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not str(error).startswith("Early stopping"):
+            raise
+        raise ZooError(f"The settings under trainer do not work here: {error}") from error
     if trainer.received_sigterm:  # during the last epoch's end
         raise KeyboardInterrupt
-
-
-def _logger(spec: Mapping[str, Any], folder: Any) -> loggers.Logger:
-    known = {name: own for name, own in vars(loggers).items() if name.endswith("Logger") and name != "Logger"}
-    factory, arguments = resolve("trainer.logger", {"name": "CSVLogger", **spec}, known)
-    takes = inspect.signature(factory).parameters
-    place = {"save_dir": str(folder.parent), "name": folder.name}
-    try:
-        return factory(**{key: value for key, value in place.items() if key in takes} | arguments)
-    except ImportError as error:
-        package = factory.__name__.removesuffix("Logger").lower().replace("comet", "comet-ml")
-        raise ZooError(
-            f"{factory.__name__} needs a package that is not installed: pip install {package}"
-        ) from error
 
 
 @contextmanager
 def quiet() -> Iterator[None]:
     """Silence Lightning's banners, and its advice on data loaders and devices, which does not apply here."""
-    ours = [logging.getLogger(name) for name in ("lightning.pytorch", "lightning.fabric")]
-    levels = [logger.level for logger in ours]
-    for logger in ours:
-        logger.setLevel(logging.ERROR)
+    levels = {log: log.level for log in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
+    for log in levels:
+        log.setLevel(logging.ERROR)
+    # Lightning turns that check on for its forked workers. It reloads a library at each optimiser step.
+    nvml_check, os.environ[NVML_CHECK] = os.environ.get(NVML_CHECK, "0"), "0"
     try:
-        # Lightning turns that check on for its forked workers. It reloads a library at each optimiser step.
-        with warnings.catch_warnings(), patch.dict(os.environ, PYTORCH_NVML_BASED_CUDA_CHECK="0"):
+        with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
             warnings.filterwarnings("ignore", "Grad strides")  # DDP's, of an axis of length 1
             yield
     finally:
-        for logger, level in zip(ours, levels, strict=True):
-            logger.setLevel(level)
+        os.environ[NVML_CHECK] = nvml_check
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 class StepProgress(L.Callback):
@@ -129,5 +176,7 @@ class StepProgress(L.Callback):
     def __init__(self, report: Callable[[float], None], epochs: int, steps_per_epoch: int) -> None:
         self.report, self.epochs, self.steps_per_epoch = report, epochs, steps_per_epoch
 
-    def on_train_batch_end(self, trainer: L.Trainer, task: Any, outputs: Any, batch: Any, index: int) -> None:
+    def on_train_batch_end(
+        self, trainer: L.Trainer, task: L.LightningModule, outputs: object, batch: object, index: int
+    ) -> None:
         self.report((trainer.current_epoch + (index + 1) / self.steps_per_epoch) / self.epochs)
