@@ -1,1 +1,1 @@
-"""The application: the command line, its configuration, console output and the report."""
+"""The `zoo` command: its subcommands, run folders, sweeps and console output."""

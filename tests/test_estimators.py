@@ -7,8 +7,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import zoo
-from recipes.catalogue import options
 from recipes.config import compose
+from zoo._utils.config_files import ConfigFiles
 from zoo.config import load_settings
 from zoo.errors import ZooError, ZooWarning
 from zoo.estimators import ZooClassifier, ZooRegressor, ZooTransformer
@@ -28,7 +28,7 @@ def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("model", sorted(set(options("model")) - {"own"}))
+@pytest.mark.parametrize("model", sorted(set(ConfigFiles().options("model")) - {"own"}))
 def test_they_have_the_command_lines_defaults(model):
     assert load_settings(changes={"model": model, "seed": 3}) == compose([f"model={model}", "seed=3"])
 

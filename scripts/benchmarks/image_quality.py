@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 import zoo
+from recipes.commands.finetune import implied_settings
 from recipes.config import compose
-from recipes.finetune import implied_settings
 from zoo import pipeline
 from zoo.images.named_sets import IMAGE_SETS
 from zoo.prepare import prepare

@@ -23,7 +23,7 @@ from zoo.training.fitting import fit_models
 
 MEASURED_COMMAND = """
 import re, sys, time
-import recipes.cli, recipes.results, recipes.train, zoo.pipeline, zoo.prepare
+import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.prepare
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 start, before = time.perf_counter(), peak()
 recipes.cli.main()

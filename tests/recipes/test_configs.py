@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from recipes.catalogue import options
 from recipes.config import compose
+from zoo._utils.config_files import ConfigFiles
 from zoo.models import MODELS
 from zoo.prepare import prepare
 from zoo.settings import Settings
@@ -33,12 +33,12 @@ def test_recipes_bring_their_data(recipe):
 
 
 def test_every_model_has_a_configuration():
-    assert {compose([f"model={name}"]).model["name"] for name in options("model") if name != "own"} == set(
-        MODELS
-    )
+    assert {
+        compose([f"model={name}"]).model["name"] for name in ConfigFiles().options("model") if name != "own"
+    } == set(MODELS)
 
 
-@pytest.mark.parametrize("name", options("optimizer"))
+@pytest.mark.parametrize("name", ConfigFiles().options("optimizer"))
 def test_every_optimiser_learns(train, homes, name):
     stage = compose([f"optimizer={name}", "stages.train.epochs=40"]).stages["train"]
     assert train(homes, "price", stages={"train": stage}, members=1).curves["train"][0].train[-1] < 0.25

@@ -6,16 +6,16 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 
-from recipes.catalogue import options
 from recipes.measures import MEASURES
 from zoo import pipeline
+from zoo._utils.config_files import ConfigFiles
 from zoo.config import compose
 from zoo.config.published import published_figures
 from zoo.data.named_tables import ADULT, LOGO, MOBILITY, PINES, SALARY
 from zoo.errors import ZooError
 from zoo.prepare import prepare
 
-PUBLISHED = [name for name in options("recipe") if name.startswith("published/")]
+PUBLISHED = [name for name in ConfigFiles().options("recipe") if name.startswith("published/")]
 LARGE = {"published/adult": ADULT.path, "salary": SALARY.path, "logo": LOGO.path, "indian_pines": PINES.path}
 LARGE |= dict.fromkeys(["published/mobility", "published/mobility_of_six"], MOBILITY.path)
 

@@ -1,8 +1,9 @@
 """Where the YAML files of the configuration groups are: in the user's folders, then in the zoo's own."""
 
+import shlex
 from dataclasses import dataclass
 from importlib.resources import files
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from pathlib import Path
 
 from zoo.errors import ZooError
@@ -15,8 +16,14 @@ SHADOWED = "_shadowed_"  # ends the name of the file that a user's file of the s
 
 def is_recipe_file(recipe: str) -> bool:
     """Return whether `recipe=` was given the path of a file, rather than the name of a recipe."""
-    is_named = (SHIPPED / "recipe" / f"{recipe}.yaml").is_file()
-    return not is_named and (recipe.endswith(SUFFIXES) or Path(recipe).expanduser().is_file())
+    if recipe.endswith(SUFFIXES) or recipe.startswith(("./", "../", "~")) or Path(recipe).is_absolute():
+        return True
+    return Path(recipe).is_file() and not (SHIPPED / "recipe" / f"{recipe}.yaml").is_file()
+
+
+def folders_of(recipe_file: Path) -> list[Path]:
+    """Return a recipe's own folder and, if that is called `recipe`, the folder of its other groups."""
+    return list(recipe_file.parents[: 2 if recipe_file.parent.name == "recipe" else 1])
 
 
 def read_text(file: Path) -> str:
@@ -27,8 +34,24 @@ def read_text(file: Path) -> str:
         raise ZooError(f"Cannot read {file}: it is not text in UTF-8.") from error
 
 
-def opening_comments(file: Path) -> list[str]:
-    """Return the comments that open a file, without Hydra's `@package` line."""
+def description(file: Path) -> str:
+    """Return the comment that opens a file and says what it is for, or nothing if it has none."""
+    return next((comment for comment in _opening_comments(file) if not comment.startswith("zoo train")), "")
+
+
+def example_command(file: Path, recipe: str, more_words: list[str]) -> str:
+    """Return the command in a recipe's opening comments, for the name or path `recipe`, with more words."""
+    example = next((comment for comment in _opening_comments(file) if comment.startswith("zoo train")), "")
+    try:
+        words = shlex.split(example)[2:]
+    except ValueError:  # a comment need not be a command that works
+        words = []
+    kept = [word for before, word in pairwise(["", *words]) if "--config-dir" not in (before, word)]
+    kept = [word for word in kept if not word.startswith("recipe=")]
+    return shlex.join(["zoo", "train", f"recipe={recipe}", *kept, *more_words])
+
+
+def _opening_comments(file: Path) -> list[str]:
     lines = takewhile(lambda line: line.startswith("#"), filter(None, read_text(file).splitlines()))
     comments = (line.lstrip("#").strip() for line in lines)
     return [comment for comment in comments if comment and not comment.startswith("@")]
@@ -59,7 +82,7 @@ class ConfigFiles:
             return self.recipe_file
         group, _, name = path.removesuffix(".yaml").partition("/")
         if not name:  # the primary file is always the zoo's
-            return next(filter(Path.is_file, [SHIPPED / f"{group}.yaml"]), None)
+            return SHIPPED / "config.yaml" if group == "config" else None
         stem = name.replace(SHADOWED, "")
         candidates = [
             folder / (stem + suffix) for folder in self._group_folders(group) for suffix in SUFFIXES
@@ -69,7 +92,7 @@ class ConfigFiles:
 
     def has_group(self, group: str) -> bool:
         """Return whether any folder has a group of this name."""
-        return any((folder / group).is_dir() for folder in (*self.folders, SHIPPED))
+        return any((folder / group).is_dir() for folder in (*self._user_folders, SHIPPED))
 
     def options(self, group: str) -> dict[str, Path]:
         """Return the file of each option of a group by its name, the user's first."""
@@ -81,8 +104,12 @@ class ConfigFiles:
                     options.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)
         return options
 
+    @property
+    def _user_folders(self) -> list[Path]:
+        return [*self.folders, *(folders_of(self.recipe_file)[1:] if self.recipe_file else [])]
+
     def _group_folders(self, group: str) -> list[Path]:
-        folders = [folder / group for folder in self.folders]
+        folders = [folder / group for folder in self._user_folders]
         if group == "recipe":  # a recipe may also lie in the user's folder itself
             folders = [*([self.recipe_file.parent] if self.recipe_file else []), *folders, *self.folders]
         return [*folders, SHIPPED / group]

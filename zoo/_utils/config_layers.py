@@ -5,6 +5,7 @@ the user's, so this module gives Hydra's resolver a repository of its own. That 
 bounded.
 """
 
+import io
 from collections.abc import Mapping
 from copy import deepcopy
 from functools import cache
@@ -17,6 +18,7 @@ from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from zoo._utils.config_files import SHADOWED, SHIPPED, ConfigFiles, read_text
@@ -79,21 +81,22 @@ class FileSource(ConfigSource):
         assert file, "Hydra asks is_config first"
         text = read_text(file)
         try:
-            values: Any = OmegaConf.to_container(OmegaConf.create(text))
-        except (YAMLError, AssertionError) as error:  # OmegaConf asserts that a file is not one bare number
+            header = self._get_header_dict(text)
+            values: Any = OmegaConf.to_container(OmegaConf.load(io.StringIO(text)))
+        except (YAMLError, OmegaConfBaseException, OSError, ValueError) as error:
             raise ZooError(f"Cannot read {file}: {' '.join(str(error).split())}") from error
         if not (isinstance(values, dict) and isinstance(values.get("defaults", []), list)):
             raise ZooError(f"{file} must hold settings as key: value, and its defaults must be a list.")
         group, _, name = config_path.partition("/")
-        header = self._get_header_dict(text)
         if not header["package"] and (group == "recipe" or isinstance(values.get(group), dict)):
             header["package"] = "_global_"
 
         # A file that inherits from its own name means the file that it hides.
-        itself = (name := name.replace(SHADOWED, ""), f"/{group}/{name}", name.rpartition("/")[2])
+        name = name.replace(SHADOWED, "")
+        itself = (name, f"/{group}/{name}", f"{name}.yaml")
         depth = config_path.count(SHADOWED) + 1
         defaults = [
-            f"/{group}/{name}{SHADOWED * depth}" if entry in itself else entry
+            entry.removesuffix(".yaml") + SHADOWED * depth if entry in itself else entry
             for entry in values.pop("defaults", [])
             if self.for_hydra or not (isinstance(entry, dict) and any("hydra/" in key for key in entry))
         ]
@@ -134,6 +137,8 @@ def _resolve(files: ConfigFiles, overrides: tuple[str, ...]) -> Layers:
     parsed = OverridesParser.create().parse_overrides(list(overrides))
     try:
         order = create_defaults_list(repository, "config", parsed, prepend_hydra=False, skip_missing=False)
+    except ValueError as error:
+        raise ZooError(str(error)) from error
     except RecursionError:
         raise ZooError("The recipes inherit from each other in a circle. See their defaults.") from None
     layers = []

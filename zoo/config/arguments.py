@@ -4,22 +4,20 @@ Hydra's grammar rejects or changes much of what users' files and columns are cal
 `null`), so those settings go round it.
 """
 
-import csv
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from zoo._utils.config_files import is_recipe_file
+from zoo._utils.config_files import folders_of, is_recipe_file
+from zoo._utils.words import is_list, items, unquoted
 from zoo.config.keys import BY_NAME, TEXT, check_key, takes_list
-from zoo.errors import ZooError, suggestion
-from zoo.settings import FileFormat
+from zoo.errors import ZooError
 
 SWEEP_FLAGS = {"-m", "--multirun"}
-FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-path", "-cp", "--config-name", "-cn"}
-FLAGS_WITH_VALUE |= {"--config-dir", "-cd", "--info", "-i"}
+FLAGS_WITH_VALUE = {"--cfg", "-c", "--package", "-p", "--config-dir", "-cd", "--info", "-i"}
 
 
 @dataclass
@@ -34,32 +32,27 @@ class Arguments:
     @property
     def is_sweep(self) -> bool:
         """Whether the command starts several runs."""
-        only_prints = self.has_flag("-c", "--cfg", "-h", "--help", "-i", "--info", "--hydra-help")
-        return self.has_flag(*SWEEP_FLAGS) and not only_prints
+        return bool(SWEEP_FLAGS & set(self.flags))
 
     @property
     def config_folders(self) -> tuple[Path, ...]:
         """The folders of the user's configuration files."""
         return tuple(
-            Path(folder).expanduser().resolve() for folder in self.flag_values("-cd", "--config-dir")
+            Path(folder).expanduser().resolve() for folder in self._flag_values("-cd", "--config-dir")
         )
 
     @property
     def code_folders(self) -> list[Path]:
-        """The folders where the user's modules may be: those of their configuration files."""
+        """The folders where the user's modules may be, which are those of their configuration files."""
         recipe = self.literal.get("recipe")
-        return [*self.config_folders, *([Path(recipe).expanduser().resolve().parent] if recipe else [])]
+        return [*self.config_folders, *(folders_of(Path(recipe).expanduser().resolve()) if recipe else [])]
 
     @property
     def without_sweep(self) -> list[str]:
         """The words that every job of a sweep has, besides the overrides that Hydra gives it."""
         return [*(flag for flag in self.flags if flag not in SWEEP_FLAGS), *self.literal_words]
 
-    def has_flag(self, *names: str) -> bool:
-        """Return whether a flag was given under any of these names."""
-        return any(flag.partition("=")[0] in names for flag in self.flags)
-
-    def flag_values(self, *names: str) -> list[str]:
+    def _flag_values(self, *names: str) -> list[str]:
         """Return the values that were given to a flag under any of these names."""
         words = [part for flag in self.flags for part in (flag.split("=", 1) if flag[:1] == "-" else [flag])]
         return [value for name, value in pairwise(words) if name in names]
@@ -89,55 +82,19 @@ def parse(words: Sequence[str]) -> Arguments:
     return arguments
 
 
-def file_format(words: Sequence[str]) -> FileFormat:
-    """Read the settings that say how a file is written, for the commands that take no others."""
-    valid = [f"data.{setting.name}" for setting in fields(FileFormat)]
-    values: dict[str, Any] = {}
-    for key, _, text in (word.partition("=") for word in words):
-        if key not in valid:
-            raise ZooError(f"This command does not take {key!r}. {suggestion(key, valid)}")
-        values[key.removeprefix("data.")] = _items(text) if takes_list(key) else _unquoted(text)
-    if (header := values.pop("header", "true").lower()) not in ("true", "false"):
-        raise ZooError(f"data.header is true or false; got {header!r}.")
-    if "first_year" in values:
-        if not values["first_year"].isdecimal():
-            raise ZooError(f"data.first_year is a year such as 1930; got {values['first_year']!r}.")
-        values["first_year"] = int(values["first_year"])
-    return FileFormat(**values, header=header == "true")
-
-
 def _is_literal(key: str, text: str) -> bool:
     if key == "recipe":
-        is_sweep = "," in text and not Path(_unquoted(text)).expanduser().is_file()
-        return is_recipe_file(_unquoted(text)) and not is_sweep
+        is_sweep = "," in text and not Path(unquoted(text)).expanduser().is_file()
+        return is_recipe_file(unquoted(text)) and not is_sweep
     return key in TEXT or takes_list(key) or bool(BY_NAME.fullmatch(key))
 
 
 def _literal_value(key: str, text: str) -> list[str] | float | str | None:
-    if takes_list(key) or (key == "data.target" and _is_list(text)):
-        return _items(text)
+    if takes_list(key) or (key == "data.target" and is_list(text)):
+        return items(text)
     if not re.match(r"stages\.\w+\.class_weight\.", key):
-        return _unquoted(text) or None
+        return unquoted(text) or None
     try:
         return float(text)
     except ValueError:
         raise ZooError(f"{key} must be a number; got {text!r}.") from None
-
-
-def _is_list(text: str) -> bool:
-    return text.startswith("[") and text.endswith("]")
-
-
-def _items(text: str) -> list[str]:
-    """Read `[a,b]`, with quotes around an item that has a comma, or a single item."""
-    if not _is_list(text):
-        return [_unquoted(text)] if text else []
-    quote = "'" if re.search(r"[\[,] *'", text) else '"'
-    return [
-        item.strip() for item in next(csv.reader([text[1:-1]], quotechar=quote, skipinitialspace=True), [])
-    ]
-
-
-def _unquoted(text: str) -> str:
-    """Remove the quotes that a user who knows Hydra would add."""
-    return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

@@ -7,7 +7,7 @@ from typing import Any
 from zoo._utils.config_layers import Layers, model_option, resolve
 from zoo._utils.merging import MISSING, merged, remove, select
 from zoo.config.request import Request, explained
-from zoo.config.schema import to_settings
+from zoo.config.schema import missing_as_text, to_settings
 from zoo.errors import ZooError, choose, suggestion
 from zoo.settings import KINDS, Settings
 
@@ -45,28 +45,39 @@ def load_settings(recipe: str | Path = "table", changes: Mapping[str, Any] | Non
     return settings_for(request)
 
 
-def settings_for(request: Request) -> Settings:
-    """Return the checked settings for a request."""
-    return to_settings({key: value for key, value in values_for(request).items() if key not in NOT_SETTINGS})
+def settings_for(request: Request, allow_missing: bool = False) -> Settings:
+    """Return the checked settings for a request. With `allow_missing`, a value may still be `???`."""
+    values = {key: value for key, value in values_for(request).items() if key not in NOT_SETTINGS}
+    return to_settings(missing_as_text(values) if allow_missing else values)
 
 
-def values_for(request: Request) -> dict[str, Any]:
-    """Return what the files and the request say, merged but not yet checked."""
+def layers_for(request: Request) -> Layers:
+    """Return the files that a request brings, without what its own choices replace in the recipe."""
     changes = merged({}, request.values)
+    new_name = select(changes, "model.name")
     with explained(request.files):
         # The recipe and the changes may say which kind and model they are for, so those are read first.
         first = resolve(request.files, request.group_overrides())
         kind = _kind(request, first, changes)
-        recipe_name = select(first.merged("recipe"), "model.name")
-        model = _model(request, first, kind, select(changes, "model.name"))
+        model = _model(request, first, kind, new_name)
         layers = resolve(request.files, request.group_overrides(kind=kind, model=model))
-    switches_model = "model" in request.choices or select(changes, "model.name") is not None
-    keeps_model = not switches_model or model in (first.choices["model"] == "own" and "own", recipe_name)
+
+    # A recipe that names its model, as one from `--cfg job` does, spells out the training for that model.
+    recipe_name = select(first.merged("recipe"), "model.name")
+    chosen = request.choices.get("model")
+    asked_name = new_name if chosen in (None, "own") else chosen
+    replaces_model = (
+        None not in (recipe_name, asked_name) and str(asked_name).lower() != str(recipe_name).lower()
+    )
     for layer in layers.layers:
         if layer.group == "recipe":
-            _give_way(layer.values, request, recipe_name is not None and not keeps_model)
+            _give_way(layer.values, request, replaces_model)
+    return layers
 
-    values = merged({"stages": {"train": {}}}, layers.merged())
+
+def values_for(request: Request) -> dict[str, Any]:
+    """Return what the files and the request say, merged but not yet checked."""
+    values = merged({"stages": {"train": {}}}, layers_for(request).merged())
     _check_stages(values, request)
     values = merged(values, request.values)
     for key in request.removed:

@@ -3,7 +3,13 @@
 from dataclasses import fields
 from typing import Any
 
+from omegaconf import OmegaConf
+
+from zoo._utils.config_layers import resolve
 from zoo._utils.merging import STAGE_PARTS, remove
+from zoo.config.keys import GROUPS
+from zoo.config.loading import layers_for
+from zoo.config.request import Request, explained
 from zoo.config.saving import to_dict
 from zoo.settings import KEYS_OF, Settings, Stage
 
@@ -38,8 +44,34 @@ def as_recipe(settings: Settings, stage_keys: dict[str, frozenset[str]], by_grad
         for key in {setting.name for setting in fields(Stage)} - stage_keys[stage_name]:
             if getattr(stage, key) == getattr(below, key):
                 written.pop(key, None)
-        for key in STAGE_PARTS:
-            if "." in written.get(key, {}).get("name", ""):
-                written[key] = {"_target_": written[key].pop("name"), **written[key]}
     values["stages"].setdefault("train", None)
-    return {"defaults": [{"override /model": base}], **values}
+    return {"defaults": [{"override /model": base}], **_with_targets(values)}
+
+
+def without_inheritance(request: Request) -> str | None:
+    """Return the text of one recipe that does what the request's does, if that inherits from others."""
+    with explained(request.files):
+        layers, plain = (
+            resolve(request.files, request.group_overrides()),
+            resolve(request.files, ("~recipe",)),
+        )
+    if sum(layer.group == "recipe" for layer in layers.layers) == 1:
+        return None
+    defaults = [
+        {f"override /{group}" if group in GROUPS else f"/{group}": option}
+        for group, option in layers.choices.items()
+        if group not in ("recipe", "training") and option != plain.choices.get(group)
+    ]
+    defaults.sort(key=lambda entry: next(iter(entry)).startswith("override"))  # Hydra wants overrides last
+    values = _with_targets(layers_for(request).merged("recipe"))
+    values.pop("published", None)
+    return OmegaConf.to_yaml({"defaults": defaults, **values})
+
+
+def _with_targets(values: dict[str, Any]) -> dict[str, Any]:
+    """Write the import paths in the stages as `_target_`, so that they inherit no arguments when read."""
+    for stage in filter(None, values.get("stages", {}).values()):
+        for key in STAGE_PARTS:
+            if "." in stage.get(key, {}).get("name", ""):
+                stage[key] = {"_target_": stage[key].pop("name"), **stage[key]}
+    return values

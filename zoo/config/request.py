@@ -73,29 +73,36 @@ class Request:
         is_merged = isinstance(value, dict) and isinstance(section.get(name), dict)
         section[name] = section[name] | value if is_merged else value
 
+    def recipe_file(self) -> Path:
+        """Return the file of the recipe that was chosen."""
+        file = self.files.find(f"recipe/{self.choices['recipe']}")
+        if not file:
+            raise ZooError("Name a recipe: one from zoo list, or a YAML file.")
+        return file
+
     def group_overrides(self, **choices: str) -> tuple[str, ...]:
         """Return the choices, with these further ones, in Hydra's grammar."""
-        overrides = []
-        for group, option in (self.choices | choices).items():
-            if option is not None:
-                overrides.append(
-                    f"{'+' * (group not in GROUPS)}{group}={QuotedString(option, Quote.single).with_quotes()}"
-                )
-            else:
-                overrides.append(f"~{group}")
-        return tuple(overrides)
+        return tuple(_group_override(group, option) for group, option in (self.choices | choices).items())
 
     def _choose(self, group: str, option: object) -> None:
         if not (option is None or isinstance(option, str | int)):
             hint = ' Give a class of yours as "model.name".' * (group == "model")
             raise ZooError(f"{group} takes one name from zoo list.{hint}")
         name = None if option is None else str(option)
-        if name and group == "recipe" and is_recipe_file(name):
+        is_known = name and self.files.find(f"{group}/{name}") and not Path(name).expanduser().is_file()
+        if name and group == "recipe" and is_recipe_file(name) and not is_known:
             self.files = replace(self.files, recipe_file=Path(name).expanduser().resolve())
             name = GIVEN_FILE
         elif name and not self.files.find(f"{group}/{name}"):
             name = choose(group, name, {known: known for known in self.files.options(group)})
         self.choices[group] = name or None
+
+
+def _group_override(group: str, option: str | None) -> str:
+    if option is None:
+        return f"~{group}"
+    prefix = "" if group in GROUPS else "+"  # a group of the user's is not in the defaults list yet
+    return f"{prefix}{group}={QuotedString(option, Quote.single).with_quotes()}"
 
 
 @contextmanager

@@ -8,8 +8,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
-from zoo._utils.merging import MISSING
-from zoo.config.schema import escaped, is_plain, literal, map_leaves, to_settings
+from zoo.config.schema import escaped, is_plain, map_leaves, missing_as_text, to_settings
 from zoo.errors import ZooError
 from zoo.settings import Settings
 
@@ -43,6 +42,6 @@ def from_yaml(file: str | Path) -> Settings:
         values = OmegaConf.to_container(OmegaConf.load(file))
         if not (isinstance(values, dict) and "model" in values):
             raise ZooError("it does not hold a run's settings.")
-        return to_settings(map_leaves(lambda value: literal(value) if value == MISSING else value, values))
+        return to_settings(missing_as_text(values))
     except (OmegaConfBaseException, YAMLError, ZooError) as error:
         raise ZooError(f"Cannot read {file}: {str(error).splitlines()[0]}") from error

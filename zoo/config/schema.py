@@ -55,6 +55,11 @@ def literal(value: Any) -> Any:
     )
 
 
+def missing_as_text(values: Any) -> Any:
+    """Mark each `???` as a text, which would otherwise be refused as a value that is still to be given."""
+    return map_leaves(lambda leaf: _Verbatim(leaf) if leaf == MISSING else leaf, values)
+
+
 def to_settings(values: Mapping[str, Any]) -> Settings:
     """Check the merged values against the dataclasses, and build them."""
     hidden: dict[str, object] = {}

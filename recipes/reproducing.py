@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recipes.catalogue import options
 from recipes.console import progress_bar, show, show_table, show_warnings
+from zoo._utils.config_files import ConfigFiles, description
 from zoo.config import compose
 from zoo.config.published import Figure, published_figures
 from zoo.errors import ZooError, choose, counted
@@ -22,8 +22,10 @@ HEADER = ("Measure", "Published", "Honest", "Ours", "Tuned default", "Baseline")
 MOST_SPLITS = 20  # beyond this, as in leave-one-out, the tuned default would take half an hour
 
 
-def main(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> None:
-    recipes = {name.removeprefix("published/"): name for name in options("recipe") if "published/" in name}
+def reproduce(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> None:
+    """Print a table for each of the named experiments, or for all, and write them to `out` as Markdown."""
+    files = ConfigFiles().options("recipe")
+    recipes = {name.removeprefix("published/"): name for name in files if "published/" in name}
     chosen = [choose("experiment", name.removeprefix("published/"), recipes) for name in names]
     if seeds < 1:
         raise ZooError(f"--seeds must be 1 or more; got {seeds}.")
@@ -38,7 +40,7 @@ def main(names: list[str], seeds: int, out: Path | None, with_tuned: bool) -> No
         except ZooError as error:  # as when a data set cannot be downloaded: the others still run
             failed.append(f"{name}: {error}")
             continue
-        show(f"{name}: {options('recipe')[recipe]}", "bold")
+        show(f"{name}: {description(files[recipe])}", "bold")
         show_table(rows, HEADER)
         show()
         lines += [("" if i else f"`{name}`", *row) for i, row in enumerate(rows)]

@@ -1,20 +1,28 @@
-"""`zoo resume`: go through an interrupted run or sweep again, from its checkpoints."""
+"""Go on with a run or a sweep that was interrupted."""
 
 import contextlib
 import re
+from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from pathlib import Path
 
-from recipes import devices, running, sweep
 from recipes.console import show
-from recipes.run_folder import Record, held, is_finished, tidy_up
-from zoo import config
 from zoo._utils.processes import is_launched
 from zoo.errors import ZooError
 from zoo.settings import Settings
 
 
-def main(folder: Path, changes: list[str]) -> None:
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="RUN", help="its run folder")
+    parser.set_defaults(takes_settings=True)
+
+
+def run(options: Namespace) -> None:
+    from recipes import devices, running, sweep
+    from recipes.run_folder import Record, held, is_finished, tidy_up
+    from zoo.config import from_yaml
+
+    folder, changes = options.folder, options.settings
     if is_finished(folder):
         show(f"That run has finished: {folder / 'report.html'}")
         return
@@ -31,7 +39,7 @@ def main(folder: Path, changes: list[str]) -> None:
                 )
             sweep.resume(folder, record.command)
             return
-        settings = _changed(config.from_yaml(folder / "config.yaml"), changes)
+        settings = _with_patience(from_yaml(folder / "config.yaml"), changes)
         if not devices.is_delegated(settings, ["resume", str(folder), *changes], folder):
             with held(folder):
                 running.run(settings, folder, record)
@@ -39,12 +47,13 @@ def main(folder: Path, changes: list[str]) -> None:
                     tidy_up(folder)
 
 
-def _changed(settings: Settings, changes: list[str]) -> Settings:
+def _with_patience(settings: Settings, changes: list[str]) -> Settings:
+    """Apply the only change that a resumed run takes, which is to a stage's patience."""
     for change in changes:
-        found = re.fullmatch(r"stages\.(\w+)\.patience=(\d+)", change)
-        if not (found and found[1] in settings.stages):
+        match = re.fullmatch(r"stages\.(\w+)\.patience=(\d+)", change)
+        if not (match and match[1] in settings.stages):
             raise ZooError(
                 f"A resumed run can change a stage's patience, as in stages.train.patience=20; not {change}."
             )
-        settings.stages[found[1]] = replace(settings.stages[found[1]], patience=int(found[2]))
+        settings.stages[match[1]] = replace(settings.stages[match[1]], patience=int(match[2]))
     return settings

@@ -1,0 +1,20 @@
+"""Write a model, with its preprocessing, as one ONNX file."""
+
+from argparse import ArgumentParser, Namespace
+
+import zoo
+from recipes.console import show
+from recipes.options import add_model, add_out
+from zoo.errors import ZooError
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model(parser)
+    add_out(parser, "model.onnx", "an ONNX file")
+
+
+def run(options: Namespace) -> None:
+    if options.out.suffix.lower() != ".onnx":
+        raise ZooError(f"The output must end in .onnx; got {options.out}.")
+    metadata = zoo.load(options.model).export(options.out)
+    show(f"Exported: {options.out}\nOutside the graph: {metadata['outside_the_graph']}")
