@@ -5,8 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from zoo.data.rows import Rows
-from zoo.models import RBM
-from zoo.models.autoencoder import MirroredLayer
+from zoo.models.layered import Pretrainable
 from zoo.tasks.layers import layer_inputs, layers_of
 from zoo.training.members import Member
 from zoo.training.precomputing import network_inputs
@@ -25,6 +24,6 @@ def layer_member(member: Member, depth: int) -> Member:
 
 def start_from_data(layer: Member, data: Rows) -> None:
     """Set a new layer's biases from a sample of its training rows."""
-    if isinstance(layer.network, RBM | MirroredLayer):
+    if isinstance(layer.network, Pretrainable):
         sample = layer.train[:: math.ceil(len(layer.train) / START_ROWS)]
         layer.network.start_from(network_inputs(layer, data, sample))

@@ -154,9 +154,10 @@ class StageRunner:
             return member
         if list(network.heads()) != ["head"] or has_dropout(network):
             return member
-        head = Linear(n_inputs=1, n_outputs=1)
-        head.head = network.heads()["head"]
-        return replace(member, network=head, fixed_layers=network.features)
+        head = network.heads()["head"]
+        head_alone = Linear(n_inputs=head.in_features, n_outputs=head.out_features)
+        head_alone.head = head
+        return replace(member, network=head_alone, fixed_layers=network.features)
 
     def _length(self, member: Member, n_rows: int) -> FitLength:
         if epochs := self.task_class.full_batch_epochs(member.network):
