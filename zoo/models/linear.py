@@ -17,13 +17,12 @@ class Linear(Network):
         super().__init__()
         if min(n_inputs, n_outputs) < 1:
             raise ValueError(f"Both layers need a unit; got {n_inputs=}, {n_outputs=}.")
-        self.n_inputs = n_inputs
         self.head = nn.Linear(n_inputs, n_outputs)
         nn.init.zeros_(self.head.weight)
         nn.init.zeros_(self.head.bias)
 
     def features(self, x: Tensor) -> Tensor:
-        check_width(x, self.n_inputs)
+        check_width(x, self.head.in_features)
         return x
 
     def forward(self, x: Tensor) -> Tensor:

@@ -18,6 +18,7 @@ class StackedLinear(nn.Module):
 
     def __init__(self, layers: Sequence[nn.Linear]) -> None:
         super().__init__()
+        self.in_features, self.out_features = layers[0].in_features, layers[0].out_features
         # Kept transposed, as (members, inputs, outputs): the gradient then needs no copy.
         self.weight = _stacked([layer.weight.T for layer in layers], layers[0].weight)
         bias = layers[0].bias
