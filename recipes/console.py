@@ -2,11 +2,10 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
@@ -58,12 +57,3 @@ def show_table(rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ())
     for row in rows:
         table.add_row(*(Text(cell) if isinstance(cell, str) else cell for cell in row))
     out.print(table)
-
-
-@contextmanager
-def progress_bar(prefix: str = "") -> Iterator[Callable[[str, float], None]]:
-    """One bar for a whole run, on a terminal only. Yields a function of (step, share done)."""
-    columns = TextColumn("{task.description:12}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as bar:
-        task = bar.add_task(f"{prefix}Starting", total=1)
-        yield lambda step, done: bar.update(task, description=prefix + step, completed=done)

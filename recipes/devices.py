@@ -27,9 +27,10 @@ def is_delegated(settings: Settings, words: list[str], folder: Path | None = Non
         return True
     if not is_first():
         from zoo import pipeline
-        from zoo.prepare import prepare
+        from zoo.prepare import pose
+        from zoo.training.context import RunContext
 
-        pipeline.fit_all(settings, prepare(settings), folder=folder)
+        pipeline.fit_all(pose(settings), RunContext(folder=folder))
     return not is_first()
 
 

@@ -107,7 +107,7 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
     picture = Plot("Score by setting", "Bars are 95% intervals.", svg(*drawing))
     page = TEMPLATES.get_template("sweep.html").render(
         header=header, rows=rows, protocol=protocol, verdict=verdict, caution=OPTIMISTIC,
-        warnings=warnings, pictures=[picture], command=command,
+        warnings=warnings, plots=[picture], command=command,
     )  # fmt: skip
     write_text(folder / "report.html", page)
 

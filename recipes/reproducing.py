@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from recipes.console import progress_bar, show, show_table, show_warnings
+from recipes.console import show, show_table, show_warnings
 from zoo._utils.config_files import ConfigFiles, description
 from zoo.config import compose
 from zoo.config.published import Figure, published_figures
 from zoo.errors import ZooError, choose, counted
 from zoo.io.files import write_text
+from zoo.report.progress import progress_bar
 from zoo.settings import Settings
 
 if TYPE_CHECKING:
@@ -77,12 +78,13 @@ class _Runs:
 
     def __call__(self, settings: Settings) -> list[Any]:
         from zoo import pipeline
-        from zoo.prepare import prepare
+        from zoo.prepare import pose
+        from zoo.training.context import RunContext
 
         if repr(settings) not in self.done:
             with progress_bar() as progress:
                 self.done[repr(settings)] = pipeline.score_seeds(
-                    settings, prepare(settings), self.seeds, progress
+                    pose(settings), self.seeds, RunContext(progress)
                 )
         return self.done[repr(settings)]
 

@@ -1,108 +1,81 @@
-"""Showing and writing what a run or an evaluation found."""
+"""Printing what a run or an evaluation found."""
 
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from rich.text import Text
 
 from recipes.console import out, show, show_table, show_warnings
-from recipes.run_folder import write_metrics
 from zoo.data.dataset import Dataset
-from zoo.errors import counted
 from zoo.evaluation.assessment import Assessment
-from zoo.io.files import write_text
-from zoo.io.writing import write_frame
 from zoo.predictor.base import Predictor
+from zoo.problems.problem import Problem
 from zoo.report import describe
-from zoo.report.page import Report
-from zoo.series.backtest import Backtest
-from zoo.series.dataset import SeriesDataset
-from zoo.settings import Settings
+from zoo.report.contents import Fact, Report
+from zoo.report.page import write_results
+from zoo.run import sections
 
-KINDS = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
+COLUMN_TITLES = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
 
 
-def show_data(dataset: Dataset | SeriesDataset, settings: Settings) -> None:
-    schema = dataset.schema
-    if isinstance(dataset, SeriesDataset):
-        size = counted(sum(map(len, dataset.series)), "step")
-        arrangement = describe.series(dataset.layout, dataset.series, dataset.method)
-    else:
-        size = counted(dataset.n_train, schema.example)
-        arrangement = [("Sequences", describe.order(schema.order))] if schema.order else []
-        arrangement += [("Images", describe.images(schema.image))] if schema.image else []
-        if settings.source:
-            arrangement.append(("Source", describe.source(settings.source, dataset.source.schema, schema)))
-        if (labels := settings.data.train_size) and labels < dataset.n_train:
-            size += f"; {labels:,} labels are trained on"
-    target = describe.task(schema, isinstance(dataset, SeriesDataset))
-    lines = [("Data", f"{dataset.name}, {size}"), ("Target", target), *arrangement]
-    for kind, title in KINDS.items():
-        if columns := [column.name for column in schema.inputs if column.kind == kind]:
-            lines.append((title, describe.names(columns)))
-    if incomplete := [column.name for column in schema.inputs if column.has_missing]:
-        lines.append(("Missing in", describe.names(incomplete)))
+def show_problem(problem: Problem[Any, Any, Any]) -> None:
+    """Print what was made of the data, and which model is about to train on it."""
+    model = describe.arguments(problem.settings.model)
+    if len(stages := problem.settings.stages) > 1:
+        model += f"; stages {', '.join(stages)}"
+    facts = [*problem.facts(), *_column_facts(problem.dataset), Fact("Model", model)]
+    facts += [Fact("Note", note) for note in problem.dataset.notes]
+    show_table((Text(title, "bold"), text) for title, text in facts)
+    show_warnings(problem.dataset.warnings)
+
+
+def _column_facts(dataset: Dataset) -> list[Fact]:
+    inputs, facts = dataset.schema.inputs, []
+    for kind, title in COLUMN_TITLES.items():
+        if names := [column.name for column in inputs if column.kind == kind]:
+            facts.append(Fact(title, describe.names(names)))
+    if incomplete := [column.name for column in inputs if column.has_missing]:
+        facts.append(Fact("Missing in", describe.names(incomplete)))
     by_reason = defaultdict(list)
     for name, reason in dataset.left_out.items():
         by_reason[reason].append(name)
-    lines += [("Left out", f"{describe.names(names)} ({reason})") for reason, names in by_reason.items()]
-    lines += [("Note", note) for note in dataset.notes]
-    show_table((Text(title, "bold"), text) for title, text in lines)
-    show_warnings(dataset.warnings)
+    return facts + [Fact("Left out", f"{describe.names(names)} ({why})") for why, names in by_reason.items()]
 
 
 def show_scores(assessment: Assessment) -> None:
+    """Print the main scores beside the baselines', and the verdict."""
     scores, schema = assessment.scores, assessment.held_out.schema
-    metrics = [name for name in describe.HEADLINE if name in scores.table["model"]]
-    metrics = metrics if scores.metric in metrics else [*metrics[:2], scores.metric]
-    cells = {metric: describe.score_cells(scores, metric) for metric in metrics}
-    widths = [max(map(len, scores.table)), *(max(len(" ".join(x)) for x in own) for own in cells.values())]
-    if sum(width + 2 for width in widths) > out.width:
-        metrics = [name for name in metrics if name != "mae" or name == scores.metric]  # large numbers
-    columns = [cells[metric] for metric in metrics]
+    columns = {metric: describe.score_cells(scores, metric) for metric in describe.headline_metrics(scores)}
+    widths = [max(len(" ".join(cell)) for cell in column) for column in columns.values()]
+    if (
+        max(map(len, scores.table)) + sum(widths) + 2 * (len(widths) + 1) > out.width
+        and scores.metric != "mae"
+    ):
+        columns.pop("mae", None)  # large numbers leave no room for it
+    rows = []
+    for name, *cells in zip(scores.table, *columns.values(), strict=True):
+        style = "bold" if name == "model" else ""
+        texts = [Text.assemble((value, style), (f" {ends}", "dim")) for value, ends in cells]
+        rows.append([name.replace("_", " "), *texts])
     show(f"\nScored on {assessment.protocol.description}, with 95% intervals:")
-    show_table(
-        [
-            [
-                who.replace("_", " "),
-                *(
-                    Text.assemble((value, "bold" if who == "model" else ""), (f" {ends}", "dim"))
-                    for value, ends in row
-                ),
-            ]
-            for who, *row in zip(scores.table, *columns, strict=True)
-        ],
-        header=["", *(describe.metric_label(metric, schema) for metric in metrics)],
-    )
+    show_table(rows, header=["", *(describe.metric_label(metric, schema) for metric in columns)])
     show(f"\n{assessment.verdict}", "bold")
-    if isinstance(assessment, Backtest):
-        show(describe.intervals(assessment))
-    elif how := getattr(assessment, "likelihood", None):
-        show(describe.likelihood(how))
-
-
-def write_results(folder: Path, report: Report) -> None:
-    """metrics.json, predictions.csv and report.html. An unscored run has no held-out predictions."""
-    assessment = report.assessment
-    write_metrics(
-        folder, (assessment.summary() if assessment else {"scores": {}}) | {"warnings": report.warnings}
-    )
-    if assessment:
-        write_frame(assessment.held_out.frame(), folder / "predictions.csv")
-    write_text(folder / "report.html", report.html())
+    for remark in assessment.remarks:
+        show(remark)
 
 
 def finish_evaluation(
     folder: Path, data_name: str, predictor: Predictor, assessment: Assessment, notes: list[str], command: str
 ) -> None:
     """Write and print what `zoo evaluate` found."""
-    write_results(folder, Report(data_name, predictor, assessment, notes, command))
+    report = Report(data_name, predictor, assessment, notes, command)
+    write_results(folder, report, sections(report))
     show_scores(assessment)
     show_files(folder)
 
 
 def show_files(folder: Path) -> None:
-    names = [
-        path.name + "/" * path.is_dir() for path in sorted(folder.iterdir()) if path.name != "report.html"
-    ]
+    others = sorted(path for path in folder.iterdir() if path.name != "report.html")
+    names = [f"{path.name}/" if path.is_dir() else path.name for path in others]
     show(f"\nReport: {folder / 'report.html'}\nBeside it: {', '.join(names)}")

@@ -10,7 +10,6 @@ from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -113,10 +112,6 @@ def tidy_up(folder: Path) -> None:
     """Remove what a finished run no longer needs: its checkpoints, and any draft that a kill left."""
     for path in [*folder.glob("checkpoints/*.ckpt"), *drafts(folder), *drafts(folder / "checkpoints")]:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-
-
-def write_metrics(folder: Path, metrics: dict[str, Any]) -> None:
-    write_text(folder / "metrics.json", json.dumps(metrics, indent=2, ensure_ascii=False) + "\n")
 
 
 def _release(folder: Path) -> None:

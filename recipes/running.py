@@ -1,67 +1,78 @@
-"""One run, from its settings to its folder."""
+"""One run, from its settings to its folder.
 
+The library is imported inside the functions, so that a mistake is answered before torch has loaded.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from recipes.command import Command
-from recipes.console import progress_bar, show, show_warnings
+from recipes.console import show, show_warnings
 from recipes.run_folder import Record, claimed, tidy_up
 from zoo import config
 from zoo.errors import ZooError
 from zoo.io.files import write_text
+from zoo.report.progress import progress_bar
 from zoo.settings import Settings
+from zoo.training.context import BaselineCache, RunContext
+
+if TYPE_CHECKING:
+    from zoo.problems.problem import Problem
 
 
-def start(settings: Settings, folder: Path, command: Command, job_number: int | None = None) -> None:
-    """Run the pipeline into a new run folder. A sweep's jobs have numbers, and say little."""
-    with claimed(folder, record := Record(command), config.to_yaml(settings)):
-        run(settings, folder, record, job_number)
+@dataclass
+class SweepPlace:
+    """A run's place in a sweep. Such a run says little, and shares its baselines with the others."""
+
+    number: int
+    baseline_cache: BaselineCache
+
+
+def start(settings: Settings, folder: Path, command: Command, in_sweep: SweepPlace | None = None) -> None:
+    """Run the pipeline into a new run folder."""
+    record = Record(command)
+    with claimed(folder, record, config.to_yaml(settings)):
+        run(settings, folder, record, in_sweep)
         tidy_up(folder)
 
 
-def read_data(settings: Settings, record: Record) -> Any:
-    """The data, which must be what it was if the run has seen it before."""
-    # Imported only now, so that a mistake is answered before torch has loaded.
-    from zoo.digest import digest
-    from zoo.prepare import prepare
+def read_data(settings: Settings, record: Record) -> Problem[Any, Any, Any]:
+    """Read the data and note it in the record. If the run has seen it before, it must be what it was."""
+    from zoo.prepare import pose
 
-    dataset = prepare(settings)
-    if record.data not in (None, found := digest(dataset)):
-        changed = dataset.name + f" or {settings.source}" * bool(settings.source)
+    problem = pose(settings)
+    digest = problem.digest()
+    if record.data not in (None, digest):
+        changed = f"{problem.dataset.name} or {settings.source}" if settings.source else problem.dataset.name
         raise ZooError(f"{changed} has changed since the run began. Put it back, or start a new run.")
     paths = filter(None, [settings.data.path, settings.data.test_path])
-    record.data, record.files = found, [str(Path(path).expanduser().resolve()) for path in paths]
-    return dataset
+    record.data, record.files = digest, [str(Path(path).expanduser().resolve()) for path in paths]
+    return problem
 
 
-def run(settings: Settings, folder: Path, record: Record, job_number: int | None = None) -> None:
-    """From the start, or from the folder's checkpoints. The caller holds the folder."""
-    dataset = read_data(settings, record)
+def run(settings: Settings, folder: Path, record: Record, in_sweep: SweepPlace | None = None) -> None:
+    """Run from the start, or from the folder's checkpoints. The caller holds the folder."""
+    problem = read_data(settings, record)
     from recipes import results
-    from zoo.prepare import resolved
-    from zoo.report.page import Report
+    from zoo import pipeline
 
-    settings = resolved(settings, dataset)
-    write_text(folder / "config.yaml", config.to_yaml(settings))
+    write_text(folder / "config.yaml", config.to_yaml(problem.settings))
     record.write(folder)
-    if not job_number:
-        results.show_data(dataset, settings)
-    with progress_bar("" if job_number is None else f"Run {job_number}: ") as progress:
-        from zoo import pipeline  # Lightning takes seconds to load, and the data's summary need not wait
-
-        run = pipeline.run(settings, dataset, progress, folder)
-        if not (folder / "model").exists():  # it does if only the report was cut off
-            run.predictor.save(folder / "model")
+    if not in_sweep or in_sweep.number == 0:
+        results.show_problem(problem)
+    with progress_bar(f"Run {in_sweep.number}: " if in_sweep else "") as progress:
+        context = RunContext(progress, folder, baseline_cache=in_sweep.baseline_cache if in_sweep else None)
+        finished = replace(pipeline.solve(problem, context), command=str(record.command))
         progress("Report", 0.99)
-        warnings, command = dataset.warnings + run.warnings, str(record.command)
-        results.write_results(
-            folder, Report(dataset.name, run.predictor, run.assessment, warnings, command, run)
-        )
+        finished.write(folder)
 
-    if job_number is None:
-        show_warnings(run.warnings)
-        if run.assessment:
-            results.show_scores(run.assessment)
+    if not in_sweep:
+        show_warnings(finished.warnings)
+        if finished.assessment:
+            results.show_scores(finished.assessment)
         else:
             show("\nTrained on all the data, and not scored (eval.folds=0).")
         results.show_files(folder)

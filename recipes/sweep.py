@@ -13,6 +13,7 @@ from zoo import config
 from zoo._utils.processes import is_distributed, is_launched
 from zoo.errors import ZooError
 from zoo.settings import Settings
+from zoo.training.context import BaselineCache
 
 
 def start(command: Command) -> None:
@@ -36,6 +37,7 @@ def resume(folder: Path, command: Command) -> None:
 
 def _run_jobs(folder: Path, command: Command) -> None:
     common = command.parsed().without_sweep
+    baseline_cache: BaselineCache = {}
 
     def job(settings: Settings, launch: HydraConf) -> float:
         """One run's failure does not stop the others."""
@@ -46,7 +48,12 @@ def _run_jobs(folder: Path, command: Command) -> None:
         if (record := Record.read(own)) and record.command.arguments != alone.arguments:
             raise ZooError(f"The sweeper now picks other settings for {own}, so the sweep cannot go on.")
         try:
-            _finish(replace(settings, out=str(own)), own, alone, launch.job.num)
+            _finish(
+                replace(settings, out=str(own)),
+                own,
+                alone,
+                running.SweepPlace(launch.job.num, baseline_cache),
+            )
         except ZooError as error:
             ranking.record(own, chosen, error)
             return math.nan  # to a sweeper, a failed trial
@@ -62,7 +69,7 @@ def _run_jobs(folder: Path, command: Command) -> None:
     ranking.summarise(folder, jobs, str(command))
 
 
-def _finish(settings: Settings, folder: Path, command: Command, number: int) -> None:
+def _finish(settings: Settings, folder: Path, command: Command, place: running.SweepPlace) -> None:
     if is_distributed(settings.trainer):
         raise ZooError(
             "A sweep's runs use one device each. To run them side by side, add hydra/launcher=joblib."
@@ -70,8 +77,8 @@ def _finish(settings: Settings, folder: Path, command: Command, number: int) -> 
     if settings.eval.folds == 0 and not settings.data.test_path:
         raise ZooError("A sweep ranks its runs by their scores, so eval.folds cannot be 0.")
     if not (record := Record.read(folder)):
-        running.start(settings, folder, command, number)
+        running.start(settings, folder, command, place)
     elif not is_finished(folder):
         with held(folder):
-            running.run(config.from_yaml(folder / "config.yaml"), folder, record, number)
+            running.run(config.from_yaml(folder / "config.yaml"), folder, record, place)
             tidy_up(folder)

@@ -16,7 +16,7 @@ from zoo import pipeline, pretrained
 from zoo.errors import choose
 from zoo.evaluation.assessment import metric_name
 from zoo.images.named_sets import IMAGE_SETS
-from zoo.predictor.storage import save
+from zoo.predictor.storage import write
 from zoo.prepare import prepare
 from zoo.unsupervised.assessment import annealing_steps
 
@@ -39,12 +39,12 @@ def ship(name: str, predictor: Any) -> None:
     (recipe, title), folder = RECIPES[name], pretrained.FOLDER / name
     predictor.fingerprints = np.arange(0)  # half a megabyte, and derived from data that is not ours to ship
     if getattr(predictor.model, "has_likelihood", False):  # log Z must be that of the rounded weights
-        rbm = predictor.module.half().float()
+        rbm = predictor.model.network.half().float()
         predictor.model.normalise(
             predictor.baselines["independent"].network.visible_bias, annealing_steps(rbm)
         )
     with tempfile.TemporaryDirectory() as draft:
-        save(predictor, Path(draft, name), compact=True)
+        write(predictor.state(), Path(draft, name), compact=True)
         shutil.rmtree(folder, ignore_errors=True)
         shutil.move(Path(draft, name), folder)
     shipped: Any = zoo.load(folder)

@@ -18,8 +18,9 @@ from zoo.config import load_settings
 from zoo.data.dataset import FEWEST_ROWS
 from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
-from zoo.prepare import prepare
+from zoo.prepare import pose
 from zoo.resolving import with_tasks
+from zoo.unsupervised.predictor import Encoder
 
 
 class _ZooEstimator(BaseEstimator):
@@ -81,10 +82,10 @@ class _ZooEstimator(BaseEstimator):
         settings = replace(settings, data=replace(settings.data, **data))
         if targets is not None and not with_tasks(settings).last_stage.is_supervised:
             raise ZooError(f"The model {self.model} learns no target. Use it in a ZooTransformer.")
-        dataset = prepare(settings, frame)
-        for message in dataset.warnings:
+        problem = pose(settings, frame)
+        for message in problem.dataset.warnings:
             warnings.warn(message, ZooWarning, stacklevel=3)
-        self.predictor_ = pipeline.run(settings, dataset, quick=True).predictor
+        self.predictor_ = pipeline.solve(problem, quick=True).predictor
         self.predictor_.module.double()  # so that a row's answer does not depend on the rows beside it
         return self
 
@@ -181,6 +182,6 @@ class ZooTransformer(TransformerMixin, _ZooEstimator):
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
-        network = self.predictor_.module
-        width = network.n_hidden if self.model == "rbm" else network.sizes[-1]
+        assert isinstance(self.predictor_, Encoder)
+        width = self.predictor_.model.code_width
         return np.array([f"code_{i}" for i in range(width)], object)

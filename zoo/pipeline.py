@@ -1,145 +1,135 @@
 """The one pipeline: read, split, fit preprocessing, run the stages, score."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from operator import or_
-from pathlib import Path
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Generic
 
 import numpy as np
 
-from zoo.images.problem import ImageProblem
+from zoo.data.dataset import Dataset
+from zoo.evaluation.assessment import Assessment
 from zoo.models.registry import model_spec
-from zoo.prepare import resolved
-from zoo.problems.problem import Problem
-from zoo.series.problem import SeriesProblem
+from zoo.prepare import pose
+from zoo.problems.problem import BaselineT, DataT, ModelT, Problem
+from zoo.run import Run
 from zoo.settings import Settings
-from zoo.tables.problem import TableProblem
 from zoo.training.context import RunContext
-from zoo.training.curve import Curve, Divergence
+from zoo.training.curve import Divergence
 from zoo.training.fitting import Fit
 from zoo.training.transfer import from_scratch
-from zoo.unsupervised.problem import UnsupervisedProblem
 
-JOBS: dict[str, type[Problem]] = {
-    "table": TableProblem,
-    "sequences": TableProblem,
-    "series": SeriesProblem,
-    "images": ImageProblem,
-}
-Progress = Callable[[str, float], None]  # what is being done, and the share of the run that is over
 TRAINED, BASELINES_FITTED = 0.8, 0.97  # places on the progress bar
-
-_last_baselines: dict[tuple, list[dict]] = {}  # the runs of a sweep share them
 
 
 @dataclass
-class Run:
-    """The types of the first three follow the kind of data: see `zoo.jobs`."""
+class Fits(Generic[ModelT]):
+    """All that a run trains. The lists have an entry for each split, and last the saved model's."""
 
-    dataset: Any
-    predictor: Any  # trained on all the training data
-    assessment: Any  # None with eval.folds=0
-    settings: Settings  # resolved
-    curves: dict[str, list[Curve]]  # the predictor's members' losses, by stage
-    warnings: list[str]  # about the training
-    n_trained: int  # the predictor's training rows or steps
-
-
-class Training(NamedTuple):
-    """The lists have an entry for each split, and last the one for the saved model."""
-
-    job: Problem
     training_sets: list[np.ndarray]
-    fits: list[Fit]
-    rivals: list[dict]  # "source" and "scratch", where there are such
+    fits: list[Fit[ModelT]]
+    ablations: list[dict[str, ModelT]]  # the "source" as it was, and the network from "scratch"
 
 
-def run(
-    settings: Settings,
-    dataset: Any,
-    progress: Progress = lambda step, done: None,
-    folder: Path | None = None,
-    quick: bool = False,
+def run(settings: Settings, dataset: Dataset) -> Run:
+    """Train and score on what `zoo.prepare.prepare` returned. `zoo.train` does both in one call."""
+    return solve(pose(settings, dataset))
+
+
+def solve(
+    problem: Problem[DataT, ModelT, BaselineT], context: RunContext = RunContext(), quick: bool = False
 ) -> Run:
-    """Fit a model and the baselines for each split of what `zoo.prepare` gave, and once more on it all.
+    """Fit a model and the baselines for each split and once more on all the data, and score them.
 
-    A `folder` gets logs and checkpoints, and training goes on from those that it has.
     `quick` leaves out the slow baseline, gradient boosting.
     """
-    job, training_sets, fits, rivals = fit_all(settings, dataset, progress, folder)
-    baselines = _baselines(job, training_sets, progress, quick)
-    progress("Scoring", BASELINES_FITTED)
-    assessment = _assess(job, fits, list(map(or_, rivals, baselines))) if dataset.protocol.splits else None
-    predictor = job.predictor(fits[-1], baselines[-1], assessment)
-    warnings = _unconverged(fits)
-    if assessment and from_scratch(job.settings) and "scratch" not in rivals[0]:
-        warnings.append("From scratch, the same training diverged, so that comparison is missing.")
-    return Run(dataset, predictor, assessment, job.settings, fits[-1].curves, warnings, len(job.everything))
+    trained = fit_all(problem, context)
+    baselines = _baselines(problem, trained.training_sets, context, quick)
+    context.progress("Scoring", BASELINES_FITTED)
+    final, warnings = trained.fits[-1], _unconverged(trained.fits)
+    assessment = None
+    if problem.dataset.protocol.splits:
+        models: list[dict[str, ModelT | BaselineT]] = [
+            {"model": trained.fits[i].model, **trained.ablations[i], **baselines[i]}
+            for i in range(len(problem.dataset.protocol.splits))
+        ]
+        assessment = problem.assess(models, final)
+        if from_scratch(problem.settings) and "scratch" not in trained.ablations[0]:
+            warnings.append("From scratch, the same training diverged, so that comparison is missing.")
+    return Run(
+        settings=problem.settings,
+        dataset=problem.dataset,
+        predictor=problem.predictor(final, baselines[-1], assessment),
+        assessment=assessment,
+        curves=final.curves,
+        warnings=warnings,
+        n_trained=len(problem.final_training_set),
+    )
 
 
-def fit_all(
-    settings: Settings,
-    dataset: Any,
-    progress: Progress = lambda step, done: None,
-    folder: Path | None = None,
-) -> Training:
-    """All of a run's training. With several devices, each process calls it."""
-    job, splits = _job(resolved(settings, dataset), dataset), [own.train for own in dataset.protocol.splits]
-    scores_the_saved = splits and len(splits[-1]) == len(job.everything)  # as a test file does
-    training_sets = splits if scores_the_saved else [*splits, job.everything]
-    plain, context = from_scratch(job.settings) if splits else None, RunContext(progress, folder)
-    share = TRAINED * (0.6 if plain else 1)
+def fit_all(problem: Problem[DataT, ModelT, BaselineT], context: RunContext = RunContext()) -> Fits[ModelT]:
+    """Do all of a run's training. With several devices, each process calls it."""
+    seeds, splits = [problem.settings.seed], [split.train for split in problem.dataset.protocol.splits]
+    scores_the_saved_model = splits and len(splits[-1]) == len(problem.final_training_set)  # a test file does
+    training_sets = splits if scores_the_saved_model else [*splits, problem.final_training_set]
+    scratch_settings = from_scratch(problem.settings) if splits else None
+    share = TRAINED * (0.6 if scratch_settings else 1)
 
-    fits = job.fit(training_sets, context.part(0, share), [settings.seed])
-    rivals = [{"source": own} if (own := job.source_model(fit)) else {} for fit in fits]
-    if plain:
+    fits = problem.fit(training_sets, context.part(0, share), seeds)
+    sources = [problem.source_model(fit) for fit in fits]
+    ablations = [{"source": source} if source else {} for source in sources]
+    if scratch_settings:
+        scratch = type(problem)(scratch_settings, problem.dataset, None)
         context = context.part(share, TRAINED, name="scratch", activity="From scratch")
         with suppress(Divergence):  # a failed comparison must not cost the model
-            scratch = _job(plain, replace(dataset, source=None))
-            fresh = scratch.fit(splits, context, [settings.seed])
-            rivals = [own | {"scratch": fit.model} for own, fit in zip(rivals, fresh, strict=False)]
-    return Training(job, training_sets, fits, rivals)
+            for models, fit in zip(ablations, scratch.fit(splits, context, seeds), strict=False):
+                models["scratch"] = fit.model
+    return Fits(training_sets, fits, ablations)
 
 
 def score_seeds(
-    settings: Settings, dataset: Any, seeds: Sequence[int], progress: Progress = lambda step, done: None
-) -> list[Any]:
-    """The assessment alone, for each seed, beside the simple baselines. All the seeds train together."""
-    job = _job(resolved(settings, dataset), dataset)
-    if model_spec(job.settings.model).fit == "closed_form":
+    problem: Problem[DataT, ModelT, BaselineT], seeds: Sequence[int], context: RunContext = RunContext()
+) -> list[Assessment]:
+    """Return the assessment alone, for each seed, beside the quick baselines. The seeds train together."""
+    if model_spec(problem.settings.model).fit == "closed_form":
         seeds = seeds[:1]  # nothing in it is random
-    training_sets = [split.train for split in dataset.protocol.splits]
-    fits = job.fit(training_sets, RunContext(progress).part(0, TRAINED), seeds)
-    baselines, size = _baselines(job, training_sets, progress, quick=True), len(training_sets)
-    return [_assess(job, fits[start : start + size], baselines) for start in range(0, len(fits), size)]
+    training_sets = [split.train for split in problem.dataset.protocol.splits]
+    fits = problem.fit(training_sets, context.part(0, TRAINED), seeds)
+    baselines = _baselines(problem, training_sets, context, quick=True)
+    assessments = []
+    for start in range(0, len(fits), len(training_sets)):
+        of_seed = fits[start : start + len(training_sets)]
+        models: list[dict[str, ModelT | BaselineT]] = [
+            {"model": fit.model, **others} for fit, others in zip(of_seed, baselines, strict=True)
+        ]
+        assessments.append(problem.assess(models, of_seed[-1]))
+    return assessments
 
 
-def _job(settings: Settings, dataset: Any) -> Problem:
-    return (JOBS[settings.data.kind] if dataset.schema.targets else UnsupervisedProblem)(settings, dataset)
+def _baselines(
+    problem: Problem[DataT, ModelT, BaselineT],
+    training_sets: list[np.ndarray],
+    context: RunContext,
+    quick: bool,
+) -> list[dict[str, BaselineT]]:
+    """Fit each training set's baselines, or take those of the last run that shared the context's cache."""
+    cache, key = context.baseline_cache, None
+    if cache is not None and (problem_key := problem.baseline_key()):
+        key = (problem_key, quick, *(hash(training_set.tobytes()) for training_set in training_sets))
+        if key in cache:
+            return cache[key]
+    context, baselines = context.part(TRAINED, BASELINES_FITTED, activity="Baselines"), []
+    for done, training_set in enumerate(training_sets):
+        context.report(done / len(training_sets))
+        baselines.append(problem.baselines(training_set, quick))
+    if cache is not None and key:
+        cache.clear()
+        cache[key] = baselines
+    return baselines
 
 
-def _baselines(job: Problem, training_sets: list[np.ndarray], progress: Progress, quick: bool) -> list[dict]:
-    """For each training set, by name."""
-    key = (job.baseline_key(), quick, *(hash(own.tobytes()) for own in training_sets))
-    if key[0] is None or key not in _last_baselines:
-        fitted = []
-        for i, own in enumerate(training_sets):
-            progress("Baselines", TRAINED + (BASELINES_FITTED - TRAINED) * i / len(training_sets))
-            fitted.append(job.baselines(own, quick))
-        _last_baselines.clear()
-        _last_baselines[key] = fitted
-    return _last_baselines[key]
-
-
-def _assess(job: Problem, fits: list[Fit], baselines: list[dict]) -> Any:
-    """The first fits and baselines are those of the splits."""
-    models = [{"model": fits[i].model, **baselines[i]} for i in range(len(job.dataset.protocol.splits))]
-    return job.assess(models, fits[-1])
-
-
-def _unconverged(fits: list[Fit]) -> list[str]:
+def _unconverged(fits: Sequence[Fit[ModelT]]) -> list[str]:
+    """Return a warning if any network did not reach its stage's gradient threshold."""
     curves = [curve for fit in fits for stage in fit.curves.values() for curve in stage]
     if not (count := sum(curve.unconverged for curve in curves)):
         return []

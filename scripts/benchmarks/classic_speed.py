@@ -11,7 +11,7 @@ from torch import nn
 
 from recipes.config import compose
 from zoo.data.preprocessing import TablePreprocessor
-from zoo.prepare import prepare
+from zoo.prepare import pose
 
 EPOCHS, BATCH_SIZE = 100, 60
 
@@ -25,7 +25,7 @@ def nearest_neighbours(repeats: int) -> None:
     ours()
     print(f"adult_knn: peak memory beyond the imports, with reading: {peak_megabytes() - before:.0f} MB")
 
-    dataset = prepare(compose(["recipe=published/adult_knn"]))
+    dataset = pose(compose(["recipe=published/adult_knn"])).dataset
     rows, (split,) = dataset.rows, dataset.protocol.splits
     coder = TablePreprocessor(dataset.schema).fit(rows[split.train], "min_max")
     x, y = coder(rows.numbers, rows.categories, torch.float64).numpy(), rows.targets[:, 0].numpy()
@@ -40,7 +40,7 @@ def nearest_neighbours(repeats: int) -> None:
 
 
 def leave_one_out(repeats: int) -> None:
-    rows = prepare(compose(["recipe=boston"])).rows
+    rows = pose(compose(["recipe=boston"])).dataset.rows
     x, y = scale(rows.numbers[1:]), scale(rows.targets[1:])
 
     def lightning() -> None:

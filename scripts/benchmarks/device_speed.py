@@ -8,7 +8,7 @@ from timing import race
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.prepare import prepare
+from zoo.prepare import pose, prepare
 
 CASES = {
     "boston": ["recipe=boston"],
@@ -28,7 +28,8 @@ def main() -> None:
         dataset = prepare(compose(overrides))
         devices = {"GPU": ["trainer=gpu"], "CPU": []}
         work = {
-            who: partial(pipeline.fit_all, compose(overrides + own), dataset) for who, own in devices.items()
+            who: partial(pipeline.fit_all, pose(compose(overrides + own), dataset))
+            for who, own in devices.items()
         }
         race(name, repeats, **work)
 

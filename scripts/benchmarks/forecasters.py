@@ -8,8 +8,8 @@ from statsforecast.models import ARIMA, AutoARIMA, AutoETS
 
 from recipes.config import compose
 from zoo.data.named_tables import open_table
-from zoo.prepare import prepare, resolved
-from zoo.series.fitting import fit_forecasters
+from zoo.prepare import pose
+from zoo.training.context import RunContext
 
 PEERS = {
     "AutoETS": lambda season: AutoETS(season),
@@ -21,9 +21,9 @@ PEERS = {
 def ours(history: pd.Series, horizon: int, seeds: int = 1) -> np.ndarray:
     """(seeds, horizon). The index of `history` is its time column, from which the season is inferred."""
     settings = compose(["recipe=series", "data.time=time", "data.target=y", "eval.folds=0"])
-    dataset = prepare(settings, pd.DataFrame({"time": history.index, "y": history.to_numpy()}))
-    fits = fit_forecasters(resolved(settings, dataset), dataset, [dataset.end], seeds=range(seeds))
-    return np.stack([fit.model.forecast(dataset.series, horizon)[0, :, 0] for fit in fits])
+    problem = pose(settings, pd.DataFrame({"time": history.index, "y": history.to_numpy()}))
+    fits = problem.fit([problem.final_training_set], RunContext(), range(seeds))
+    return np.stack([fit.model.forecast(problem.dataset.series, horizon)[0, :, 0] for fit in fits])
 
 
 def peer(name: str, history: pd.Series, horizon: int, season: int) -> np.ndarray:

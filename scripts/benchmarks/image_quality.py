@@ -14,7 +14,7 @@ from recipes.commands.finetune import implied_settings
 from recipes.config import compose
 from zoo import pipeline
 from zoo.images.named_sets import IMAGE_SETS
-from zoo.prepare import prepare
+from zoo.prepare import pose, prepare
 
 
 def mean_and_spread(values: list[float]) -> str:
@@ -24,8 +24,7 @@ def mean_and_spread(values: list[float]) -> str:
 def recipe(name: str, seeds: list[int]) -> None:
     settings, start = compose([f"recipe={name}"]), time.perf_counter()
     values = [
-        own.scores.table["model"]["accuracy"].value
-        for own in pipeline.score_seeds(settings, prepare(settings), seeds)
+        own.scores.table["model"]["accuracy"].value for own in pipeline.score_seeds(pose(settings), seeds)
     ]
     each = (time.perf_counter() - start) / len(seeds)
     print(f"{name}: {mean_and_spread(values)} {values}, {each:.0f} s a seed", flush=True)
@@ -65,8 +64,8 @@ def few_labels(seeds: list[int], changes: list[str]) -> None:
             given = [f"data.path={folder}/train", f"data.test_path={folder}/test", f"seed={seed}", *changes]
             settings = compose([*implied_settings("lenet5-mnist", given), *given])
             run = pipeline.run(settings, prepare(settings))
-        for who, scores in run.assessment.scores.table.items():
-            found.setdefault(who, []).append(scores["accuracy"].value)
+        for who, accuracy in run.scores["accuracy"].items():
+            found.setdefault(who, []).append(accuracy)
     print("Fine-tuning on 5 labels a class:", {who: mean_and_spread(values) for who, values in found.items()})
 
 

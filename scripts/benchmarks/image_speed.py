@@ -17,8 +17,8 @@ from torchvision import datasets, transforms
 from recipes.config import compose
 from zoo.io.downloads import data_folder
 from zoo.models import MLP, LeNet5
-from zoo.prepare import prepare, resolved
-from zoo.training.fitting import fit_models
+from zoo.prepare import pose
+from zoo.training.context import RunContext
 
 BATCH_SIZE = 128
 PLAIN = ["stages.train.epochs=1", f"stages.train.batch_size={BATCH_SIZE}", "stages.train.weight_decay=0"]
@@ -26,10 +26,8 @@ PLAIN += ["stages.train.augment={shift:0,rotate:0,zoom:0}"]
 
 
 def our_epoch(*overrides: str) -> Callable[[], object]:
-    settings = compose([*overrides, *PLAIN])
-    dataset = prepare(settings)
-    settings = resolved(settings, dataset)
-    return lambda: fit_models(settings, dataset.schema, dataset.rows, [np.arange(dataset.n_train)])
+    problem = pose(compose([*overrides, *PLAIN]))
+    return lambda: problem.fit([problem.final_training_set], RunContext(), [0])
 
 
 def epochs(repeats: int) -> None:

@@ -2,11 +2,11 @@
 
 import argparse
 
-import numpy as np
+import pandas as pd
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.prepare import prepare
+from zoo.prepare import pose
 
 FEW_LABELS = ["data.train_size=1000", "stages.train.epochs=300"]
 PLAIN = ["model.dropout=0", "model.input_dropout=0", "stages.train.label_smoothing=0"]
@@ -19,13 +19,13 @@ def main() -> None:
     parser.add_argument("--plain", action="store_true", help="no dropout or label smoothing, for either")
     options = parser.parse_args()
     for recipe in options.recipes:
-        tables = []
+        accuracies = []
         for seed in range(options.seeds):
             settings = compose(
                 [f"recipe={recipe}", *FEW_LABELS, *PLAIN * options.plain, f"seed={seed}", f"eval.seed={seed}"]
             )
-            tables.append(pipeline.run(settings, prepare(settings)).assessment.scores.table)
-        means = {who: np.mean([table[who]["accuracy"].value for table in tables]) for who in tables[0]}
+            accuracies.append(pipeline.solve(pose(settings)).scores["accuracy"])
+        means = pd.DataFrame(accuracies).mean()
         print(f"{recipe}:", ", ".join(f"{who} {mean:.2%}" for who, mean in means.items()), flush=True)
 
 

@@ -7,7 +7,9 @@ from sklearn.neural_network import BernoulliRBM
 from timing import one_thread, race
 
 from recipes.config import compose
-from zoo.prepare import prepare, resolved
+from zoo.images.reader import ImageReader
+from zoo.prepare import pose
+from zoo.training.context import RunContext
 from zoo.training.fitting import fit_models
 
 PLAIN = ["optimizer={name:SGD,lr:0.05}", "schedule.name=constant", "weight_decay=0", "epochs=1"]
@@ -21,13 +23,15 @@ def main() -> None:
     settings = compose(
         ["recipe=mnist_rbm", "eval.folds=0", "data.scaling=binary", *(f"stages.train.{own}" for own in PLAIN)]
     )
-    dataset = prepare(settings)
-    settings = resolved(settings, dataset)
-    x = (dataset.rows.numbers.flatten(1) > 127).float().numpy()  # float32, in which scikit-learn is fastest
+    problem = pose(settings)
+    x = (problem.dataset.rows.numbers.flatten(1) > 127).float().numpy()  # scikit-learn is fastest in float32
+    reader = ImageReader(problem.dataset.schema)
     race(
         "An epoch of persistent CD",
         repeats,
-        ours=lambda: fit_models(settings, dataset.schema, dataset.rows, [np.arange(len(x))]),
+        ours=lambda: fit_models(
+            problem.settings, reader, problem.dataset.rows, [np.arange(len(x))], RunContext(), [0]
+        ),
         scikit_learn=lambda: BernoulliRBM(500, learning_rate=0.05, batch_size=100, n_iter=1).fit(x),
     )
 

@@ -14,7 +14,7 @@ from recipes.config import compose
 from zoo import pipeline
 from zoo._utils.processes import is_first
 from zoo.data.named_tables import BUNDLED
-from zoo.prepare import prepare
+from zoo.prepare import pose
 
 BATCH_SIZE = 256  # in all: two processes take half each
 
@@ -32,7 +32,7 @@ def train() -> None:
     epoch = ["stages.train.epochs=1", f"stages.train.batch_size={BATCH_SIZE}", "eval.folds=0"]
     settings = compose(["recipe=mnist_lenet", *epoch, f"trainer.devices={os.environ['WORLD_SIZE']}"])
     settings.trainer["callbacks"] = [Throughput()]
-    pipeline.fit_all(settings, prepare(settings))
+    pipeline.fit_all(pose(settings))
 
 
 def python(*arguments: str) -> str:

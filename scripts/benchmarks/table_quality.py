@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 from recipes.config import compose
 from zoo import pipeline
 from zoo.data.named_tables import open_table
-from zoo.prepare import prepare
+from zoo.prepare import pose
 from zoo.settings import Settings
 
 RECIPES = ("boston", "ozone", "auto", "abalone", "bodyfat", "pima", "breast_cancer")
@@ -63,7 +63,7 @@ def main() -> None:
     print("| Table | Rows | Loss | Ours, mean ± SD | Best peer | Its loss | Ratio |\n" + "|---" * 7 + "|")
     for name, settings, frame in tables(frames, options.set):
         folds = protocol_folds(len(frame), options.fold_seed)
-        dataset = prepare(settings, frame.assign(fold=folds))
+        dataset = pose(settings, frame.assign(fold=folds)).dataset
         runs = [pipeline.run(replace(settings, seed=seed), dataset) for seed in range(options.seeds)]
         metric, is_classes = runs[0].predictor.metric, bool(dataset.schema.labels)
         ours = [run.assessment.scores.table["model"][metric].value for run in runs if run.assessment]

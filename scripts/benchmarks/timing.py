@@ -18,12 +18,12 @@ from torch import Tensor, nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from recipes.config import compose
-from zoo.prepare import prepare, resolved
-from zoo.training.fitting import fit_models
+from zoo.prepare import pose
+from zoo.training.context import RunContext
 
 MEASURED_COMMAND = """
 import re, sys, time
-import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.prepare
+import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.training.run_stages
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 start, before = time.perf_counter(), peak()
 recipes.cli.main()
@@ -62,13 +62,12 @@ def command_cost(*arguments: str) -> tuple[float, float]:
 
 def cross_validation(*overrides: str) -> Callable[[], None]:
     """Our work to time: preprocessing, fitting and predicting for each fold. The table is read beforehand."""
-    settings = compose(list(overrides))
-    dataset = prepare(settings)
-    settings = resolved(settings, dataset)
+    problem = pose(compose(list(overrides)))
+    dataset = problem.dataset
     splits = dataset.protocol.splits
 
     def work() -> None:
-        fits = fit_models(settings, dataset.schema, dataset.rows, [split.train for split in splits])
+        fits = problem.fit([split.train for split in splits], RunContext(), [problem.settings.seed])
         for fit, split in zip(fits, splits, strict=True):
             fit.model.predict(dataset.rows[split.test])
 

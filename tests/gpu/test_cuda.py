@@ -11,7 +11,7 @@ from zoo import pipeline
 from zoo.images import image_set
 from zoo.models import MODELS, RBM
 from zoo.models.registry import build_for_examples, complete
-from zoo.prepare import prepare
+from zoo.prepare import pose
 from zoo.sampling import ais, exact_log_partition
 from zoo.training import resuming
 from zoo.training.trainer import StepProgress
@@ -46,7 +46,7 @@ RANDOM = {
 
 def fitted(*overrides):
     settings = compose([*overrides, "eval.folds=0"])
-    return pipeline.fit_all(settings, prepare(settings)).fits[0]
+    return pipeline.fit_all(pose(settings)).fits[0]
 
 
 def last_loss(fit):

@@ -12,7 +12,7 @@ from recipes.config import compose
 from zoo import pipeline
 from zoo.images import image_set
 from zoo.images.pixel_file import PixelFile
-from zoo.prepare import prepare
+from zoo.prepare import pose, prepare
 
 TRAIN = ["train", "recipe=images", "data.path=photos", "stages.train.epochs=25"]
 
@@ -53,16 +53,16 @@ def test_a_streamed_folder_trains_the_same_model(draw, monkeypatch):
     settings = compose(
         ["recipe=images", f"data.path={draw()}", "stages.train.epochs=2", "stages.train.batch_size=8"]
     )
-    held = pipeline.score_seeds(settings, prepare(settings), [0])[0].held_out.predicted
+    held = pipeline.score_seeds(pose(settings), [0])[0].held_out.predicted
     monkeypatch.setattr(image_set, "MOST_IN_MEMORY", 1000)
     dataset = prepare(settings)
     assert isinstance(dataset.rows.numbers, PixelFile)
-    np.testing.assert_equal(pipeline.score_seeds(settings, dataset, [0])[0].held_out.predicted, held)
+    np.testing.assert_equal(pipeline.score_seeds(pose(settings, dataset), [0])[0].held_out.predicted, held)
 
 
 def test_train_size_limits_the_labels_of_the_model_and_the_baselines_alike():
     settings = compose(["recipe=digits", "model=knn", "model.k=1", "data.train_size=30"])
-    (assessment,) = pipeline.score_seeds(settings, prepare(settings), [0])
+    (assessment,) = pipeline.score_seeds(pose(settings), [0])
     assert assessment.models[0]["model"].network.targets.argmax(1).bincount().tolist() == [3] * 10
     assert 0.6 < assessment.scores.table["linear"]["accuracy"].value < 0.9
 

@@ -13,7 +13,7 @@ import torch
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.prepare import prepare
+from zoo.prepare import pose
 
 WORKER = Path(__file__).with_name("worker.py")
 ENVIRONMENT = os.environ | {
@@ -139,7 +139,7 @@ def test_other_precisions_learn_alike_and_leave_ordinary_weights(precision):
         small = ["stages.pretrain.epochs=20", "stages.train.epochs=40", "members=1", "eval.folds=0"]
         small += ["model.hidden_sizes=[64]"]
         settings = compose(["recipe=bodyfat", "model=dbn", *small, f"trainer.precision={precision}"])
-        return pipeline.fit_all(settings, prepare(settings)).fits[0]
+        return pipeline.fit_all(pose(settings)).fits[0]
 
     fit, usual = fitted(precision), fitted("32-true").curves["train"][0].train
     assert {own.dtype for own in fit.model.network.parameters()} == {torch.float32}

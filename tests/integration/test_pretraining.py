@@ -17,7 +17,7 @@ from recipes.config import compose
 from zoo import pipeline
 from zoo.errors import ZooError
 from zoo.models import RBM
-from zoo.prepare import prepare
+from zoo.prepare import pose, prepare
 from zoo.training.members import EnsembleSetup
 
 QUICK = ["stages.pretrain.epochs=3", "stages.train.epochs=3", "members=2"]
@@ -191,7 +191,9 @@ def test_pretraining_sees_unlabelled_rows_and_no_scored_one(homes, recipe):
     def pretrained(changed):
         frame = homes.assign(area=homes["area"].mask(homes.index.isin(changed), 55.5))
         dataset = prepare(own := compose(["eval.holdout=0.25", *settings]), frame)
-        return pipeline.score_seeds(own, dataset, [0])[0].models[0]["model"].networks[0].layers[1].weight
+        return (
+            pipeline.score_seeds(pose(own, dataset), [0])[0].models[0]["model"].networks[0].layers[1].weight
+        )
 
     assert torch.equal(pretrained(result.dataset.protocol.splits[0].test), pretrained([]))
     assert not torch.equal(pretrained([100]), pretrained([]))

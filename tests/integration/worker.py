@@ -7,7 +7,7 @@ import torch
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo.prepare import prepare
+from zoo.prepare import pose
 
 BODYFAT = ["data.name=bodyfat", "eval.folds=0", "members=2"]
 STEP = ["optimizer=sgd", "stages.train.batch_size=full", "stages.train.epochs=3"]
@@ -29,7 +29,7 @@ def results(*trainer):
     found = {}
     for name, overrides in CASES.items():
         settings = compose([*BODYFAT, *overrides, *trainer])
-        (fit,) = pipeline.fit_all(settings, prepare(settings)).fits
+        (fit,) = pipeline.fit_all(pose(settings)).fits
         found[name] = fit.model.network.state_dict() | {
             "validation": torch.tensor(fit.curves["train"][0].validation)
         }

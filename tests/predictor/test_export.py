@@ -9,7 +9,7 @@ import zoo as library
 from recipes.config import compose
 from zoo import pipeline
 from zoo.images.image_set import ImageSet
-from zoo.prepare import prepare
+from zoo.prepare import pose
 
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
 
@@ -25,7 +25,7 @@ def trained(frame, *overrides):
             *overrides,
         ]
     )
-    return pipeline.run(settings, prepare(settings, frame), quick=True).predictor
+    return pipeline.solve(pose(settings, frame), quick=True).predictor
 
 
 def opened(file):
@@ -138,5 +138,5 @@ def test_a_forecaster_exports_its_step(tmp_path):
 
 
 def test_a_missing_extra_gives_the_install_command(zoo, monkeypatch):
-    monkeypatch.setattr("zoo.predictor.export.find_spec", lambda name: None)
+    monkeypatch.setattr("zoo.predictor.onnx.find_spec", lambda name: None)
     assert "pip install onnx onnxscript" in zoo("export", "mlp-mnist").err

@@ -54,7 +54,7 @@ def test_a_card_describes_its_files_and_its_recipe(name):
 @pytest.mark.parametrize("name", CARDS)
 def test_a_cards_score_is_that_of_the_test_set(name, test_set):
     model, score = library.load(name), CARDS[name]["score"]
-    rows = model.examples(model.open(test_set), labelled=True).rows
+    rows = model.reader.examples(model.open(test_set), labelled=True).rows
     if score["metric"] == "accuracy":
         found = np.mean(model.model.predict(rows).argmax(1) == rows.targets[:, 0].numpy())
     else:

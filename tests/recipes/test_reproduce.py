@@ -13,7 +13,7 @@ from zoo.config import compose
 from zoo.config.published import published_figures
 from zoo.data.named_tables import ADULT, LOGO, MOBILITY, PINES, SALARY
 from zoo.errors import ZooError
-from zoo.prepare import prepare
+from zoo.prepare import pose, prepare
 
 PUBLISHED = [name for name in ConfigFiles().options("recipe") if name.startswith("published/")]
 LARGE = {"published/adult": ADULT.path, "salary": SALARY.path, "logo": LOGO.path, "indian_pines": PINES.path}
@@ -33,7 +33,7 @@ def test_every_published_recipe_trains_and_is_measured(recipe, large_data):
         settings.model["name"], [f"stages.{stage}.epochs=1" for stage in settings.stages]
     )
     quick += ["data.name=digits"] * (settings.data.name == "mnist")
-    (assessment,) = pipeline.score_seeds(*prepared(recipe, large_data, *quick), seeds=[0])
+    (assessment,) = pipeline.score_seeds(pose(*prepared(recipe, large_data, *quick)), [0])
     figures = published_figures(recipe)
     assert figures
     for figure in figures:
@@ -62,7 +62,7 @@ def test_the_sources_own_rows_are_used(recipe, sizes, target_sum, large_data):
 )
 def test_within_half_a_point_of_scikit_learn(recipe, peer, large_data):
     settings, dataset = prepared(f"published/{recipe}", large_data)
-    (assessment,), (split,) = pipeline.score_seeds(settings, dataset, [0]), dataset.protocol.splits
+    (assessment,), (split,) = pipeline.score_seeds(pose(settings, dataset), [0]), dataset.protocol.splits
     x = assessment.models[0]["model"].inputs(dataset.rows.numbers, dataset.rows.categories).numpy()
     y = dataset.rows.targets[:, 0].numpy()
     expected = peer.fit(x[split.train], y[split.train]).score(x[split.test], y[split.test])
@@ -80,7 +80,7 @@ def test_reproduce_prints_every_column_and_writes_the_table(zoo):
 def test_the_polynomial_recipe_gives_the_published_errors(large_data):
     for figure in published_figures("published/auto_polynomial")[:10:9]:
         (assessment,) = pipeline.score_seeds(
-            *prepared("published/auto_polynomial", large_data, *figure.set), [0]
+            pose(*prepared("published/auto_polynomial", large_data, *figure.set)), [0]
         )
         assert f"{MEASURES['mse'].of(assessment, 'model', 0):.5f}" == figure.figure
 

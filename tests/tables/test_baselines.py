@@ -6,11 +6,16 @@ from sklearn.linear_model import LogisticRegression
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
-from zoo.tables.baselines import fit_baselines
+from zoo.tables import baselines
+from zoo.tables.reader import TableReader
 
 RNG = np.random.default_rng(0)
 X, NEW = RNG.normal(size=(2, 150, 3))
 INPUTS = [Column(name, "number") for name in "abc"]
+
+
+def fit_baselines(schema, rows):
+    return baselines.fit_baselines(TableReader(schema), rows)
 
 
 def rows(x, y=None):

@@ -55,8 +55,10 @@ ADULT_COLUMNS = [
 ]
 
 
-def open_table(data: Data) -> Table:
-    """Return the table in the file `data.path` if that is set, and otherwise the one called `data.name`."""
+def open_table(data: Data, frame: pd.DataFrame | None = None) -> Table:
+    """Return the table in `frame`, or else in the file `data.path`, or else the one called `data.name`."""
+    if frame is not None:
+        return Table(frame, data)
     if data.path:
         return Table(data.path, data)
     if not data.name:

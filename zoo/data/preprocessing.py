@@ -99,6 +99,10 @@ class Preprocessor(nn.Module):
         """Map those two parts of `Rows` to the network's inputs."""
         raise NotImplementedError
 
+    def wrap(self, network: nn.Module) -> nn.Module:
+        """Return the network as `predictor.module` gives it. By default that is the network itself."""
+        return network
+
 
 class TablePreprocessor(Preprocessor):
     """Maps numbers (..., n_numbers) and categories (..., n_categories) to inputs (..., width).

@@ -80,6 +80,13 @@ class SequenceForm:
     is_whole: bool  # whether a whole sequence has one target; otherwise each row has, given those before it
     steps: int  # the longest training sequence, or the rows that are read for one row's answer
 
+    def __str__(self) -> str:
+        order = f"in the order of {self.time or 'the file'}"
+        order = f"by {self.id}, {order}" if self.id else order
+        if self.is_whole:
+            return f"{order}; one answer for each, of up to {counted(self.steps, 'row')}"
+        return f"{order}; an answer for each row, from it and the {self.steps - 1} before it"
+
 
 @dataclass
 class ImageForm:
@@ -94,6 +101,10 @@ class ImageForm:
     def shape(self) -> tuple[int, int, int]:
         return self.channels, self.height, self.width
 
+    def __str__(self) -> str:
+        text = f"{self.width} × {self.height} pixels, {'colour' if self.channels > 1 else 'grey'}"
+        return f"{text}; each symbol is found, made light on black and centred" if self.ink else text
+
 
 @dataclass
 class Schema:
@@ -102,6 +113,17 @@ class Schema:
     positive: int = 1  # with two classes, the one that precision, recall and F1 are about
     order: SequenceForm | None = None
     image: ImageForm | None = None  # images have no input columns
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any]) -> "Schema":
+        """Rebuild the schema that `dataclasses.asdict` described."""
+        return cls(
+            [Column(**column) for column in saved["inputs"]],
+            [Column(**column) for column in saved["targets"]],
+            saved["positive"],
+            saved["order"] and SequenceForm(**saved["order"]),
+            saved["image"] and ImageForm(**saved["image"]),
+        )
 
     @property
     def labels(self) -> list[Any]:
@@ -200,6 +222,21 @@ def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
         hint = f" For {absent[0]!r}: {column_hint(absent[0], spare)}" if spare else ""
         raise ZooError(f"The model needs {listed(absent)}, which {table.name} does not have.{hint}")
     return names
+
+
+def needed_column(table: Table, name: str) -> str:
+    """Return the table's name for a column that orders the rows, or tells them apart."""
+    if match := find_column(name, table.columns):
+        return match
+    raise ZooError(f"The model needs {name!r}, which {table.name} does not have.")
+
+
+def read_ids(table: Table, name: str) -> pd.Series:
+    """Return the text of a column that says whose row each is. None of its cells may be blank."""
+    ids = table.text(needed_column(table, name)).reindex(table.frame.index)
+    if ids.isna().any():
+        raise ZooError(f"Row {ids.index[ids.isna()][0]} of {table.name} is blank in column {name!r}.")
+    return ids
 
 
 def _target(column: Column, table: Table, name: str) -> np.ndarray:

@@ -1,55 +1,52 @@
 """Permutation importance (Breiman, 2001), on held-out rows."""
 
 from collections.abc import Sequence
+from typing import Protocol
 
 import numpy as np
 import torch
 
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema
+from zoo.data.schema import Column, Schema
 from zoo.evaluation.metrics import SMALLEST_PROBABILITY
-from zoo.predictor.fitted_model import FittedModel
+
+ROWS_AT_ONCE = 4096
+
+
+class PredictsRows(Protocol):
+    """What scoring needs of a fitted model."""
+
+    @property
+    def affordable_rows(self) -> int:
+        """How many rows it can predict in about a second."""
+
+    def predict(self, rows: Rows) -> np.ndarray:
+        """Return numbers (rows, targets), or probabilities (rows, classes)."""
 
 
 def permutation_importance(
-    schema: Schema, rows: Rows, parts: Sequence[tuple[FittedModel, np.ndarray]]
+    schema: Schema, rows: Rows, unseen: Sequence[tuple[PredictsRows, np.ndarray]]
 ) -> dict[str, float]:
-    """How much worse the predictions get when an input takes its values from other rows, largest first.
+    """Measure how much worse the predictions get when an input takes its values from other rows.
 
-    `parts` pairs each model with the rows that it did not see. The measure is the rise in log loss, or in
-    RMSE; with several targets, in units of each one's standard deviation.
+    `unseen` pairs each model with the rows that it was not trained on. The measure is the rise in log loss,
+    or in RMSE; with several targets, in units of each one's standard deviation. The largest comes first.
     """
     rng = np.random.default_rng(0)
-    n_scored = sum(len(scored) for _, scored in parts)
-    share = min(5, max(parts[0][0].affordable_rows / len(schema.inputs), 200) / n_scored)
+    n_scored = sum(len(scored) for _, scored in unseen)
+    share = min(5, max(unseen[0][0].affordable_rows / len(schema.inputs), 200) / n_scored)
     unit = rows.targets.std(0).clamp(min=1e-300).numpy() if len(schema.targets) > 1 else 1.0
-    masks = [
-        (
-            torch.tensor([c is column for c in schema.numeric]),
-            torch.tensor([c is column for c in schema.categories] + [False] * bool(schema.order)),
-        )
-        for column in [None, *schema.inputs]
-    ]
+    masks = [_masks(schema, rows, column) for column in [None, *schema.inputs]]
 
-    losses = []  # for each part: (1 + inputs, rows)
-    for model, scored in parts:
-        own = rows[np.resize(rng.permutation(scored), max(1, round(share * len(scored))))]
-        donors = rows[rng.integers(len(rows), size=len(own))]
+    losses = []  # for each model: (1 + inputs, rows)
+    for model, scored in unseen:
+        sample = rows[np.resize(rng.permutation(scored), max(1, round(share * len(scored))))]
+        donors = rows[rng.integers(len(rows), size=len(sample))]
         if schema.order:
-            donors = _stretched(donors, like=own)
-        predicted = []
-        # Many columns a call, or leave-one-out would make one call for each row and column.
-        at_once = max(1, 4096 // len(own))
-        for start in range(0, len(masks), at_once):
-            group = masks[start : start + at_once]
-            numbers = torch.cat([torch.where(mask.bool(), donors.numbers, own.numbers) for mask, _ in group])
-            categories = torch.cat(
-                [torch.where(mask.bool(), donors.categories, own.categories) for _, mask in group]
-            )
-            predicted.append(model.predict(Rows(numbers, categories, torch.empty(len(categories), 0))))
-        outputs, observed = np.concatenate(predicted).reshape(len(masks), len(own), -1), own.targets.numpy()
+            donors = _stretched(donors, like=sample)
+        outputs, observed = _with_swaps(model, sample, donors, masks), sample.targets.numpy()
         if schema.labels:
-            right = outputs[:, np.arange(len(own)), observed[:, 0].astype(int)]
+            right = outputs[:, np.arange(len(sample)), observed[:, 0].astype(int)]
             losses.append(-np.log(right.clip(SMALLEST_PROBABILITY)))
         else:
             losses.append((((outputs - observed) / unit) ** 2).mean(-1))
@@ -60,9 +57,32 @@ def permutation_importance(
     return dict(sorted(rises.items(), key=lambda item: -item[1]))
 
 
+def _masks(schema: Schema, rows: Rows, column: Column | None) -> tuple[torch.Tensor, torch.Tensor]:
+    """Mark the places of a column among the `numbers` and among the `categories` of the rows."""
+    in_categories = torch.zeros(rows.categories.shape[-1], dtype=torch.bool)
+    if column and column.kind == "category":
+        in_categories[schema.categories.index(column)] = True
+    return torch.tensor([other is column for other in schema.numeric], dtype=torch.bool), in_categories
+
+
+def _with_swaps(
+    model: PredictsRows, sample: Rows, donors: Rows, masks: list[tuple[torch.Tensor, torch.Tensor]]
+) -> np.ndarray:
+    """Predict the sample once for each mask, with the donors' values under it: (masks, rows, outputs)."""
+    predicted = []
+    # Many columns a call, or leave-one-out would make one call for each row and column.
+    at_once = max(1, ROWS_AT_ONCE // len(sample))
+    for start in range(0, len(masks), at_once):
+        batch = masks[start : start + at_once]
+        numbers = torch.cat([donors.numbers.where(mask, sample.numbers) for mask, _ in batch])
+        categories = torch.cat([donors.categories.where(mask, sample.categories) for _, mask in batch])
+        predicted.append(model.predict(Rows(numbers, categories, torch.empty(len(categories), 0))))
+    return np.concatenate(predicted).reshape(len(masks), len(sample), -1)
+
+
 def _stretched(sequences: Rows, like: Rows) -> Rows:
-    """Each to the length of its partner, so that no padding is taken for values."""
-    own, wanted = (rows.categories[..., -1].sum(1, keepdim=True) for rows in (sequences, like))
-    steps = torch.minimum(torch.arange(like.categories.shape[1]) * own // wanted, own - 1)
+    """Stretch each sequence to the length of its partner, so that no padding is taken for values."""
+    lengths, wanted = (rows.categories[..., -1].sum(1, keepdim=True) for rows in (sequences, like))
+    steps = torch.minimum(torch.arange(like.categories.shape[1]) * lengths // wanted, lengths - 1)
     index = torch.arange(len(sequences))[:, None], steps
     return Rows(sequences.numbers[index], sequences.categories[index], sequences.targets)

@@ -44,7 +44,7 @@ class ImageSet:
                 "This model reads images. Give a folder of them; to score, with one folder a class."
             )
         given = [source] if isinstance(source, Image.Image) else source
-        return cls("the images", [_as_picture(own) for own in given])
+        return cls("the images", [as_image_source(own) for own in given])
 
     def __len__(self) -> int:
         return len(self.images)
@@ -92,7 +92,7 @@ def image_rows(image_sets: Sequence[ImageSet], form: ImageForm, target: Column |
     return Rows(stored, torch.empty(count, 0, dtype=torch.long), targets)
 
 
-def _as_picture(given: Any) -> ImageSource:
+def as_image_source(given: Any) -> ImageSource:
     if isinstance(given, str | Path | Image.Image):
         return given if isinstance(given, Image.Image) else Path(given)
     array = np.asarray(given)

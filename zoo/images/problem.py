@@ -3,43 +3,77 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
-from zoo.data.coders import input_coder
+from zoo.data.dataset import ExampleDataset
+from zoo.errors import ZooError
+from zoo.images import report as image_report
+from zoo.images.dataset import prepare_images
+from zoo.images.reader import ImageReader
+from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import FittedModel
-from zoo.settings import Stage
+from zoo.problems.supervised import SupervisedProblem
+from zoo.report.contents import Report, Sections
+from zoo.settings import Settings, Stage
 from zoo.tables.baselines import constant_classifier
-from zoo.tables.problem import TableProblem
+from zoo.training.context import RunContext
 from zoo.training.fitting import fit_models
 from zoo.training.labels import class_weights, labelled_rows
+from zoo.training.transfer import leave_unscored
 
 
-class ImageProblem(TableProblem):
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not self.settings.eval.metric and self.last.class_weight is None:
+class ImageProblem(SupervisedProblem):
+    reader_class = ImageReader
+    model_inputs = ("flat", "sequence", "image")
+
+    def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
+        super().__init__(settings, dataset, source)
+        if not settings.eval.metric and settings.last_stage.class_weight is None:
             self.metric = "accuracy"
 
+    @classmethod
+    def prepare(
+        cls, settings: Settings, frame: pd.DataFrame | None, source: Predictor | None
+    ) -> ExampleDataset:
+        if frame is not None:
+            raise ZooError(
+                "Images are read from a folder that has one folder a class, not from a data frame."
+            )
+        dataset = prepare_images(settings, source.schema if source else None)
+        leave_unscored(dataset, source)
+        return dataset
+
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, FittedModel]:
-        """Softmax regression, with about the penalty that scikit-learn's puts on pixels from 0 to 1."""
-        schema, rows, weights = self.dataset.schema, self.dataset.rows, self.last.class_weight
-        rate = 0.1 / input_coder(schema).width ** 0.5
-        stage = Stage(optimizer={"lr": rate}, weight_decay=10, label_smoothing=0, validation=0, budget=0.5)
-        settings = replace(
-            self.settings,
-            model={"name": "linear"},
-            source=None,
-            members=1,
-            seed=0,
-            data=replace(self.settings.data, scaling="standard"),
-            stages={"train": replace(stage, class_weight=weights)},
-            trainer={},
-        )
-        linear = fit_models(settings, schema, rows, [training_set])[0].model
-        classes = rows.targets[labelled_rows(settings, schema, rows, training_set), 0].long().numpy()
-        by_class = class_weights(weights, schema, classes)
+        schema, rows = self.dataset.schema, self.dataset.rows
+        (fit,) = fit_models(self._softmax_regression(), self.reader, rows, [training_set], RunContext(), [0])
+        linear = fit.model
+        classes = rows.targets[labelled_rows(self.settings, schema, rows, training_set), 0].long().numpy()
+        by_class = class_weights(self.settings.last_stage.class_weight, schema, classes)
         by_row = None if by_class is None else by_class[classes].numpy()
         constant = constant_classifier(classes, len(schema.labels), by_row, linear.inputs.width)
         return {"constant": FittedModel(linear.inputs, [constant], linear.targets), "linear": linear}
 
-    def baseline_key(self) -> None:
-        """Comparing the pixels would cost about what sharing saves."""
+    def _softmax_regression(self) -> Settings:
+        """Set up the linear baseline, with about scikit-learn's penalty on pixels from 0 to 1."""
+        stage = Stage(
+            optimizer={"lr": 0.1 / self.reader.preprocessor().width ** 0.5},
+            weight_decay=10,
+            label_smoothing=0,
+            validation=0,
+            budget=0.5,
+            class_weight=self.settings.last_stage.class_weight,
+        )
+        return replace(
+            self.settings,
+            model={"name": "linear"},
+            source=None,
+            members=1,
+            data=replace(self.settings.data, scaling="standard"),
+            stages={"train": replace(stage, task="supervised")},
+            trainer={},
+        )
+
+    @staticmethod
+    def sections(report: Report) -> Sections:
+        plots = [*report.score_plots(), *image_report.held_out_plots(report), *image_report.filters(report)]
+        return Sections("images/report.html", plots)

@@ -1,29 +1,23 @@
-"""The pictures for a model of images."""
-
-from __future__ import annotations
+"""The report's plots for a model of images."""
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
-from torch import nn
 
 from zoo.data.rows import Rows
-from zoo.data.schema import ImageForm
-from zoo.evaluation.assessment import SupervisedAssessment
+from zoo.evaluation.supervised import SupervisedAssessment
 from zoo.report import plots, tiles
+from zoo.report.contents import Report
 from zoo.report.figures import Plot, short, svg
-
-if TYPE_CHECKING:
-    from zoo.report.page import Report
 
 MOST_MISTAKES, MOST_FILTERS, WIDE, NARROW = 30, 48, 9.9, 4.8
 
 
-def pictures(report: Report) -> Iterator[Plot]:
-    if assessment := report.assessment:
+def held_out_plots(report: Report) -> Iterator[Plot]:
+    """Draw how the held-out predictions compare with the labels."""
+    if isinstance(assessment := report.assessment, SupervisedAssessment):
         caption = "Held-out predictions, shaded by their share of each observed class."
         yield Plot("Confusion matrix", caption, svg(plots.confusion, assessment.held_out))
         yield from _mistakes(assessment)
@@ -31,23 +25,25 @@ def pictures(report: Report) -> Iterator[Plot]:
         yield Plot("Calibration", caption, svg(plots.calibration, assessment.held_out))
 
 
-def shown(rows: Rows, which: np.ndarray) -> np.ndarray:
+def _shades(rows: Rows, which: np.ndarray) -> np.ndarray:
     return rows.numbers.index_select(0, torch.from_numpy(which)).numpy() / 255
 
 
-def filters(network: nn.Module, form: ImageForm) -> Iterator[Plot]:
-    """The first weights that look at the pixels."""
-    for weights in (own.detach().numpy() for own in network.parameters()):
+def filters(report: Report) -> Iterator[Plot]:
+    """Draw the first weights that look at the pixels."""
+    network, form = report.predictor.model.networks[0], report.predictor.schema.image
+    assert form
+    for weights in (parameter.detach().numpy() for parameter in network.parameters()):
         if weights.ndim == 4 or (weights.ndim == 2 and weights.shape[1] == np.prod(form.shape)):
-            found = (weights if weights.ndim == 4 else weights.reshape(-1, *form.shape))[:MOST_FILTERS]
-            columns = int(np.ceil((4 / 3 * len(found)) ** 0.5))
+            shown = (weights if weights.ndim == 4 else weights.reshape(-1, *form.shape))[:MOST_FILTERS]
+            columns = int(np.ceil((4 / 3 * len(shown)) ** 0.5))
             colours = (
                 "Blue weights are positive and red ones negative." if form.channels == 1 else "Grey is zero."
             )
-            some = f", {len(found)} of {len(weights)}" * (len(found) < len(weights))
+            some = f", {len(shown)} of {len(weights)}" if len(shown) < len(weights) else ""
             caption = f"The first layer's{some}. {colours}"
-            size = tiles.size(len(found), columns, NARROW)
-            yield Plot("Filters", caption, svg(tiles.draw, found, columns, (), True, size=size))
+            size = tiles.size(len(shown), columns, NARROW)
+            yield Plot("Filters", caption, svg(tiles.draw, shown, columns, (), True, size=size))
             return
 
 
@@ -65,6 +61,6 @@ def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
     scored = np.concatenate([split.test for split in assessment.protocol.splits])
     labels = [f"{label}\n{note}" for label, note in zip(labels, notes, strict=True)]
     size = tiles.size(len(worst), 10, WIDE, has_labels=True)
-    picture = svg(tiles.draw, shown(assessment.rows, scored[worst]), 10, labels, size=size)
+    drawing = svg(tiles.draw, _shades(assessment.rows, scored[worst]), 10, labels, size=size)
     caption = f"{len(worst)} of {len(wrong):,}, as the network saw them: label → prediction."
-    yield Plot("The worst mistakes", caption, picture, True)
+    yield Plot("The worst mistakes", caption, drawing, True)

@@ -127,6 +127,12 @@ def pretrained_by(*tasks: str) -> list[str]:
     return [name for name, model_class in MODELS.items() if spec_of(model_class).pretraining in tasks]
 
 
+def has_binary_inputs(architecture: Mapping[str, Any]) -> bool:
+    """Say whether it is a Boltzmann machine with binary visible units, which need inputs from 0 to 1."""
+    is_boltzmann = model_spec(architecture).pretraining == "energy"
+    return is_boltzmann and str(architecture.get("visible", "binary")).lower() == "binary"
+
+
 def build_for_examples(architecture: Mapping[str, Any], has_steps: bool) -> nn.Module:
     """A new network that gives one output for each example: a row or, with `has_steps`, a sequence."""
     network = build(architecture)

@@ -3,77 +3,163 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
+import numpy as np
 import pandas as pd
-from torch import nn
+from torch import Tensor, nn
 
 from zoo.data.schema import Schema
 from zoo.errors import ZooError, ZooWarning, listed
-from zoo.io.table import Table
-from zoo.models.registry import model_spec, pretrained_by
+from zoo.models.registry import build_for_examples, model_spec, pretrained_by
+from zoo.predictor import storage
+from zoo.predictor.fitted_model import Fitted
+from zoo.predictor.onnx import Graph, write_onnx
+from zoo.predictor.reader import OpenedData, Reader, UserData
+from zoo.predictor.storage import State
 from zoo.settings import FileFormat
 
-Source: TypeAlias = Table | pd.DataFrame | str | Path
+if TYPE_CHECKING:
+    from zoo.evaluation.assessment import Assessment
+
+Ability = Literal["encode", "sample"]
+TASKS_THAT_TEACH = {"encode": ("reconstruction", "energy"), "sample": ("energy",)}
 
 
-@dataclass(repr=False)
-class Predictor:
-    schema: Schema
+@dataclass(repr=False, kw_only=True)
+class Predictor(ABC):
+    """A trained model with all that it needs to answer for raw data. `zoo.load` returns one.
+
+    Each kind of model has the methods that suit it. The others raise a `ZooError` that says what to use.
+
+    Example:
+        >>> predictor = zoo.load("runs/homes")
+        >>> predictor.predict(frame)
+    """
+
+    saved_kind: ClassVar[str]  # the entry `kind` of model.json
+
+    reader: Reader
     architecture: dict[str, Any]  # the registered name and the arguments
-    model: Any
-    baselines: dict[str, Any]  # fitted on the same rows, so that later scores stand beside them too
-    metric: str
-    missing_values: list[str]
+    model: Fitted
+    baselines: Mapping[str, nn.Module]  # fitted on the same rows, so that later scores stand beside them too
+    metric: str  # that the verdict rests on
 
     def __repr__(self) -> str:
         targets = ", ".join(target.name for target in self.schema.targets)
         return f"{type(self).__name__}({self.architecture['name']}{f' for {targets}' if targets else ''})"
 
     @property
+    def schema(self) -> Schema:
+        return self.reader.schema
+
+    @property
+    def kind(self) -> str:
+        """The kind of data that it reads: "table", "sequences", "images" or "series"."""
+        return self.reader.kind
+
+    @property
     def module(self) -> nn.Module:
-        """The network, or an `Ensemble` of them."""
+        """The network, or an `Ensemble` of them. It shares its weights with this predictor."""
         return self.model.network
 
-    def open(self, source: Source, form: FileFormat | None = None, labelled: bool = False) -> Any:
-        """The rows, read with the words for "missing" that the model was trained with."""
-        if isinstance(source, Table):
-            return source
-        return Table(source, self._spelling(form or FileFormat()))
+    @property
+    @abstractmethod
+    def transform(self) -> Callable[[Any], Tensor]:
+        """The function that turns raw data into the tensor that `module` takes."""
 
-    def chunks(self, path: Path, form: FileFormat) -> Iterator[Any]:
-        """A file, in pieces that can be answered one by one. Sequences and images come whole."""
-        if self.schema.order or self.schema.image:
-            return iter([self.open(path, form)])
-        return Table.chunks(path, self._spelling(form))
+    @abstractmethod
+    def predict(self, data: UserData) -> pd.DataFrame:
+        """Return `prediction`, and `p_LABEL` for each class, for each row or image."""
 
-    def _spelling(self, form: FileFormat) -> FileFormat:
-        return replace(form, missing_values=[*self.missing_values, *form.missing_values])
+    @abstractmethod
+    def forecast(self, data: UserData | None = None, horizon: int | None = None) -> pd.DataFrame:
+        """Return `time`, `prediction`, `low` and `high` for the steps after the last known value."""
 
-    def require(self, ability: str) -> None:
-        tasks = {"encode": ("reconstruction", "energy"), "sample": ("energy",)}[ability]
-        if model_spec(self.architecture).pretraining not in tasks:
+    @abstractmethod
+    def encode(self, data: UserData) -> pd.DataFrame:
+        """Return `code_0`, `code_1`, ... and `reconstruction_error` for each row or image."""
+
+    @abstractmethod
+    def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame | np.ndarray:
+        """Draw new rows as a frame, or images as shades from 0 to 1, (count, channels, height, width)."""
+
+    @abstractmethod
+    def evaluate(self, data: UserData) -> Assessment:
+        """Score new data, beside the baselines that were fitted on the model's own training data."""
+
+    def open(
+        self, data: UserData, file_format: FileFormat | None = None, labelled: bool = False
+    ) -> OpenedData:
+        """Open a file that is written in a way of its own. The other methods take the result."""
+        return self.reader.open(data, file_format, labelled)
+
+    def chunks(self, path: Path, file_format: FileFormat) -> Iterator[OpenedData]:
+        """Open a file in pieces that can be answered one by one."""
+        return self.reader.chunks(path, file_format)
+
+    def data_settings(self) -> dict[str, Any]:
+        """Return the keys under `data` that fine-tuning takes from this model, unless it is given them."""
+        return self.reader.data_settings()
+
+    def can(self, ability: Ability) -> bool:
+        return model_spec(self.architecture).pretraining in TASKS_THAT_TEACH[ability]
+
+    def require(self, ability: Ability) -> None:
+        """Refuse what the architecture cannot do, and name those that can."""
+        if not self.can(ability):
+            able = listed(pretrained_by(*TASKS_THAT_TEACH[ability]))
             name = self.architecture["name"]
-            raise ZooError(
-                f"The model is {name}, which cannot {ability}. These can: {listed(pretrained_by(*tasks))}."
-            )
+            raise ZooError(f"The model is {name}, which cannot {ability}. These can: {able}.")
 
     def export(self, path: str | Path) -> dict[str, Any]:
         """Write one ONNX file, and return its metadata."""
-        from zoo.predictor.export import export
+        graph = self.graph()
+        graph.metadata["targets"] = [target.name for target in self.schema.targets]
+        graph.metadata["labels"] = self.schema.labels
+        write_onnx(graph, Path(path), self.architecture["name"])
+        return graph.metadata
 
-        return export(self, Path(path))
+    @abstractmethod
+    def graph(self) -> Graph:
+        """Return what `export` writes."""
 
     def save(self, folder: str | Path) -> None:
         """Write model.json and model.safetensors to a new folder."""
-        from zoo.predictor.storage import save
+        if not all(weights.isfinite().all() for weights in self.model.network.state_dict().values()):
+            raise ZooError("The model has weights that are not finite, so it was not saved.")
+        storage.write(self.state(), Path(folder))
 
-        save(self, Path(folder))
+    def state(self) -> State:
+        """Return all that is saved. A subclass adds its own entries, and reads them in `from_state`."""
+        description = {
+            "kind": self.saved_kind,
+            "architecture": self.architecture,
+            "members": len(self.model.networks),
+            "schema": asdict(self.schema),
+            "missing_values": self.reader.missing_values,
+            "baselines": list(self.baselines),
+            "metric": self.metric,
+        }
+        return State(description, nn.ModuleDict({"model": self.model, **self.baselines}).state_dict())
+
+    @classmethod
+    @abstractmethod
+    def from_state(cls, state: State, reader: Reader) -> Self:
+        """Rebuild the predictor that gave this `state`."""
+
+
+def new_networks(state: State, reader: Reader) -> list[nn.Module]:
+    """Build a saved model's members, without their weights."""
+    architecture, count = state.description["architecture"], state.description["members"]
+    return [build_for_examples(architecture, reader.has_steps) for _ in range(count)]
 
 
 def warn(notes: list[str]) -> None:
+    """Issue each note as a `ZooWarning`, at the line of the user's that called the predictor."""
     for note in notes:
         warnings.warn(note, ZooWarning, stacklevel=3)

@@ -1,118 +1,113 @@
-"""Predicting and scoring with a trained model."""
+"""A saved model that answers for separate examples: the rows of a table, sequences or images."""
 
-from __future__ import annotations
-
+from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
+from torch import Tensor, nn
 
 from zoo._utils.seeding import seeded
 from zoo.data.checks import shared_rows
+from zoo.data.dataset import ExampleDataset
 from zoo.data.splits import EvaluationProtocol, Split
-from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted
-from zoo.images.image_set import ImageSet, image_rows
-from zoo.predictor.base import Predictor, Source, warn
+from zoo.predictor.base import Predictor, warn
+from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.onnx import Graph, exportable
+from zoo.predictor.reader import UserData
+from zoo.predictor.storage import State
 from zoo.predictor.unsupervised_model import UnsupervisedModel
-from zoo.sequences.examples import Examples, read_examples
-from zoo.settings import FileFormat
-
-if TYPE_CHECKING:
-    from zoo.evaluation.assessment import SupervisedAssessment
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, kw_only=True)
 class ExamplePredictor(Predictor):
-    """For a table, sequences or images. Its `module` takes what `model.inputs` gives.
+    """Takes a table as a frame or a path; images as a folder, or a list of paths, PIL images or arrays."""
 
-    Images come as a folder, a file, or a list of paths, PIL images or uint8 arrays.
-    """
+    model: FittedModel | UnsupervisedModel
+    fingerprints: np.ndarray  # of the training examples, to notice when they are scored
 
-    fingerprints: np.ndarray  # of training rows, to notice when they are scored
+    @cached_property
+    def module(self) -> nn.Module:
+        """The network, or an `Ensemble` of them. For images, an `ImageModel` with the scaling inside."""
+        return self.model.inputs.wrap(self.model.network)
 
     @property
-    def kind(self) -> str:
-        return "images" if self.schema.image else "sequences" if self.schema.order else "table"
+    def transform(self) -> Callable[[Any], Tensor]:
+        return self.reader.transform(self.model.inputs, self.model.dtype)
 
-    def open(self, source: Source, form: FileFormat | None = None, labelled: bool = False) -> Any:
-        if not self.schema.image:
-            return super().open(source, form)
-        if form not in (None, FileFormat()):
-            raise ZooError("This model reads images, so it takes no settings for how a table is written.")
-        return ImageSet.of(source, labelled and bool(self.schema.targets))
+    @property
+    def first_member(self) -> UnsupervisedModel:
+        """The member that encodes and samples: two networks' codes cannot be averaged."""
+        return UnsupervisedModel(self.model.inputs, self.model.networks[0])
 
-    def examples(self, table: Any, labelled: bool) -> Examples:
-        if form := self.schema.image:
-            target = self.schema.targets[0] if labelled and self.schema.targets else None
-            rows, order = image_rows([table], form, target), np.arange(len(table))
-            return Examples(rows, order, table.notes, order, files=table.frame.get("file"))
-        examples = read_examples(table, self.schema, labelled)
-        if labelled:
-            refuse_totals_row(table, self.schema)
-        return examples
-
-    def encode(self, source: Source) -> pd.DataFrame:
-        """`code_0`, `code_1`, ... and `reconstruction_error` for each row, from the first member."""
+    def encode(self, data: UserData) -> pd.DataFrame:
         self.require("encode")
-        table = self.open(source)
-        examples = self.examples(table, labelled=False)
+        examples = self.reader.examples(data, labelled=False)
         warn(examples.notes)
-        codes, errors = UnsupervisedModel(self.model.inputs, self.model.networks[0]).encode(examples.rows)
+        codes, errors = self.first_member.encode(examples.rows)
         frame = pd.DataFrame(codes).add_prefix("code_").assign(reconstruction_error=errors)
-        return frame.iloc[examples.answers].set_axis(_index(source, table))
+        return indexed_like(data, frame.iloc[examples.answers])
 
-    def sample(self, count: int = 64, seed: int = 0) -> Any:
-        """New rows as a frame, or images as shades from 0 to 1, (count, channels, height, width)."""
+    def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame | np.ndarray:
         self.require("sample")
-        if self.schema.order:
-            raise ZooError("This model reads summaries of sequences, so it cannot sample them.")
         with seeded(seed):
-            x = self.model.networks[0].sample(count, means=bool(self.schema.image))
-            inverse = self.model.inputs.inverse
-            return inverse(x).numpy() if self.schema.image else inverse(x, self.schema)
+            return self.reader.sample(self.first_member, count)
 
-    def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
+    def forecast(self, data: UserData | None = None, horizon: int | None = None) -> pd.DataFrame:
         raise ZooError(
             f"This model reads {self.schema.example}s, not a series. Forecasts need recipe=series."
         )
 
-    def scored(self, source: Source) -> tuple[Examples, EvaluationProtocol, list[dict]]:
-        """What an evaluation needs: the examples, one split that scores them all, and its models."""
-        table, noun = self.open(source, labelled=True), self.schema.example
-        examples = self.examples(table, labelled=True)
+    def test_set(self, data: UserData) -> ExampleDataset:
+        """Read data to evaluate on, as a data set whose one split scores all of it."""
+        opened, noun = self.open(data, labelled=True), self.schema.example
+        examples = self.reader.examples(opened, labelled=True)
         warn(examples.notes + shared_rows(self.fingerprints, self.schema.by_label(examples.rows), noun))
-        size = counted(len(examples.rows), "labelled " * bool(self.schema.targets) + noun)
+        size = counted(len(examples.rows), f"labelled {noun}" if self.schema.targets else noun)
         split = Split(train=np.arange(0), test=np.arange(len(examples.rows)))
-        protocol = EvaluationProtocol(f"{size} of {table.name}", [split])
-        return examples, protocol, [{"model": self.model, **self.baselines}]
+        return ExampleDataset(
+            name=opened.name,
+            schema=self.schema,
+            protocol=EvaluationProtocol(f"{size} of {opened.name}", [split]),
+            rows=examples.rows,
+            n_train=0,
+            positions=examples.positions,
+            files=examples.files,
+        )
+
+    def graph(self) -> Graph:
+        return ExampleGraph(self.reader.graph(), exportable(self.model), self.output_names())
+
+    @abstractmethod
+    def output_names(self) -> list[str]:
+        """Name what the model's `forward` returns, as the outputs of an exported graph."""
+
+    def state(self) -> State:
+        state = super().state()
+        state.tensors["fingerprints"] = torch.tensor(self.fingerprints)
+        return state
 
 
-@dataclass(repr=False)
-class SupervisedPredictor(ExamplePredictor):
-    false_positive_rate: float
+class ExampleGraph(Graph):
+    """The graph that reads one kind of data, followed by the model."""
 
-    def predict(self, source: Source) -> pd.DataFrame:
-        """`prediction`, and `p_LABEL` for each class, for each row of a frame or file.
+    def __init__(self, reading: Graph, model: nn.Module, output_names: list[str]) -> None:
+        super().__init__()
+        self.reading, self.model = reading, model
+        self.output_names, self.metadata = output_names, reading.metadata
 
-        Columns are matched by name. Unseen categories and values far outside the training range are
-        predicted, and reported as a `ZooWarning`. Every row of a whole sequence gets that sequence's answer.
-        """
-        table = self.open(source)
-        examples = self.examples(table, labelled=False)
-        warn(examples.notes)
-        predicted = self.model.predict(examples.rows)[examples.answers]
-        return self.schema.prediction_frame(predicted).set_axis(_index(source, table))
+    def example(self) -> dict[str, Tensor]:
+        return self.reading.example()
 
-    def evaluate(self, source: Source) -> SupervisedAssessment:
-        """Score labelled rows, beside the baselines that were fitted on the model's training rows."""
-        from zoo.evaluation.assessment import assess  # here, since predicting need not wait for SciPy
-
-        own, protocol, models = self.scored(source)
-        rate = self.false_positive_rate
-        return assess(self.schema, own.rows, own.positions, protocol, models, self.metric, rate, own.files)
+    def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, Tensor]:
+        return self.model(*self.reading(*inputs))
 
 
-def _index(source: Source, table: Any) -> Any:
-    return source.index if isinstance(source, pd.DataFrame) else range(len(table))
+def indexed_like(data: UserData, answers: pd.DataFrame) -> pd.DataFrame:
+    """Give the answers the index of the user's frame, or else count them from 0."""
+    return answers.set_axis(data.index if isinstance(data, pd.DataFrame) else range(len(answers)))

@@ -1,7 +1,6 @@
-"""A network between its fitted preprocessing steps."""
+"""Networks together with their fitted preprocessing."""
 
 from collections.abc import Sequence
-from functools import partial
 
 import numpy as np
 import torch
@@ -14,21 +13,33 @@ from zoo.models import Ensemble
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000
 
 
-class FittedModel(nn.Module):
-    """Raw numbers and category categories -> numbers in the user's units, or class probabilities."""
+class Fitted(nn.Module):
+    """Holds the members of a model as `networks`, and the one module that they make as `network`.
 
-    def __init__(
-        self,
-        inputs: Preprocessor,
-        networks: Sequence[nn.Module],
-        targets: TargetTransform,
-    ) -> None:
+    That module is the only member, or an `Ensemble` with the given `logits` and `temperature`.
+    """
+
+    def __init__(self, networks: Sequence[nn.Module], logits: bool = False, temperature: float = 1.0) -> None:
         super().__init__()
+        self.networks = tuple(networks)  # a tuple, so that their weights are not registered twice
+        is_single = len(networks) == 1
+        self.network = (
+            networks[0] if is_single else Ensemble(networks, logits=logits, temperature=temperature)
+        )
+
+    @property
+    def dtype(self) -> torch.dtype:
+        """The type that the network computes in. One with no weights compares rows, in float64."""
+        weights = next(self.network.parameters(), None)
+        return torch.float64 if weights is None else weights.dtype
+
+
+class FittedModel(Fitted):
+    """Maps raw examples to numbers in the user's units, or to class probabilities."""
+
+    def __init__(self, inputs: Preprocessor, networks: Sequence[nn.Module], targets: TargetTransform) -> None:
+        super().__init__(networks, bool(targets.n_classes) and not targets.signed, targets.temperature)
         self.inputs, self.targets = inputs, targets
-        self.networks = tuple(networks)
-        logits = bool(targets.n_classes) and not targets.signed
-        ensemble = partial(Ensemble, logits=logits, temperature=targets.temperature)
-        self.network = networks[0] if len(networks) == 1 else ensemble(networks)
 
     @property
     def affordable_rows(self) -> int:
@@ -37,13 +48,12 @@ class FittedModel(nn.Module):
         return min(200_000, int(1e10 / size)) // self.inputs.steps
 
     def forward(self, numbers: Tensor, categories: Tensor) -> Tensor:
-        """(rows, n_numbers), (rows, n_categories) -> (rows, n_targets or n_classes)."""
-        weights = next(self.network.parameters(), None)
-        dtype = torch.float64 if weights is None else weights.dtype
-        return self.targets.decode(self.network(self.inputs(numbers, categories, dtype)))
+        """Map those two parts of `Rows` to (rows, n_targets) or (rows, n_classes)."""
+        return self.targets.decode(self.network(self.inputs(numbers, categories, self.dtype)))
 
     @torch.no_grad()
     def predict(self, rows: Rows) -> np.ndarray:
+        """Return what `forward` gives for any number of rows, in batches that bound the memory."""
         self.eval()
         size = max(1, min(BATCH_ROWS, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))
         batches = zip(rows.numbers.split(size), rows.categories.split(size), strict=True)

@@ -1,59 +1,81 @@
 """A network that was trained without labels, behind its fitted preprocessing."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import cast
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zoo._utils.seeding import seeded
+from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Rows
-from zoo.models import RBM, Autoencoder
+from zoo.models import DBN, RBM, Autoencoder
 from zoo.models.units import Binary
+from zoo.predictor.fitted_model import BATCH_VALUES, Fitted
 from zoo.sampling.likelihood import ais, exact_log_partition, has_likelihood, is_enumerable
 
-BATCH_VALUES = 500_000
 
+class UnsupervisedModel(Fitted):
+    """Gives each raw example its code, and says how well the network explains it.
 
-class UnsupervisedModel(nn.Module):
-    """Raw rows -> codes, and how well each row is explained. Errors are in the units of the scaled inputs."""
+    Reconstruction errors are in the units of the scaled inputs.
+    """
 
+    network: RBM | DBN | Autoencoder
     log_partition: Tensor
 
-    def __init__(self, inputs: Any, network: Any) -> None:
-        super().__init__()
-        self.inputs, self.network, self.networks = inputs, network, (network,)
+    def __init__(self, inputs: Preprocessor, network: nn.Module) -> None:
+        super().__init__([network])
+        self.inputs = inputs
         self.register_buffer("log_partition", torch.tensor(torch.nan, dtype=torch.float64))
 
     @property
     def has_likelihood(self) -> bool:
         return isinstance(self.network, RBM) and has_likelihood(self.network)
 
+    @property
+    def rbm(self) -> RBM:
+        """The network of a model that `has_likelihood`."""
+        return cast(RBM, self.network)
+
+    @property
+    def code_width(self) -> int:
+        return self.network.n_hidden if isinstance(self.network, RBM) else self.network.sizes[-1]
+
     def normalise(self, base_bias: Tensor, steps: int) -> None:
-        """Find an RBM's log Z once, so that every later score uses the same."""
-        rbm = self.network
+        """Find an RBM's log Z once, so that every later score uses the same value."""
+        rbm = self.rbm
         with seeded():
             self.log_partition.fill_(
                 exact_log_partition(rbm) if is_enumerable(rbm) else ais(rbm, base_bias, steps=steps)
             )
 
+    def forward(self, numbers: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
+        """Map those two parts of `Rows` to the codes (rows, width) and the reconstruction errors (rows,)."""
+        x = self.inputs(numbers, categories, self.dtype)
+        code = self.network.encode(x)
+        return code, (self.network.decode(code) - x).square().sum(1)
+
     def batches(self, rows: Rows) -> Iterator[Tensor]:
-        """The scaled inputs."""
-        size, dtype = max(1, BATCH_VALUES // self.inputs.width), next(self.network.parameters()).dtype
-        for numbers, codes in zip(rows.numbers.split(size), rows.categories.split(size), strict=True):
-            yield self.inputs(numbers, codes, dtype)
+        """Yield the network's inputs, some rows at a time."""
+        size = max(1, BATCH_VALUES // self.inputs.width)
+        for numbers, categories in zip(rows.numbers.split(size), rows.categories.split(size), strict=True):
+            yield self.inputs(numbers, categories, self.dtype)
 
     def states(self, rows: Rows) -> Iterator[Tensor]:
-        """What a likelihood is of. To binary units a shade is the chance of a 1; the draw is fixed."""
+        """Yield the visible states whose likelihood is measured.
+
+        To binary units a shade is the chance of a 1. The draw is the same at every call.
+        """
         generator = torch.Generator().manual_seed(0)
+        is_binary = isinstance(self.rbm.visible, Binary)
         for x in self.batches(rows):
-            is_binary = isinstance(self.network.visible, Binary)
             yield torch.rand(x.shape, generator=generator).lt(x).to(x.dtype) if is_binary else x
 
     @torch.no_grad()
     def encode(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
-        """The codes (rows, width), and each row's summed squared reconstruction error."""
+        """Return the codes (rows, width), and each row's summed squared reconstruction error."""
         network, codes, errors = self.network.eval(), [], []
         for x in self.batches(rows):
             codes.append(network.features(x))
@@ -63,19 +85,14 @@ class UnsupervisedModel(nn.Module):
 
     @torch.no_grad()
     def measure(self, rows: Rows) -> dict[str, np.ndarray]:
-        """For each row, by the metric's name."""
+        """Return each metric's value for each row, by the metric's name."""
         measures = {"reconstruction_error": self.encode(rows)[1]}
         if not self.has_likelihood:
             return measures
-        energies = torch.cat([self.network.free_energy(v) for v in self.states(rows)])
+        energies = torch.cat([self.rbm.free_energy(v) for v in self.states(rows)])
         return {"log_likelihood": (-energies.double() - self.log_partition).numpy(), **measures}
 
-
-def baseline_network(who: str, network: Any, width: int) -> Any:
-    """Unfitted. Each is a plain case of the models that it stands beside, and is saved as they are."""
-    with seeded():
-        if who == "independent":
-            return RBM(n_visible=width, n_hidden=1, visible=network.visible.name)
-        code = network.n_hidden if isinstance(network, RBM) else network.sizes[-1]
-        size = 1 if who == "mean" else min(width, code)
-        return Autoencoder(n_inputs=width, hidden_sizes=[size], activation="linear", tied=True)
+    @torch.no_grad()
+    def sample(self, count: int, steps: int = 1000, means: bool = False) -> Tensor:
+        """Draw (count, width) network inputs from an RBM or a deep belief network."""
+        return cast(RBM | DBN, self.network).sample(count, steps, means)

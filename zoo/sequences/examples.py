@@ -1,15 +1,13 @@
 """A table in long format as sequences: rows that share an id, in time order."""
 
-from dataclasses import dataclass
-
 import numpy as np
 import pandas as pd
 import torch
 
-from zoo.data.rows import Rows
-from zoo.data.schema import Schema, SequenceForm
+from zoo.data.rows import Examples, Rows
+from zoo.data.schema import Schema, SequenceForm, needed_column, read_ids
 from zoo.errors import ZooError, counted
-from zoo.io.cells import find_column, spelling
+from zoo.io.cells import spelling
 from zoo.io.table import Table
 from zoo.io.times import read_times
 
@@ -17,116 +15,90 @@ WINDOW = 16
 MOST_VALUES = 300_000_000  # in all the padded sequences
 
 
-@dataclass
-class Examples:
-    """What a model answers once each: rows, or whole sequences."""
-
-    rows: Rows
-    positions: np.ndarray  # each one's 0-based data row; for a whole sequence, its first in time
-    notes: list[str]
-    answers: np.ndarray  # for each data row, the example that answers for it (if none was dropped)
-    groups: np.ndarray | None = None  # each one's sequence, from 0
-    files: pd.Series | None = None  # of images
-
-
-def read_examples(table: Table, schema: Schema, labelled: bool, complete: bool = False) -> Examples:
-    """With `labelled`, only those that have a target and, if `complete`, every input."""
-    order = schema.order
-    if order is None:
-        if labelled:
-            rows, positions, notes = schema.labelled_rows(table, complete)
-        else:
-            (rows, notes), positions = schema.encode(table), np.arange(len(table))
-        return Examples(rows, positions, notes, np.arange(len(table)))
-
+def read_sequences(table: Table, schema: Schema, form: SequenceForm, labelled: bool) -> Examples:
+    """Cut the table into padded examples. With `labelled`, only those that have a target are kept."""
     rows, notes = schema.encode(table, labelled)
-    sequence, ranked = arrange(table, order)
-    group = sequence[ranked]
-    starts = np.searchsorted(group, group)  # of each row's sequence
-    ends = np.searchsorted(group, group, "right")
-    if order.is_whole:
-        firsts = np.unique(starts)
-        lasts, positions, answers = ends[firsts], ranked[firsts], sequence
-        targets = _one_target_each(table, rows, sequence, order) if labelled else rows.targets[positions]
+    sequence_of_row, ordered = arrange(table, form)
+    sequences = sequence_of_row[ordered]
+    # An example covers the ordered rows from its start to just before its end.
+    starts = np.searchsorted(sequences, sequences)
+    if form.is_whole:
+        starts = np.unique(starts)
+        ends = np.searchsorted(sequences, sequences[starts], "right")
+        positions, answers = ordered[starts], sequence_of_row
+        targets = (
+            _one_target_each(table, rows, sequence_of_row, form) if labelled else rows.targets[positions]
+        )
     else:
-        lasts = np.arange(1, len(ranked) + 1)
-        firsts, positions, answers = np.maximum(starts, lasts - order.steps), ranked, np.argsort(ranked)
+        ends = np.arange(1, len(ordered) + 1)
+        starts = np.maximum(starts, ends - form.steps)
+        positions, answers = ordered, np.argsort(ordered)
         targets = rows.targets[positions]
 
-    known = np.flatnonzero(~targets.isnan().any(1))
-    if not len(known):
+    kept = np.flatnonzero(~targets.isnan().any(1))
+    if not len(kept):
         raise ZooError(f"{table.name} has no row with a target.")
-    if len(known) < len(firsts):
-        kind = "sequence" if order.is_whole else "row"
-        notes.append(
-            f"{counted(len(firsts) - len(known), kind)} with no target are not trained on or scored."
-        )
-    firsts, lasts, steps = firsts[known], lasts[known], int((lasts - firsts)[known].max())
-    if len(known) * steps * (rows.numbers.shape[1] + rows.categories.shape[1] + 1) > MOST_VALUES:
+    if n_unlabelled := len(starts) - len(kept):
+        notes.append(f"{counted(n_unlabelled, schema.example)} with no target are not trained on or scored.")
+    starts, ends = starts[kept], ends[kept]
+    steps = int((ends - starts).max())
+    if len(kept) * steps * (rows.numbers.shape[1] + rows.categories.shape[1] + 1) > MOST_VALUES:
         raise ZooError(
-            f"{len(known):,} sequences of up to {steps:,} steps are too large. Shorten or thin them."
+            f"{len(kept):,} sequences of up to {steps:,} steps are too large. Shorten or thin them."
         )
-    places = firsts[:, None] + np.arange(steps)
-    is_real = torch.from_numpy(places < lasts[:, None])[..., None]
-    own = rows[ranked[places.clip(max=len(ranked) - 1)]]
-    sequences = Rows(
-        own.numbers.where(is_real, 0), torch.cat([own.categories * is_real, is_real], -1), targets[known]
+
+    places = starts[:, None] + np.arange(steps)
+    is_real = torch.from_numpy(places < ends[:, None])[..., None]
+    unmasked = rows[ordered[places.clip(max=len(ordered) - 1)]]
+    padded = Rows(
+        unmasked.numbers.where(is_real, 0),
+        torch.cat([unmasked.categories * is_real, is_real], -1),
+        targets[kept],
     )
-    return Examples(sequences, positions[known], notes, answers, group[firsts])
+    return Examples(padded, positions[kept], notes, answers, None if form.is_whole else sequences[starts])
 
 
-def infer_order(
+def infer_form(
     table: Table, schema: Schema, id: str | None, time: str | None, window: int | None
 ) -> SequenceForm:
-    """Sequences are whole if none of them has two different targets."""
-    order = SequenceForm(
-        id, time, read_times(table, time).date_format if time else None, False, window or WINDOW
-    )
-    sequence, _ = arrange(table, order)
+    """Decide how the sequences are read. They are read whole if none of them has two different targets."""
+    date_format = read_times(table, time).date_format if time else None
+    form = SequenceForm(id, time, date_format, is_whole=False, steps=window or WINDOW)
+    sequence_of_row, _ = arrange(table, form)
     targets = pd.DataFrame(schema.encode(table, labelled=True)[0].targets.numpy())
-    if id and (targets.groupby(sequence).nunique() <= 1).all(axis=None):
+    if id and (targets.groupby(sequence_of_row).nunique() <= 1).all(axis=None):
         if window:
             raise ZooError("Each sequence has one target, so it is read whole. Leave out data.window.")
-        order.is_whole, order.steps = True, int(np.bincount(sequence).max())
-    return order
+        form.is_whole, form.steps = True, int(np.bincount(sequence_of_row).max())
+    return form
 
 
-def arrange(table: Table, order: SequenceForm) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's sequence, numbered from 0 in the order of the ids; and the rows by sequence, then time."""
-    sequence = np.zeros(len(table), int)
-    if order.id:
-        sequence = pd.factorize(read_ids(table, order.id).map(spelling), sort=True)[0]
-    if not order.time:
-        return sequence, np.argsort(sequence, kind="stable")
-    times = read_times(table, needed_column(table, order.time), order.date_format).at_offset(0)
-    repeats = pd.DataFrame({"sequence": sequence, "time": times}).duplicated().to_numpy()
-    if repeats.any():
+def arrange(table: Table, form: SequenceForm) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's sequence, numbered from 0 by its id; and the rows ordered by sequence, then time."""
+    sequence_of_row = np.zeros(len(table), int)
+    if form.id:
+        sequence_of_row = pd.factorize(read_ids(table, form.id).map(spelling), sort=True)[0]
+    if not form.time:
+        return sequence_of_row, np.argsort(sequence_of_row, kind="stable")
+    times = read_times(table, needed_column(table, form.time), form.date_format).at_offset(0)
+    is_repeat = pd.DataFrame({"sequence": sequence_of_row, "time": times}).duplicated().to_numpy()
+    if is_repeat.any():
         raise ZooError(
-            f"Row {table.frame.index[repeats][0]} of {table.name} repeats an earlier {order.time!r}, so "
+            f"Row {table.frame.index[is_repeat][0]} of {table.name} repeats an earlier {form.time!r}, so "
             "the rows' order is unknown. Name the column that tells the sequences apart with data.id."
         )
-    return sequence, np.lexsort((times, sequence))
+    return sequence_of_row, np.lexsort((times, sequence_of_row))
 
 
-def read_ids(table: Table, name: str) -> pd.Series:
-    ids = table.text(needed_column(table, name)).reindex(table.frame.index)
-    if ids.isna().any():
-        raise ZooError(f"Row {ids.index[ids.isna()][0]} of {table.name} is blank in column {name!r}.")
-    return ids
-
-
-def needed_column(table: Table, name: str) -> str:
-    if found := find_column(name, table.columns):
-        return found
-    raise ZooError(f"The model needs {name!r}, which {table.name} does not have.")
-
-
-def _one_target_each(table: Table, rows: Rows, sequence: np.ndarray, order: SequenceForm) -> torch.Tensor:
-    """It may stand in any of a sequence's rows."""
-    targets = pd.DataFrame(rows.targets.numpy()).groupby(sequence)
-    if (is_mixed := (targets.nunique() > 1).any(axis=1).to_numpy()[sequence]).any():
+def _one_target_each(
+    table: Table, rows: Rows, sequence_of_row: np.ndarray, form: SequenceForm
+) -> torch.Tensor:
+    """Return each sequence's target, which may stand in any of its rows."""
+    targets = pd.DataFrame(rows.targets.numpy()).groupby(sequence_of_row)
+    is_mixed = (targets.nunique() > 1).any(axis=1).to_numpy()[sequence_of_row]
+    if is_mixed.any():
         raise ZooError(
-            f"The {order.id!r} in row {table.frame.index[is_mixed][0]} of {table.name} has several targets, "
+            f"The {form.id!r} in row {table.frame.index[is_mixed][0]} of {table.name} has several targets, "
             "but this model gives one for a whole sequence."
         )
     return torch.tensor(targets.first().to_numpy())

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import Schema
 from zoo.data.splits import EvaluationProtocol
 from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
@@ -16,11 +15,13 @@ from zoo.evaluation.held_out import HeldOut
 from zoo.series.bands import Band, ErrorScale
 from zoo.series.history import Series, known_before
 from zoo.series.layout import Layout
-from zoo.series.model import SeriesModel
+from zoo.series.model import Naive, SeriesModel
 
 
 @dataclass
 class Backtest(Assessment):
+    """An assessment of forecasts, with the prediction intervals that follow from their errors."""
+
     series: list[Series]
     origins: np.ndarray  # of each prediction, as a step of the calendar
     names: np.ndarray  # of each prediction's series
@@ -34,7 +35,7 @@ class Backtest(Assessment):
 
     @cached_property
     def bands(self) -> list[Band]:
-        """One for each target."""
+        """The widths of the prediction intervals, one for each target."""
         return self._bands(np.ones(len(self.steps), bool))
 
     @cached_property
@@ -48,14 +49,16 @@ class Backtest(Assessment):
             return np.nan
         third = np.searchsorted(np.quantile(np.unique(times), [1 / 3, 2 / 3]), times)
         widths = np.empty_like(self._errors)
-        for own in (third == k for k in np.unique(third)):
-            widths[own] = np.column_stack([band.half_width(self.steps[own]) for band in self._bands(~own)])
+        for is_held_out in (third == k for k in np.unique(third)):
+            widths[is_held_out] = np.column_stack(
+                [band.half_width(self.steps[is_held_out]) for band in self._bands(~is_held_out)]
+            )
         return float((np.abs(self._errors) <= widths).mean())
 
-    def by_step(self, who: str) -> pd.Series:
-        """The verdict's kind of error (MAE for `mase`, scaled), for each number of steps ahead."""
+    def by_step(self, name: str) -> pd.Series:
+        """Return the verdict's kind of error (MAE for `mase`, scaled), for each number of steps ahead."""
         held_out = self.held_out
-        errors = np.abs(held_out.predicted[who] - held_out.observed)
+        errors = np.abs(held_out.predicted[name] - held_out.observed)
         errors = errors / held_out.scales if self.metric == "mase" else errors
         power = 2 if self.metric == "rmse" else 1
         return pd.DataFrame(errors**power).groupby(self.steps).mean().mean(axis=1) ** (1 / power)
@@ -66,10 +69,19 @@ class Backtest(Assessment):
             return "One forecast origin is too few: it is too close to call against any baseline."
         return super().verdict
 
+    @property
+    def remarks(self) -> list[str]:
+        aim = f"{100 * self.coverage:g}% prediction intervals"
+        if self.given_bands == []:
+            return ["The model has no prediction intervals, since it was not backtested when it was trained."]
+        if np.isnan(self.measured_coverage):
+            return [f"There are too few origins to measure how well the {aim} hold."]
+        return [f"The {aim} held {self.measured_coverage:.0%} of the backtest's values."]
+
     def details(self) -> dict[str, Any]:
         return {
             "intervals": {"nominal_coverage": self.coverage, "measured_coverage": self.measured_coverage},
-            "by_step": {who: self.by_step(who).tolist() for who in self.held_out.predicted},
+            "by_step": {name: self.by_step(name).tolist() for name in self.held_out.predicted},
         }
 
     @cached_property
@@ -82,43 +94,46 @@ class Backtest(Assessment):
 
 
 def error_scale_of(model: SeriesModel, series: Sequence[Series]) -> ErrorScale:
-    """(series, targets)."""
-    parts = [model.decompose(own)[0] for own in series]
+    """Return the units in which the model measures each series' errors: (series, targets)."""
+    components = [model.decompose(history)[0] for history in series]
     return ErrorScale(
-        *(np.array([[getattr(x, name) for x in own] for own in parts]) for name in ("log", "scale"))
+        *(
+            np.array([[getattr(target, name) for target in targets] for targets in components])
+            for name in ("log", "scale")
+        )
     )
 
 
 def backtest(
-    schema: Schema,
     layout: Layout,
-    found: list[Series],
+    all_series: list[Series],
     protocol: EvaluationProtocol,
-    models: Sequence[Mapping[str, Any]],
+    models: Sequence[Mapping[str, SeriesModel | Naive]],
     final: SeriesModel,
     horizon: int,
     metric: str,
     coverage: float,
     given_bands: list[Band] | None = None,
 ) -> Backtest:
-    """Each split's models forecast from its origins. A value that was missing is not scored.
+    """Let each split's models forecast from its origins. A value that was missing is not scored.
 
     `final` is the model that the intervals are for; it gives their units, and no forecast. If it has
     `given_bands` already, each origin's units come from the values before it, as a real forecast's do.
     """
-    place = {series.name: i for i, series in enumerate(found)}
+    schema = final.schema
+    place = {series.name: i for i, series in enumerate(all_series)}
     season = final.method.season
     index, observed, scales, starts = [], [], [], []
-    predicted: dict[str, list[np.ndarray]] = {who: [] for who in models[0]}
-    for split, own in zip(protocol.splits, models, strict=True):
-        histories = [h for origin in split.test for h in known_before(found, origin) if h.end == origin]
+    predicted: dict[str, list[np.ndarray]] = {name: [] for name in models[0]}
+    for split, fitted in zip(protocol.splits, models, strict=True):
+        histories = [h for origin in split.test for h in known_before(all_series, origin) if h.end == origin]
         if not histories:
             continue
         starts += histories
-        for who, model in own.items():
-            predicted[who].append(model.forecast(histories, horizon).reshape(-1, len(schema.targets)))
+        for name, model in fitted.items():
+            predicted[name].append(model.forecast(histories, horizon).reshape(-1, len(schema.targets)))
         for history in histories:
-            series, ahead = found[place[history.name]], slice(len(history), len(history) + horizon)
+            series, ahead = all_series[place[history.name]], slice(len(history), len(history) + horizon)
             lacking = (0, horizon - len(series.rows[ahead]))
             observed.append(np.pad(series.observed[ahead], (lacking, (0, 0)), constant_values=np.nan))
             scales.append(np.tile(_naive_error(history, season), (horizon, 1)))
@@ -136,7 +151,7 @@ def backtest(
         schema,
         pd.DataFrame(columns),
         np.concatenate(observed)[is_scored],
-        {who: np.concatenate(parts)[is_scored] for who, parts in predicted.items()},
+        {name: np.concatenate(parts)[is_scored] for name, parts in predicted.items()},
         scales=np.concatenate(scales)[is_scored],
         times=time if len(set(origin)) > 1 else np.zeros_like(time),
         block=horizon,
@@ -144,15 +159,13 @@ def backtest(
     if given_bands:
         units, which = error_scale_of(final, starts), np.arange(len(starts)).repeat(horizon)[is_scored]
     else:
-        units = error_scale_of(final, found)
+        units = error_scale_of(final, all_series)
     error_scale = ErrorScale(units.log[which], units.scale[which])
-    return Backtest(
-        protocol, held_out, metric, models, found, origin, names, error_scale, coverage, given_bands
-    )
+    return Backtest(protocol, held_out, metric, all_series, origin, names, error_scale, coverage, given_bands)
 
 
 def _naive_error(history: Series, season: int) -> np.ndarray:
-    """The unit of MASE: the mean error of seasonal naive forecasts within the history. NaN if it is none."""
+    """Return the unit of MASE: the seasonal naive forecast's mean error within the history, or NaN for 0."""
     lag = season if len(history) > season else 1
     errors = np.abs(history.observed[lag:] - history.observed[:-lag])
     total = np.nansum(errors, 0)

@@ -19,9 +19,8 @@ from zoo.series.windows import Window, WindowPreprocessor
 from zoo.settings import Settings
 from zoo.tables.baselines import linear_module
 from zoo.training.context import RunContext
-from zoo.training.fitting import Fit
+from zoo.training.fitting import Fit, train
 from zoo.training.members import EnsembleSetup, refuse_oversize
-from zoo.training.run_stages import run_stages
 
 MOST_BASELINE_VALUES = 5_000_000  # in the linear baseline's table of lags; the latest rows are used
 
@@ -30,49 +29,53 @@ def fit_forecasters(
     settings: Settings,
     dataset: SeriesDataset,
     ends: Sequence[int],
-    context: RunContext = RunContext(),
-    seeds: Sequence[int] | None = None,
-) -> list[Fit]:
-    """One model for each end, and each seed, in the order of `fit_models`."""
-    models = [_prepared(dataset, dataset.method, end, settings.data.scaling) for end in ends]
-    coder, data, examples = _examples(dataset, models, ends)
+    context: RunContext,
+    seeds: Sequence[int],
+    source: SeriesModel | None = None,
+) -> list[Fit[SeriesModel]]:
+    """Fit a model on the values before each end with the first seed, then with the second, and so on."""
+    models = [_prepared(dataset, dataset.method, end, settings.data.scaling, source) for end in ends]
+    inputs, data, examples = _examples(dataset, models, ends)
     targets = TargetTransform(dataset.schema.as_is()).fit(data.targets[:1], "none")
-    refuse_oversize(settings, coder.shape, targets.width, len(seeds or [0]) * len(ends))
-    start = dataset.source.model.networks if dataset.source else ()
+    refuse_oversize(settings, inputs.shape, targets.width, len(seeds) * len(ends))
+    start = source.networks if source else ()
     ensembles = [
         EnsembleSetup(
-            settings, coder, targets, rows, seed, has_steps=True, in_order=True, inherited=deepcopy(start)
+            settings, inputs, targets, rows, seed, has_steps=True, in_order=True, inherited=deepcopy(start)
         )
-        for seed in seeds or [settings.seed]
+        for seed in seeds
         for rows in examples
     ]
-    curves = run_stages(settings, dataset.schema, ensembles, data, context)
+    curves = train(settings, dataset.schema, ensembles, data, context)
     return [
         Fit(models[i % len(ends)].with_networks(ensemble.networks), ensemble.architecture, curves[i])
         for i, ensemble in enumerate(ensembles)
     ]
 
 
-def fit_series_baselines(dataset: SeriesDataset, end: int) -> dict[str, Naive | SeriesModel]:
-    """The linear one is ridge regression on standardised lags (of logs, where they suit) and covariates."""
+def fit_series_baselines(
+    dataset: SeriesDataset, end: int, source: SeriesModel | None
+) -> dict[str, Naive | SeriesModel]:
+    """Fit the baselines. The linear one is ridge regression on covariates and standardised lags or logs."""
     method = replace(dataset.method, window=Window(dataset.method.window.lags, None, 0), decompose=False)
-    model = _prepared(dataset, method, end, "standard")
-    coder, data, (rows,) = _examples(dataset, [model], [end])
-    own = data[rows[-max(1000, MOST_BASELINE_VALUES // coder.width) :]]
+    model = _prepared(dataset, method, end, "standard", source)
+    inputs, data, (rows,) = _examples(dataset, [model], [end])
+    latest = data[rows[-max(1000, MOST_BASELINE_VALUES // inputs.width) :]]
     ridge = RidgeCV(alphas=np.logspace(-3, 3, 13)).fit(
-        coder(own.numbers, own.categories, torch.float64), own.targets
+        inputs(latest.numbers, latest.categories, torch.float64), latest.targets
     )
-    linear = linear_module(ridge.coef_.reshape(own.targets.shape[1], -1), ridge.intercept_)
+    linear = linear_module(ridge.coef_.reshape(latest.targets.shape[1], -1), ridge.intercept_)
     return {"naive": Naive(), "seasonal_naive": Naive(method.season), "linear": model.with_networks([linear])}
 
 
-def _prepared(dataset: SeriesDataset, method: Method, end: int, scaling: str) -> SeriesModel:
-    """A model with all but its networks, fitted on the values before `end`."""
+def _prepared(
+    dataset: SeriesDataset, method: Method, end: int, scaling: str, source: SeriesModel | None = None
+) -> SeriesModel:
+    """Return a model with all but its networks, fitted on the values before `end`."""
     known = dataset.before(end)
     covariates = reduce(add, (series.inputs(dataset.schema, len(series)) for series in known))
-    source = dataset.source
-    coder = source.model.covariates if source else TablePreprocessor(dataset.schema).fit(covariates, scaling)
-    model = SeriesModel(dataset.schema, method, coder, {})
+    inputs = source.covariates if source else TablePreprocessor(dataset.schema).fit(covariates, scaling)
+    model = SeriesModel(dataset.schema, method, inputs, {})
     model.decomposers.update({series.name: model.fit_decomposers(series) for series in known})
     return model
 
@@ -80,16 +83,16 @@ def _prepared(dataset: SeriesDataset, method: Method, end: int, scaling: str) ->
 def _examples(
     dataset: SeriesDataset, models: Sequence[SeriesModel], ends: Sequence[int]
 ) -> tuple[WindowPreprocessor, Rows, list[np.ndarray]]:
-    """The coder, the examples, and each model's own among them, in time order."""
+    """Return the preprocessor, all the training examples, and which are each model's, in time order."""
     window = models[0].method.window
     pieces: list[dict[str, np.ndarray]] = []
-    positions, targets, owned, offset, count = [], [], [], 0, 0
+    positions, targets, examples_of, offset, count = [], [], [], 0, 0
     for model, end in zip(models, ends, strict=True):
         times = []
         for series in dataset.before(end):
-            parts, covariates = model.decompose(series)
-            remainder, level = window.padded(parts, "remainder"), window.padded(parts, "level")
-            pull = np.broadcast_to([own.pull for own in parts], level.shape)
+            components, covariates = model.decompose(series)
+            remainder, level = window.padded(components, "remainder"), window.padded(components, "level")
+            pull = np.broadcast_to([target.pull for target in components], level.shape)
             following = np.pad(covariates, ((window.span - 1, 1), (0, 0)))[1:]
             pieces.append({"remainder": remainder, "level": level, "pull": pull, "covariates": following})
 
@@ -109,10 +112,10 @@ def _examples(
             raise ZooError(
                 f"Too few values before {dataset.layout.calendar.labels([end])[0]} are known to learn from."
             )
-        owned.append(count + order)
+        examples_of.append(count + order)
         count += len(order)
     categories = torch.from_numpy(np.concatenate(positions))[:, None]
     data = Rows(
         torch.empty(count, 0, dtype=torch.float64), categories, torch.from_numpy(np.concatenate(targets))
     )
-    return WindowPreprocessor(window, pieces), data, owned
+    return WindowPreprocessor(window, pieces), data, examples_of

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import Schema, match_columns
+from zoo.data.schema import Schema, match_columns, needed_column, read_ids
 from zoo.errors import ZooError, counted, listed
 from zoo.io.cells import find_column, spelling
 from zoo.io.table import Table
 from zoo.io.times import read_times
-from zoo.sequences.examples import needed_column, read_ids
 from zoo.series.calendar import Calendar
 from zoo.series.history import Series
 

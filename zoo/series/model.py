@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.schema import Schema
-from zoo.models import Ensemble
 from zoo.models.spec import spec_of
+from zoo.predictor.fitted_model import Fitted
 from zoo.series.decomposition import Components, Decomposer
 from zoo.series.history import Series
 from zoo.series.windows import Window
@@ -28,12 +28,12 @@ class Method:
 
     @property
     def season(self) -> int:
-        """The main one, in whole steps; 1 if there is none."""
+        """The main season, in whole steps; 1 if there is none."""
         return round(self.seasons[0]) if self.seasons else 1
 
 
-class SeriesModel(nn.Module):
-    """Histories -> their next values, in the user's units."""
+class SeriesModel(Fitted):
+    """Forecasts the next values of series from their histories, in the user's units."""
 
     def __init__(
         self,
@@ -43,59 +43,59 @@ class SeriesModel(nn.Module):
         decomposers: dict[str, list[Decomposer]],  # by series, one for each target
         networks: Sequence[nn.Module] = (),
     ) -> None:
-        super().__init__()
+        super().__init__(networks)
         self.schema, self.method, self.covariates, self.decomposers = schema, method, covariates, decomposers
-        self.networks = tuple(networks)
-        self.network = networks[0] if len(networks) == 1 else Ensemble(networks)
 
     def with_networks(self, networks: Sequence[nn.Module]) -> "SeriesModel":
+        """Return a model with the same fitted preparation, and these networks."""
         return SeriesModel(self.schema, self.method, self.covariates, self.decomposers, networks).eval()
 
     def fit_decomposers(self, series: Series) -> list[Decomposer]:
-        method, covariates = self.method, self.coded(series, 0)
+        """Choose how each target of the series is decomposed."""
+        method, covariates = self.method, self.scaled_covariates(series, 0)
         fitted = [
             Decomposer.fit(
                 values, covariates, method.seasons, target.log or (None if method.auto_log else False)
             )
             for target, values in zip(self.schema.targets, series.values(method.season).T, strict=True)
         ]
-        return fitted if method.decompose else [Decomposer(own.log) for own in fitted]
+        return fitted if method.decompose else [Decomposer(decomposer.log) for decomposer in fitted]
 
-    def coded(self, series: Series, horizon: int) -> np.ndarray:
-        """The covariates, (steps + horizon, width)."""
+    def scaled_covariates(self, series: Series, horizon: int) -> np.ndarray:
+        """Return the covariates as the network reads them: (steps + horizon, width)."""
         if not self.schema.inputs:
             return np.empty((len(series) + horizon, 0))
         rows = series.inputs(self.schema, len(series) + horizon)
         return self.covariates(rows.numbers, rows.categories, torch.float64).numpy()
 
     def decompose(self, series: Series, horizon: int = 0) -> tuple[list[Components], np.ndarray]:
-        """Each target's parts, and the coded covariates. A series that is new gets its own choices."""
+        """Return each target's components, and the scaled covariates. A new series gets its own choices."""
         decomposers = self.decomposers.get(series.name) or self.fit_decomposers(series)
-        values, covariates = series.values(self.method.season), self.coded(series, horizon)
-        return [own(z, covariates) for own, z in zip(decomposers, values.T, strict=True)], covariates
+        values, covariates = series.values(self.method.season), self.scaled_covariates(series, horizon)
+        return [split(z, covariates) for split, z in zip(decomposers, values.T, strict=True)], covariates
 
     @torch.no_grad()
     def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:
-        """(histories, horizon, targets)."""
+        """Return the next values of each history: (histories, horizon, targets)."""
         window, steps = self.method.window, self.method.window.steps or 1
         starts, ends = [], []
         for history in histories:
-            parts, covariates = self.decompose(history, horizon)
+            components, covariates = self.decompose(history, horizon)
             starts.append(
                 (
-                    window.padded(parts, "remainder")[-window.span :].copy(),
-                    window.padded(parts, "level")[-steps:].copy(),
+                    window.padded(components, "remainder")[-window.span :].copy(),
+                    window.padded(components, "level")[-steps:].copy(),
                     np.pad(covariates, ((steps, 0), (0, 0)))[-(horizon + steps - 1) :].copy(),
-                    [[own.pull for own in parts]],
-                    [own.smoothing for own in parts],
-                    [np.abs(own.remainder).max() for own in parts],
+                    [[target.pull for target in components]],
+                    [target.smoothing for target in components],
+                    [np.abs(target.remainder).max() for target in components],
                 )
             )
             # Only the future is kept, so that many origins of a long series take little memory.
-            ends.append([own.future() for own in parts])
+            ends.append([target.future() for target in components])
         stacked = (torch.from_numpy(np.array(part, float)) for part in zip(*starts, strict=True))
         values = [
-            np.column_stack([own.restore(x) for own, x in zip(end, future.T, strict=True)])
+            np.column_stack([target.restore(x) for target, x in zip(end, future.T, strict=True)])
             for end, future in zip(ends, self._roll_out(horizon, *stacked), strict=True)
         ]
         return np.maximum(values, np.array([history.floor for history in histories])[:, None])
@@ -110,11 +110,12 @@ class SeriesModel(nn.Module):
         smoothing: Tensor,
         largest: Tensor,
     ) -> np.ndarray:
+        """Forecast the remainders step by step, each forecast taken as the next value."""
         window, network, forecasts = self.method.window, self._averaged(), []
-        dtype = next(self.network.parameters(), level).dtype
+        dtype = self.dtype
         for step in range(horizon):
             x = window.inputs(remainder, level, pull, covariates[:, step : step + level.shape[1]])
-            # Fed its own forecasts, a network can run away; this is more room than a random walk needs.
+            # Fed its target forecasts, a network can run away; this is more room than a random walk needs.
             bound = 3 * (largest + (step + 1) ** 0.5)
             forecasts.append((level[:, -1] + network(x.to(dtype))).clamp(-bound, bound))
             new_level = torch.lerp(level[:, -1], forecasts[-1], smoothing)
@@ -123,18 +124,19 @@ class SeriesModel(nn.Module):
         return torch.stack(forecasts, 1).numpy()
 
     def _averaged(self) -> Callable[[Tensor], Tensor]:
-        """The members' mean, in one pass where they stack: a long horizon calls it many times."""
+        """Return the members' mean as a function. A long horizon calls it often, so it runs them stacked."""
         if not spec_of(self.networks[0]).stackable:
             return self.network.eval()
         stack = Stack(self.networks).eval()
         return lambda x: stack(x.expand(len(stack), *x.shape)).mean(0)
 
 
-@dataclass
-class Naive:
-    """The last value or, with a season, the last value from the same place in it."""
+class Naive(nn.Module):
+    """Forecasts the last value or, with a season, the last value from the same place in it."""
 
-    season: int = 1
+    def __init__(self, season: int = 1) -> None:
+        super().__init__()
+        self.season = season
 
     def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:
         lasts = (h.values(self.season)[-(self.season if len(h) >= self.season else 1) :] for h in histories)

@@ -2,48 +2,76 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from zoo.data.splits import EvaluationProtocol, Split
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
 from zoo.io.cells import find_column, spelling
-from zoo.predictor.base import Predictor, Source, warn
+from zoo.predictor.base import Predictor, new_networks, warn
+from zoo.predictor.onnx import Graph
+from zoo.predictor.reader import Reader, UserData
+from zoo.predictor.storage import State
+from zoo.predictor.supervised import new_linear
+from zoo.series import saving
 from zoo.series.backtest import Backtest, backtest, error_scale_of
 from zoo.series.bands import Band, ErrorScale
-from zoo.series.dataset import FEWEST_STEPS, MOST_HORIZON
+from zoo.series.calendar import Calendar
+from zoo.series.graph import StepGraph
 from zoo.series.history import Series, gap_notes
 from zoo.series.layout import Layout
-from zoo.series.model import SeriesModel
+from zoo.series.model import Naive, SeriesModel
 from zoo.series.origins import origins_between
+from zoo.tables.reader import TableReader
+
+FEWEST_STEPS, MOST_HORIZON = 12, 10_000
 
 
-@dataclass(repr=False)
+class SeriesReader(TableReader):
+    """Opens the table that holds the series. Their `Layout` then puts its rows on the calendar."""
+
+    kind = "series"
+    has_steps = True
+
+
+@dataclass(repr=False, kw_only=True)
 class Forecaster(Predictor):
+    """A saved model of series. It holds their training values, so it forecasts without a file."""
+
+    saved_kind = "series"
+
+    reader: TableReader
     model: SeriesModel
+    baselines: Mapping[str, SeriesModel | Naive]
     layout: Layout
     series: list[Series]  # the training values, which a forecast goes on from
     horizon: int  # that was backtested
     coverage: float
     bands: list[Band]  # for each target; none if it was not backtested
-    kind = "series"
 
-    def forecast(self, source: Source | None = None, horizon: int | None = None) -> pd.DataFrame:
-        """`time`, `prediction`, `low` and `high` for the steps after the last known value.
+    @property
+    def transform(self) -> Callable[[Any], Tensor]:
+        raise ZooError("A forecaster's network reads decomposed lags, not raw data. Use its forecast method.")
 
-        `source` brings newer values, or the covariates of the steps ahead as rows with no target.
+    def forecast(self, data: UserData | None = None, horizon: int | None = None) -> pd.DataFrame:
+        """Return `time`, `prediction`, `low` and `high` for the steps after the last known value.
+
+        `data` brings newer values, or the covariates of the steps ahead as rows with no target.
         """
         horizon = self.horizon if horizon is None else horizon
         if not 1 <= horizon <= MOST_HORIZON:
             raise ZooError(f"The horizon must be 1 to {MOST_HORIZON:,} steps; got {horizon}.")
-        return self.forecast_from(self.series if source is None else self.histories(source), horizon)
+        return self.forecast_from(self.series if data is None else self.histories(data), horizon)
 
     def forecast_from(self, histories: list[Series], horizon: int) -> pd.DataFrame:
+        """Do what `forecast` does, for series that have been read already."""
         for history in histories:
             self._require_covariates(history, horizon)
         steps, predicted = np.arange(1, horizon + 1), self.model.forecast(histories, horizon)
@@ -69,25 +97,24 @@ class Forecaster(Predictor):
                 columns[self.schema.output_names(prefix)[target]] = values[..., target].ravel()
         return pd.DataFrame(columns)
 
-    def evaluate(self, source: Source) -> Backtest:
+    def evaluate(self, data: UserData) -> Backtest:
         """Backtest on the values after the training ones, without retraining."""
-        table = self.open(source)
-        found, trained = self.histories(table), max(series.end for series in self.series)
-        end = max(series.end for series in found)
+        table = self.reader.open(data)
+        all_series, trained = self.histories(table), max(series.end for series in self.series)
+        end = max(series.end for series in all_series)
         if end <= trained:
             (last,) = self.layout.calendar.labels([trained - 1])
             raise ZooError(
                 f"{table.name} has no value after {last}, where training ended, so there is nothing to score."
             )
         horizon = min(self.horizon, end - trained)
-        origins = origins_between(trained, end - horizon, len(found) * len(self.schema.targets))
+        origins = origins_between(trained, end - horizon, len(all_series) * len(self.schema.targets))
         description = f"a backtest of {table.name} ({horizon} ahead, {counted(len(origins), 'origin')})"
         protocol = EvaluationProtocol(description, [Split(np.arange(0), origins)])
         models = [{"model": self.model, **self.baselines}]
         return backtest(
-            self.schema,
             self.layout,
-            found,
+            all_series,
             protocol,
             models,
             self.model,
@@ -97,28 +124,66 @@ class Forecaster(Predictor):
             given_bands=self.bands,
         )
 
-    def predict(self, source: Source) -> pd.DataFrame:
+    def predict(self, data: UserData) -> pd.DataFrame:
         raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
 
-    def encode(self, source: Source) -> pd.DataFrame:
+    def encode(self, data: UserData) -> pd.DataFrame:
         self.require("encode")
-        return self.predict(source)
+        return self.predict(data)
 
-    def sample(self, count: int = 64, seed: int = 0) -> Any:
+    def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame:
         self.require("sample")
         raise ZooError(
             "This model's layers learnt lags, not a series, so it cannot sample one. Use zoo forecast."
         )
 
-    def histories(self, source: Source) -> list[Series]:
-        """The source's series, each joined to the training values if it is their continuation."""
-        table = self.open(source)
+    def data_settings(self) -> dict[str, Any]:
+        return super().data_settings() | {"time": self.layout.time, "id": self.layout.id}
+
+    def graph(self) -> Graph:
+        return StepGraph(self.model)
+
+    def state(self) -> State:
+        state = super().state()
+        state.description |= {
+            "layout": asdict(self.layout),
+            "series": {series.name: series.start for series in self.series},
+            "horizon": self.horizon,
+            "coverage": self.coverage,
+            "bands": [asdict(band) for band in self.bands],
+        }
+        saving.add_models(state, {"model": self.model, **self.baselines})
+        saving.add_series(state, self.series)
+        return state
+
+    @classmethod
+    def from_state(cls, state: State, reader: Reader) -> Self:
+        assert isinstance(reader, TableReader)
+        description, layout = state.description, state.description["layout"]
+        model = saving.saved_model(state, "model", reader.schema, new_networks(state, reader))
+        linear = saving.saved_model(state, "linear", reader.schema, [new_linear(state, "linear")])
+        return cls(
+            reader=reader,
+            architecture=description["architecture"],
+            model=model,
+            baselines={"naive": Naive(), "seasonal_naive": Naive(model.method.season), "linear": linear},
+            metric=description["metric"],
+            layout=Layout(**layout | {"calendar": Calendar(**layout["calendar"])}),
+            series=saving.saved_series(state),
+            horizon=description["horizon"],
+            coverage=description["coverage"],
+            bands=[Band(**band) for band in description["bands"]],
+        )
+
+    def histories(self, data: UserData) -> list[Series]:
+        """Read the data's series, each joined to the training values if it is their continuation."""
+        table = self.reader.open(data)
         if all(find_column(target.name, table.columns) for target in self.schema.targets):
             refuse_totals_row(
                 table, self.schema, self.layout.id and find_column(self.layout.id, table.columns)
             )
-        found, notes = self.layout.read(table, self.schema)
-        histories = [self.joined(series, self.earlier_record(series)) for series in found]
+        all_series, notes = self.layout.read(table, self.schema)
+        histories = [self.joined(series, self.earlier_record(series)) for series in all_series]
         needed = min(max(FEWEST_STEPS, 2 * self.model.method.season), *map(len, self.series))
         for history in histories:
             if len(history) < needed:
@@ -132,7 +197,7 @@ class Forecaster(Predictor):
         return histories
 
     def earlier_record(self, new: Series) -> Series | None:
-        """The training series that this one repeats or continues."""
+        """Find the training series that this one repeats or continues."""
         saved = self._by_name.get(spelling(new.name))
         if saved is None or not len(new):
             return saved
@@ -143,14 +208,15 @@ class Forecaster(Predictor):
         return saved if agrees and is_near else None
 
     def restated(self, new: Series) -> Series | None:
-        """The training series that this one follows step for step, in other units or at other prices."""
+        """Find the training series that this one follows step for step, in other units or prices."""
         if saved := self._by_name.get(spelling(new.name)):
-            ours, theirs = (pd.Series(np.diff(own[:, 0])) for own in _shared_values(saved, new))
+            ours, theirs = (pd.Series(np.diff(values[:, 0])) for values in _shared_values(saved, new))
             if min(ours.nunique(), theirs.nunique()) > 5 and ours.corr(theirs) > 0.99:
                 return saved
         return None
 
     def joined(self, new: Series, saved: Series | None) -> Series:
+        """Put the training values of a series, if there are any, before its new ones."""
         if saved is None:
             return new
         if not self.layout.time and not len(new):  # covariates alone are the future's
@@ -178,9 +244,9 @@ class Forecaster(Predictor):
 
 
 def _shared_values(saved: Series, new: Series) -> list[np.ndarray]:
-    """Each one's values (steps, targets), at the steps where both have them."""
+    """Return the two series' values (steps, targets), at the steps where both have them."""
     start = max(new.start, saved.start)
     stop = max(start, min(new.end, saved.end))
-    ours, theirs = (own.observed[start - own.start : stop - own.start] for own in (saved, new))
+    ours, theirs = (series.observed[start - series.start : stop - series.start] for series in (saved, new))
     both = np.isfinite(ours + theirs).all(1)
     return [ours[both], theirs[both]]

@@ -1,71 +1,117 @@
 """Forecasting. A training set is the steps of the calendar before an origin."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 
-from zoo.errors import choose
+from zoo.data.named_tables import open_table
+from zoo.errors import choose, counted
+from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.metrics import FOR_SERIES
+from zoo.predictor.base import Predictor
 from zoo.problems.problem import Problem
+from zoo.problems.units import with_units
+from zoo.report import describe
+from zoo.report.contents import Fact, Report, Sections
+from zoo.series import report as series_report
 from zoo.series.backtest import Backtest, backtest
-from zoo.series.dataset import SeriesDataset
+from zoo.series.dataset import SeriesDataset, prepare_series
 from zoo.series.fitting import fit_forecasters, fit_series_baselines
-from zoo.series.model import SeriesModel
-from zoo.series.predictor import Forecaster
+from zoo.series.model import Naive, SeriesModel
+from zoo.series.predictor import Forecaster, SeriesReader
+from zoo.settings import Settings
 from zoo.training.context import RunContext
 from zoo.training.fitting import Fit
 
 
-@dataclass
-class SeriesProblem(Problem):
-    dataset: SeriesDataset
+class SeriesProblem(Problem[SeriesDataset, SeriesModel, Naive | SeriesModel]):
+    source: Forecaster | None
 
-    def __post_init__(self) -> None:
-        dataset = self.dataset
+    def __init__(self, settings: Settings, dataset: SeriesDataset, source: Predictor | None) -> None:
+        super().__init__(settings, dataset, source)
         # Only MASE weighs series of different sizes alike.
         usual = "rmse" if len(dataset.series) == len(dataset.schema.targets) == 1 else "mase"
         self.metric = choose(
-            "eval.metric", self.settings.eval.metric or usual, {name: name for name in FOR_SERIES}
+            "eval.metric", settings.eval.metric or usual, {name: name for name in FOR_SERIES}
         )
-        self.everything = np.arange(min(series.start for series in dataset.series), dataset.end)
+        self.final_training_set = np.arange(min(series.start for series in dataset.series), dataset.end)
 
-    def fit(self, training_sets: list[np.ndarray], context: RunContext, seeds: Sequence[int]) -> list[Fit]:
+    @classmethod
+    def prepare(
+        cls, settings: Settings, frame: pd.DataFrame | None, source: Predictor | None
+    ) -> SeriesDataset:
+        assert source is None or isinstance(source, Forecaster)
+        return prepare_series(settings, open_table(settings.data, frame), source)
+
+    @classmethod
+    def resolve(cls, settings: Settings, dataset: SeriesDataset) -> Settings:
+        return with_units(settings, SeriesReader(dataset.schema), rows=None)
+
+    def facts(self) -> list[Fact]:
+        dataset = self.dataset
+        return [
+            Fact("Data", f"{dataset.name}, {counted(sum(map(len, dataset.series)), 'step')}"),
+            Fact("Target", describe.task(dataset.schema, numbers="forecast")),
+            *series_report.time_facts(dataset.layout, dataset.series, dataset.method),
+        ]
+
+    def fit(
+        self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
+    ) -> list[Fit[SeriesModel]]:
         ends = [int(steps[-1]) + 1 for steps in training_sets]
-        return fit_forecasters(self.settings, self.dataset, ends, context, seeds)
+        return fit_forecasters(self.settings, self.dataset, ends, context, seeds, self._source_model)
 
-    def source_model(self, fit: Fit) -> SeriesModel | None:
-        """The source's networks as they were, on the decomposition that the fine-tuned ones have."""
-        return self.dataset.source and fit.model.with_networks(self.dataset.source.model.networks)
+    def source_model(self, fit: Fit[SeriesModel]) -> SeriesModel | None:
+        """Return the source's networks as they were, on the decomposition that the fine-tuned ones have."""
+        return fit.model.with_networks(self.source.model.networks) if self.source else None
 
-    def baselines(self, training_set: np.ndarray, quick: bool) -> dict:
-        return fit_series_baselines(self.dataset, int(training_set[-1]) + 1)
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, Naive | SeriesModel]:
+        return fit_series_baselines(self.dataset, int(training_set[-1]) + 1, self._source_model)
 
-    def assess(self, models: list[dict], final: Fit) -> Backtest:
-        own, coverage = self.dataset, self.settings.eval.coverage
+    def assess(
+        self, models: Sequence[Mapping[str, Naive | SeriesModel]], final: Fit[SeriesModel]
+    ) -> Backtest:
+        dataset, coverage = self.dataset, self.settings.eval.coverage
         return backtest(
-            own.schema,
-            own.layout,
-            own.series,
-            own.protocol,
+            dataset.layout,
+            dataset.series,
+            dataset.protocol,
             models,
             final.model,
-            own.horizon,
+            dataset.horizon,
             self.metric,
             coverage,
         )
 
-    def predictor(self, final: Fit, baselines: dict, assessment: Backtest | None) -> Forecaster:
+    def predictor(
+        self,
+        final: Fit[SeriesModel],
+        baselines: dict[str, Naive | SeriesModel],
+        assessment: Assessment | None,
+    ) -> Forecaster:
         return Forecaster(
-            self.dataset.schema,
-            final.architecture,
-            final.model,
-            baselines,
-            self.metric,
-            self.settings.data.missing_values,
-            self.dataset.layout,
-            self.dataset.series,
-            self.dataset.horizon,
-            self.settings.eval.coverage,
-            assessment.bands if assessment else [],
+            reader=SeriesReader(self.dataset.schema, self.settings.data.missing_values),
+            architecture=final.architecture,
+            model=final.model,
+            baselines=baselines,
+            metric=self.metric,
+            layout=self.dataset.layout,
+            series=self.dataset.series,
+            horizon=self.dataset.horizon,
+            coverage=self.settings.eval.coverage,
+            bands=assessment.bands if isinstance(assessment, Backtest) else [],
         )
+
+    @staticmethod
+    def sections(report: Report) -> Sections:
+        forecaster, assessment = report.predictor, report.assessment
+        assert isinstance(forecaster, Forecaster)
+        plots = series_report.plots(forecaster, assessment if isinstance(assessment, Backtest) else None)
+        return Sections(
+            "series/report.html", [*plots, *report.score_plots()], series_report.facts(forecaster)
+        )
+
+    @property
+    def _source_model(self) -> SeriesModel | None:
+        return self.source.model if self.source else None

@@ -1,11 +1,8 @@
-"""The pictures for a forecaster."""
-
-from __future__ import annotations
+"""The report's facts and plots for a forecaster."""
 
 import warnings
 from collections.abc import Iterator
 from itertools import islice, product
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,34 +11,70 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from zoo.errors import ZooError, ZooWarning
+from zoo.report import describe
+from zoo.report.contents import Fact
 from zoo.report.figures import BLUE, GREY, ORANGE, Plot, short, svg
 from zoo.report.plots import score_label
 from zoo.series.backtest import Backtest
 from zoo.series.calendar import Calendar
+from zoo.series.decomposition import Decomposer
 from zoo.series.history import Series
+from zoo.series.layout import Layout
+from zoo.series.model import Method
 from zoo.series.predictor import Forecaster
 
-if TYPE_CHECKING:
-    from zoo.report.page import Report
-
-MOST_SERIES, MOST_POINTS, MOST_BACKTESTS = 4, 3000, 8
+MOST_SERIES, MOST_DECOMPOSED, MOST_POINTS, MOST_BACKTESTS = 4, 12, 3000, 8
 WIDE, DARK = (9.9, 3.0), "#39424e"
 LINES = {"model": (BLUE, "-"), "naive": (GREY, ":"), "seasonal_naive": (GREY, "--"), "linear": (ORANGE, "-")}
 
 
-def pictures(report: Report) -> Iterator[Plot]:
-    forecaster, backtest = report.predictor, report.assessment
-    found, calendar = backtest.series if backtest else forecaster.series, forecaster.layout.calendar
+def time_facts(layout: Layout, all_series: list[Series], method: Method) -> list[Fact]:
+    """Say what was made of the times: their span, the seasons and the lags."""
+    calendar = layout.calendar
+    start, end = min(series.start for series in all_series), max(series.end for series in all_series)
+    first, last = calendar.labels([start, end - 1])
+    span = f"{layout.time}: {first} to {last}, {calendar.frequency}"
+    facts = [Fact("Time", span if layout.time else "the order of the rows")]
+    if layout.id:
+        names = describe.names([series.name for series in all_series], 6)
+        facts.append(Fact("Series", f"{len(all_series)}, by {layout.id}: {names}"))
+    seasons = " and ".join(f"{season:g}" for season in method.seasons)
+    facts.append(Fact("Season", f"{seasons} steps" if seasons else "none (data.season sets one)"))
+    window = f", read over a window of {method.window.steps} steps" if method.window.steps else ""
+    return [*facts, Fact("Lags", f"{method.window.lags}{window}")]
+
+
+def facts(forecaster: Forecaster) -> list[Fact]:
+    """Return the facts on the times, and how each of the first series was decomposed."""
+    decompositions = [
+        Fact(f"{target.name} {name}", _decomposition(decomposer))
+        for name, decomposers in islice(forecaster.model.decomposers.items(), MOST_DECOMPOSED)
+        for target, decomposer in zip(forecaster.schema.targets, decomposers, strict=True)
+    ]
+    return [*time_facts(forecaster.layout, forecaster.series, forecaster.model.method), *decompositions]
+
+
+def _decomposition(decomposer: Decomposer) -> str:
+    steps = ["logs"] if decomposer.log else []
+    if not decomposer.smoothing:
+        return ", ".join([*steps, "standardised"])
+    steps += [f"season of {season:g} taken out" for season in decomposer.seasons]
+    return ", ".join([*steps, f"trend taken out, level smoothed at {decomposer.smoothing:g}"])
+
+
+def plots(forecaster: Forecaster, backtest: Backtest | None) -> Iterator[Plot]:
+    """Draw the history, the forecast and some backtests of the first few series."""
+    all_series, calendar = backtest.series if backtest else forecaster.series, forecaster.layout.calendar
     targets = [target.name for target in forecaster.schema.targets]
-    for series, target in islice(product(found, range(len(targets))), MOST_SERIES):
+    for series, target in islice(product(all_series, range(len(targets))), MOST_SERIES):
         label = short(f"{targets[target]} {series.name}".strip(), 40)
         future, caption = _future(forecaster, series, target)
         if len(series) > (recent := max(12 * forecaster.horizon, 300)):  # the band would be a sliver
             yield Plot(
                 f"History: {label}", "", svg(_history, calendar, series, target, None, size=WIDE), True
             )
-        picture = svg(_history, calendar, series.since(series.end - recent), target, future, size=WIDE)
-        yield Plot(f"History and forecast: {label}", caption, picture, True)
+        drawing = svg(_history, calendar, series.since(series.end - recent), target, future, size=WIDE)
+        yield Plot(f"History and forecast: {label}", caption, drawing, True)
         if backtest and (backtest.names == series.name).any():
             caption = "Some of the forecasts that were scored. Each knew only the values up to its dot."
             yield Plot(
@@ -55,7 +88,7 @@ def pictures(report: Report) -> Iterator[Plot]:
 
 
 def _future(forecaster: Forecaster, series: Series, target: int) -> tuple[pd.DataFrame | None, str]:
-    """One target's prediction, low and high, and a caption."""
+    """Return one target's prediction, low and high, and a caption."""
     try:
         with warnings.catch_warnings(action="ignore", category=ZooWarning):
             frame = forecaster.forecast_from([series], forecaster.horizon)
@@ -93,16 +126,16 @@ def _history(
 
 
 def _backtests(axes: Axes, calendar: Calendar, series: Series, target: int, backtest: Backtest) -> None:
-    """The latest forecasts that do not overlap."""
-    own, horizon = backtest.names == series.name, backtest.steps.max()
+    """Draw the latest forecasts that do not overlap."""
+    is_this_series, horizon = backtest.names == series.name, backtest.steps.max()
     shown: list[int] = []
-    for origin in np.unique(backtest.origins[own])[::-1]:
+    for origin in np.unique(backtest.origins[is_this_series])[::-1]:
         is_near = not shown or shown[0] - origin < max(100, MOST_BACKTESTS * horizon)
         if not shown or (origin + horizon <= shown[-1] and is_near):
             shown.append(origin)
     _observed(axes, calendar, series.since(shown[-1] - max(horizon, 12)), target)
     for i, origin in enumerate(shown):
-        rows = own & (backtest.origins == origin)
+        rows = is_this_series & (backtest.origins == origin)
         steps = np.r_[origin - 1, origin - 1 + backtest.steps[rows]]
         values = np.r_[
             series.observed[origin - 1 - series.start, target],
@@ -116,11 +149,11 @@ def _backtests(axes: Axes, calendar: Calendar, series: Series, target: int, back
 
 
 def _by_step(axes: Axes, backtest: Backtest) -> None:
-    for who, (colour, style) in LINES.items():
-        errors = backtest.by_step(who)
+    for name, (colour, style) in LINES.items():
+        errors = backtest.by_step(name)
         marker = "o" if len(errors) <= 3 else ""
         axes.plot(
-            errors.index, errors, color=colour, linestyle=style, marker=marker, label=who.replace("_", " ")
+            errors.index, errors, color=colour, linestyle=style, marker=marker, label=name.replace("_", " ")
         )
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axes.set(xlabel="steps ahead", ylabel=score_label(backtest.metric), ylim=(0, None))

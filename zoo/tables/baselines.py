@@ -11,22 +11,22 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from torch import Tensor
 
 from zoo._utils.seeding import seeded
-from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema
 from zoo.models import Linear
 from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.reader import Reader
 from zoo.tables.trees import Trees
 
 ABSENT = -20.0  # the logit of a class that the training rows lack
 
 
 def fit_baselines(
-    schema: Schema, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
+    reader: Reader, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
 ) -> dict[str, FittedModel]:
-    """Each baseline on these rows, with standard scaling whatever scaling the network uses."""
-    inputs = input_coder(schema).fit(rows, "standard")
+    """Fit each baseline on these rows, with standard scaling whatever scaling the network uses."""
+    schema = reader.schema
+    inputs = reader.preprocessor().fit(rows, "standard")
     targets = TargetTransform(schema).fit(rows.targets, "standard")
     x = inputs(rows.numbers, rows.categories, torch.float64).numpy()
     if schema.labels:
@@ -54,7 +54,7 @@ def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch
 
 
 def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | None, n_inputs: int) -> Linear:
-    """It gives each class its share of the training rows."""
+    """Return the model that gives each class its share of the training rows."""
     prior = np.log(np.maximum(np.bincount(y, weights, minlength=n_classes) / len(y), np.exp(ABSENT)))
     prior = prior[1:] - prior[:1] if n_classes == 2 else prior
     return linear_module(np.zeros((len(prior), n_inputs)), prior)

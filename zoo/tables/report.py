@@ -1,30 +1,24 @@
-"""The pictures for a model of rows or sequences."""
-
-from __future__ import annotations
+"""The report's plots for a model of rows or sequences."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
-from zoo.evaluation.dependence import partial_dependence
+from zoo.data.dataset import ExampleDataset
+from zoo.data.preprocessing import TablePreprocessor
+from zoo.data.schema import Schema
+from zoo.evaluation.supervised import SupervisedAssessment
+from zoo.predictor.fitted_model import FittedModel
 from zoo.report import plots
+from zoo.report.contents import Report
 from zoo.report.figures import Plot, svg
 from zoo.tables import network_diagram, response_plots
-
-if TYPE_CHECKING:
-    from zoo.report.page import Report
+from zoo.tables.dependence import partial_dependence
 
 MOST_TARGETS = 6
 
 
-def pictures(report: Report) -> Iterator[Plot]:
-    yield from _scores(report)
-    if not report.predictor.schema.order:
-        yield from _responses(report)
-        yield from _network(report)
-
-
-def _scores(report: Report) -> Iterator[Plot]:
-    if not report.assessment:
+def held_out_plots(report: Report) -> Iterator[Plot]:
+    """Draw how the held-out predictions compare with the truth, and which inputs they depend on."""
+    if not isinstance(report.assessment, SupervisedAssessment):
         return
     held_out, schema = report.assessment.held_out, report.predictor.schema
     if schema.labels:
@@ -37,8 +31,8 @@ def _scores(report: Report) -> Iterator[Plot]:
         measure = "log loss"
     else:
         for target in range(min(len(schema.targets), MOST_TARGETS)):
-            picture = svg(plots.predicted_against_observed, held_out, target)
-            yield Plot("Predicted against observed", "Held-out rows. Perfect ones lie on the line.", picture)
+            drawing = svg(plots.predicted_against_observed, held_out, target)
+            yield Plot("Predicted against observed", "Held-out rows. Perfect ones lie on the line.", drawing)
         measure = "RMSE" if len(schema.targets) == 1 else "RMSE, in standard deviations"
     caption = "How much worse held-out rows score when an input is shuffled. Similar inputs share the credit."
     yield Plot(
@@ -46,14 +40,20 @@ def _scores(report: Report) -> Iterator[Plot]:
     )
 
 
-def _responses(report: Report) -> Iterator[Plot]:
-    """Over the most important inputs; an unscored model has no ranking, unless it has few inputs."""
-    model, schema = report.predictor.model, report.predictor.schema
+def model_plots(report: Report) -> Iterator[Plot]:
+    """Draw what the saved model computes, if it predicts a target."""
+    if isinstance(model := report.predictor.model, FittedModel):
+        yield from _responses(report, model, report.predictor.schema)
+        yield from _network(model, report.predictor.schema)
+
+
+def _responses(report: Report, model: FittedModel, schema: Schema) -> Iterator[Plot]:
+    """Draw the prediction over the most important inputs. An unscored model gets that only if it has few."""
     columns = {column.name: column for column in schema.inputs if column.kind != "date"}
-    if report.assessment:
+    if isinstance(report.assessment, SupervisedAssessment):
         rows, ranking = report.assessment.rows, list(report.assessment.importance)
-    elif report.run and len(columns) <= 2:
-        rows, ranking = report.run.dataset.rows, list(columns)
+    elif report.training and isinstance(report.training.dataset, ExampleDataset) and len(columns) <= 2:
+        rows, ranking = report.training.dataset.rows, list(columns)
     else:
         return
     ranked = [columns[name] for name in ranking if name in columns]
@@ -70,8 +70,8 @@ def _responses(report: Report) -> Iterator[Plot]:
             yield Plot(title, caption, svg(draw, dependence, schema, rows, output))
 
 
-def _network(report: Report) -> Iterator[Plot]:
-    model, schema = report.predictor.model, report.predictor.schema
+def _network(model: FittedModel, schema: Schema) -> Iterator[Plot]:
+    assert isinstance(model.inputs, TablePreprocessor)
     if diagram := network_diagram.diagram(model.networks[0]):
         outputs = schema.labels[-diagram.sizes[-1] :] or [target.name for target in schema.targets]
         which = f"The first of {len(model.networks)} members. " if len(model.networks) > 1 else ""

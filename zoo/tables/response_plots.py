@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
-from zoo.evaluation.dependence import Dependence, column_values
 from zoo.report.figures import BLUE, GREY, name_ticks, short
+from zoo.tables.dependence import Dependence, column_values
 
 MOST_POINTS = 1000  # rows that are drawn as dots
 MOST_CLASSES = 8  # that get a line each

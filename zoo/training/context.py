@@ -1,14 +1,12 @@
 """What surrounds a run without changing its result: progress, checkpoint paths and caches."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Self
-
-from torch import nn
+from typing import Any, Self
 
 Progress = Callable[[str, float], None]  # takes what is being done, and the share of the run that is over
-BaselineCache = dict[Hashable, list[dict[str, nn.Module]]]
+BaselineCache = dict[Hashable, list[dict[str, Any]]]  # holds models of whatever kind the runs fit
 
 
 @dataclass(frozen=True)
@@ -18,12 +16,14 @@ class RunContext:
     Args:
         progress: It is told how far the run has come.
         folder: It gets the logs and checkpoints, and training goes on from the checkpoints that it holds.
+        keeps_checkpoints: Without them, the folder gets the logs alone.
         baseline_cache: Runs that are given the same one share their fitted baselines, as a sweep's do.
     """
 
     progress: Progress = lambda activity, done: None
     folder: Path | None = None
-    baseline_cache: BaselineCache = field(default_factory=dict)
+    keeps_checkpoints: bool = True
+    baseline_cache: BaselineCache | None = None
     activity: str = "Training"
     span: tuple[float, float] = (0.0, 1.0)  # of the whole run, that this part takes up
     names: tuple[str, ...] = ()  # of the parts that lead to this one, such as a stage and a layer
@@ -43,6 +43,8 @@ class RunContext:
 
     @property
     def checkpoint(self) -> Path | None:
+        if not self.keeps_checkpoints:
+            return None
         return self.folder and self.folder / "checkpoints" / f"{'-'.join(self.names)}.ckpt"
 
     @property

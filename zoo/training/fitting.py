@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from zoo.data.coders import input_coder
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.models.registry import model_spec
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.examples import ExamplePredictor
+from zoo.predictor.fitted_model import Fitted, FittedModel
+from zoo.predictor.reader import Reader
+from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Settings
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
@@ -19,91 +21,103 @@ from zoo.training.direct import without_each_row
 from zoo.training.labels import labelled_rows
 from zoo.training.members import EnsembleSetup, refuse_oversize
 from zoo.training.objective import output_meaning
-from zoo.training.run_stages import run_stages
 from zoo.training.transfer import inherit, keeps_head
+
+ModelT = TypeVar("ModelT", bound=Fitted)
 
 
 @dataclass
-class Fit:
-    model: Any  # a `FittedModel` or a `SeriesModel`
-    architecture: dict[str, Any]
+class Fit(Generic[ModelT]):
+    """A model of one training set."""
+
+    model: ModelT
+    architecture: dict[str, Any]  # the registered name and every argument
     curves: dict[str, list[Curve]]  # by stage, one for each member
 
 
 def fit_models(
     settings: Settings,
-    schema: Schema,
-    data: Rows,
+    reader: Reader,
+    rows: Rows,
     training_sets: Sequence[np.ndarray],
-    context: RunContext = RunContext(),
-    seeds: Sequence[int] | None = None,
-    source: Any = None,
-) -> list[Fit]:
-    """One model for each set of rows, fitted on nothing else. All their members train together.
+    context: RunContext,
+    seeds: Sequence[int],
+    source: ExamplePredictor | None = None,
+) -> list[Fit[FittedModel]]:
+    """Fit one model for each set of rows, on nothing else. All their members train together.
 
-    The settings are resolved ones. With `seeds`, every set is fitted with the first of them, then every set
-    with the second, and so on. With a `source`, each starts from that model's preprocessing and weights.
+    Every set is fitted with the first of the `seeds`, then every set with the second, and so on. With a
+    `source`, each model starts from that one's preprocessing and weights.
     """
-    if model_spec(settings.model).fit == "closed_form" and (
-        fits := _closed_form_loo(settings, schema, data, training_sets)
-    ):
+    if fits := _leave_one_out_in_closed_form(settings, reader, rows, training_sets):
         return fits
-    n_ensembles = len(seeds or [0]) * len(training_sets)
-    refuse_oversize(
-        settings, input_coder(schema, settings.model).shape, TargetTransform(schema).width, n_ensembles
-    )
+    shape, n_outputs = reader.preprocessor(settings.model).shape, TargetTransform(reader.schema).width
+    refuse_oversize(settings, shape, n_outputs, len(seeds) * len(training_sets))
     ensembles = [
-        _ensemble(settings, schema, data, rows, seed, source)
-        for seed in seeds or [settings.seed]
-        for rows in training_sets
+        _set_up(settings, reader, rows, training_set, seed, source)
+        for seed in seeds
+        for training_set in training_sets
     ]
-    curves = run_stages(settings, schema, ensembles, data, context)
+    curves = train(settings, reader.schema, ensembles, rows, context)
     return [
-        Fit(
-            FittedModel(ensemble.inputs, ensemble.networks, ensemble.targets).eval(),
-            ensemble.architecture,
-            own,
-        )
-        for ensemble, own in zip(ensembles, curves, strict=True)
+        Fit(FittedModel(setup.inputs, setup.networks, setup.targets).eval(), setup.architecture, by_stage)
+        for setup, by_stage in zip(ensembles, curves, strict=True)
     ]
 
 
-def _ensemble(
-    settings: Settings, schema: Schema, data: Rows, rows: np.ndarray, seed: int, source: Any
+def train(
+    settings: Settings, schema: Schema, ensembles: Sequence[EnsembleSetup], rows: Rows, context: RunContext
+) -> list[dict[str, list[Curve]]]:
+    """Train the ensembles' networks in place, and return each ensemble's curves by stage."""
+    # Lightning takes seconds to load. Mistakes in the data, and its summary, need not wait for that.
+    from zoo.training.run_stages import run_stages
+
+    return run_stages(settings, schema, ensembles, rows, context)
+
+
+def _set_up(
+    settings: Settings,
+    reader: Reader,
+    rows: Rows,
+    training_set: np.ndarray,
+    seed: int,
+    source: ExamplePredictor | None,
 ) -> EnsembleSetup:
-    labelled = labelled_rows(settings, schema, data, rows)
-    seen = rows if settings.pretrains and schema.targets else labelled
+    """Fit the preprocessing on one training set, and build the networks that will train on it."""
+    schema = reader.schema
+    labelled = labelled_rows(settings, schema, rows, training_set)
+    seen = training_set if settings.pretrains and schema.targets else labelled
     if source:
         inputs = source.model.inputs
     else:
-        inputs = input_coder(schema, settings.model).fit(data[seen], settings.data.scaling)
-    meaning = output_meaning(settings, bool(schema.labels))
-    targets = TargetTransform(schema, **meaning).fit(data.targets[labelled], settings.data.target_scaling)
-    if source and schema.targets and keeps_head(source.schema, schema):
+        inputs = reader.preprocessor(settings.model).fit(rows[seen], settings.data.scaling)
+    targets = TargetTransform(schema, **output_meaning(settings, bool(schema.labels)))
+    targets.fit(rows.targets[labelled], settings.data.target_scaling)
+    if isinstance(source, SupervisedPredictor) and keeps_head(source.schema, schema):
         targets.load_state_dict(source.model.targets.state_dict())
-    order = schema.order
     return EnsembleSetup(
         settings,
         inputs,
         targets,
         labelled,
         seed,
-        classes=data.targets[labelled, 0].long().numpy() if schema.labels else None,
-        has_steps=bool(order),
-        in_order=order is not None and not order.is_whole,  # neighbours' windows overlap
+        classes=rows.targets[labelled, 0].long().numpy() if schema.labels else None,
+        has_steps=reader.has_steps,
+        in_order=reader.has_overlapping_examples,
         inherited=inherit(source, schema, targets.width) if source else (),
         unlabelled=np.setdiff1d(seen, labelled),
     )
 
 
-def _closed_form_loo(
-    settings: Settings, schema: Schema, data: Rows, training_sets: Sequence[np.ndarray]
-) -> list[Fit] | None:
-    if settings.eval.folds != "loo" or len(training_sets) < len(data):
+def _leave_one_out_in_closed_form(
+    settings: Settings, reader: Reader, rows: Rows, training_sets: Sequence[np.ndarray]
+) -> list[Fit[FittedModel]] | None:
+    """Derive each row's model from one fit on all the rows, if that gives exactly what refitting would."""
+    is_leave_one_out = settings.eval.folds == "loo" and len(training_sets) >= len(rows)
+    is_reweighted = settings.data.train_size or any(stage.class_weight for stage in settings.stages.values())
+    if model_spec(settings.model).fit != "closed_form" or not is_leave_one_out or is_reweighted:
         return None
-    if settings.data.train_size or any(stage.class_weight for stage in settings.stages.values()):
-        return None
-    (whole,) = fit_models(settings, schema, data, [np.arange(len(data))])
-    if not (models := without_each_row(whole.model, data)):
+    (whole,) = fit_models(settings, reader, rows, [np.arange(len(rows))], RunContext(), [settings.seed])
+    if not (models := without_each_row(whole.model, rows)):
         return None
     return [*(replace(whole, model=model) for model in models), whole][: len(training_sets)]

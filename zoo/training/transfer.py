@@ -2,14 +2,13 @@
 
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from zoo.data.checks import is_varied
-from zoo.data.dataset import Dataset
+from zoo.data.dataset import ExampleDataset
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
@@ -17,79 +16,85 @@ from zoo.models import DBN, RBM, Network
 from zoo.models.readout import Readout
 from zoo.models.registry import FROM_DATA, model_spec
 from zoo.predictor.base import Predictor
-from zoo.settings import Data, Settings
+from zoo.predictor.examples import ExamplePredictor
+from zoo.predictor.supervised import SupervisedPredictor
+from zoo.settings import Data, Settings, Stage
 
-# These keys shape the preprocessing, and that is the source's.
+# These keys under `data` shape the preprocessing, and that is the source's.
 FIXED = ["features", "drop", "categorical", "ordered", "image_size", "colour", "ink"]
 FIXED += ["window", "lags", "season", "decompose", "auto_log"]
 
 
-def adopted(settings: Settings, source: Any) -> Settings:
-    """With the source's architecture, and its columns and loss where the settings name none."""
-    data, schema, name = settings.data, source.schema, source.architecture["name"]
-    if model_spec(source.architecture).fit == "closed_form":
+def adopted(settings: Settings, source: Predictor) -> Settings:
+    """Return the settings with the source's architecture, and its columns and loss where they name none."""
+    spec = model_spec(source.architecture)
+    if spec.fit == "closed_form":
+        name = source.architecture["name"]
         raise ZooError(f"A {name} model is solved for, so it has nothing to fine-tune. Use zoo train.")
-    if data.kind != source.kind:
-        raise ZooError(f"{settings.source} is a model of recipe={source.kind}, not of recipe={data.kind}.")
-    changed = [key for key in FIXED if getattr(data, key) != getattr(Data(), key)]
-    names = [column.name for column in [*schema.inputs, *schema.targets]]
-    if changed := changed + ["log" for name in data.log if find_column(name, names)]:
-        raise ZooError(f"Fine-tuning keeps the source model's preprocessing. Leave out data.{changed[0]}.")
-    if not schema.image:
-        order = getattr(source, "layout", schema.order)
-        data = replace(
-            data,
-            target=data.target or [target.name for target in schema.targets],
-            time=data.time or (order and order.time),
-            id=data.id or (order and order.id),
-            missing_values=list(dict.fromkeys([*source.missing_values, *data.missing_values])),
+    if settings.data.kind != source.kind:
+        raise ZooError(
+            f"{settings.source} is a model of recipe={source.kind}, not of recipe={settings.data.kind}."
         )
-    stages = settings.stages
-    if (outputs := getattr(source.model, "targets", None)) and outputs.n_classes:
-        if any(stage.temperature not in (1, outputs.temperature) for stage in stages.values()):
-            raise ZooError("Fine-tuning keeps the source model's temperature. Leave it out.")
-        loss = "squared_error" if outputs.signed else None
-        stages = {
-            name: replace(stage, loss=stage.loss or loss, temperature=outputs.temperature)
-            for name, stage in stages.items()
-        }
+    data = _adopted_data(settings.data, source)
     model = {key: value for key, value in source.architecture.items() if key not in FROM_DATA}
-    settings = replace(settings, data=data, model=model, members=len(source.model.networks), stages=stages)
-    if name == "rbm" and (data.target or schema.image):  # under a head, it is a belief network of one layer
+    if not spec.supervised and (data.target or source.schema.image):
+        # Under a head, an RBM is a belief network of one layer.
         units = {key: model[key] for key in ("visible", "hidden")}
-        settings.model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
-    return settings
+        model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
+    stages = {name: _adopted_stage(stage, source) for name, stage in settings.stages.items()}
+    return replace(settings, data=data, model=model, members=len(source.model.networks), stages=stages)
+
+
+def _adopted_data(data: Data, source: Predictor) -> Data:
+    columns = [column.name for column in [*source.schema.inputs, *source.schema.targets]]
+    changed = [key for key in FIXED if getattr(data, key) != getattr(Data(), key)]
+    changed += ["log" for name in data.log if find_column(name, columns)]
+    if changed:
+        raise ZooError(f"Fine-tuning keeps the source model's preprocessing. Leave out data.{changed[0]}.")
+    keys = {key: getattr(data, key) or value for key, value in source.data_settings().items()}
+    missing_values = list(dict.fromkeys([*source.reader.missing_values, *data.missing_values]))
+    return replace(data, missing_values=missing_values, **keys)
+
+
+def _adopted_stage(stage: Stage, source: Predictor) -> Stage:
+    """A classifier's outputs must go on meaning what they did, so its loss and temperature carry over."""
+    if not (isinstance(source, SupervisedPredictor) and source.schema.labels):
+        return stage
+    targets = source.model.targets
+    if stage.temperature not in (1, targets.temperature):
+        raise ZooError("Fine-tuning keeps the source model's temperature. Leave it out.")
+    loss = stage.loss or ("squared_error" if targets.signed else None)
+    return replace(stage, loss=loss, temperature=targets.temperature)
 
 
 def from_scratch(settings: Settings) -> Settings | None:
-    """The same network and training without its head start, a source or pretraining; None if it has none."""
-    stages = settings.stages
+    """Return the same network and training without its source or pretraining, or None if it has neither."""
     kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
-        for name, stage in stages.items()
+        for name, stage in settings.stages.items()
         if not stage.layerwise and stage.task == settings.last_stage.task
     }
-    has_head_start = settings.source or len(kept) < len(stages)
+    has_head_start = settings.source or len(kept) < len(settings.stages)
     return replace(settings, source=None, stages=kept) if kept and has_head_start else None
 
 
-def with_source(dataset: Dataset, source: Any) -> Dataset:
-    """Rows that the source was trained on may train again, but scoring them would flatter it."""
-    if source is None:
-        return dataset
-    dataset.source, noun = source, dataset.schema.example
-    is_unlabelled, rows = not source.schema.targets, dataset.schema.by_label(dataset.rows)
-    rows = replace(rows, targets=rows.targets[:, :0]) if is_unlabelled else rows
+def leave_unscored(dataset: ExampleDataset, source: Predictor | None) -> None:
+    """Take the rows that the source was trained on out of the test sets: scoring them would flatter it."""
+    if not isinstance(source, ExamplePredictor):
+        return
+    noun, rows = dataset.schema.example, dataset.schema.by_label(dataset.rows)
+    if not source.schema.targets:
+        rows = replace(rows, targets=rows.targets[:, :0])
     is_seen = np.isin(rows.fingerprints(), source.fingerprints)
     seen = {row for split in dataset.protocol.splits for row in split.test[is_seen[split.test]]}
     if not (seen and is_varied(rows)):
-        return dataset
-    if is_unlabelled and dataset.schema.targets:
+        return
+    if dataset.schema.targets and not source.schema.targets:
         dataset.warnings.append(
             f"The source model learnt from {len(seen):,} of the scored {noun}s, but not their labels. "
             f"On new {noun}s the scores may be a little worse."
         )
-        return dataset
+        return
     splits = [replace(split, test=split.test[~is_seen[split.test]]) for split in dataset.protocol.splits]
     dataset.protocol.splits = [split for split in splits if len(split.test)]
     if not dataset.protocol.splits:
@@ -98,47 +103,46 @@ def with_source(dataset: Dataset, source: Any) -> Dataset:
             "set eval.folds=0 to train without scoring."
         )
     dataset.notes.append(f"Not scored: {counted(len(seen), noun)} that the source model was trained on.")
-    return dataset
 
 
 def keeps_head(old: Schema, new: Schema) -> bool:
-    """Whether the outputs still mean what they did."""
-    return [(own.name, own.levels) for own in old.targets] == [(own.name, own.levels) for own in new.targets]
+    """Say whether the outputs still mean what they did."""
+    old_targets, new_targets = ([(t.name, t.levels) for t in schema.targets] for schema in (old, new))
+    return old_targets == new_targets
 
 
 @torch.no_grad()
 def inherit(source: Predictor, schema: Schema, n_outputs: int) -> list[nn.Module]:
-    """Copies of the source's networks. Under a new head, a class that both know keeps its weights."""
+    """Return copies of the source's networks. Under a new head, a class that both know keeps its weights."""
     networks = [deepcopy(network) for network in source.model.networks]
     if keeps_head(source.schema, schema):
         return networks
     networks = [DBN.of(network) if isinstance(network, RBM) else network for network in networks]
-    codes = _old_codes(source.schema, schema)
-    for network in networks:
-        own: Any = network.network if isinstance(network, Readout) else network
-        if not isinstance(own, Network):
+    old_indices = _old_class_indices(source.schema, schema)
+    for member in networks:
+        network = member.network if isinstance(member, Readout) else member
+        if not isinstance(network, Network):
             raise ZooError(
-                f"A new target needs a new head, so {type(own).__name__} must be a zoo.models.Network."
+                f"A new target needs a new head, so {type(network).__name__} must be a zoo.models.Network."
             )
-        heads = nn.ModuleDict(own.heads()).state_dict()
-        own.replace_head(n_outputs)
-        if (codes != UNSEEN).any():
-            for key, weights in heads.items():
-                own.get_parameter(key).copy_(_for_classes(weights, codes))
+        old_heads = nn.ModuleDict(network.heads()).state_dict()
+        network.replace_head(n_outputs)
+        if (old_indices != UNSEEN).any():
+            for key, weights in old_heads.items():
+                network.get_parameter(key).copy_(_for_classes(weights, old_indices))
     return networks
 
 
-def _old_codes(old: Schema, new: Schema) -> Tensor:
-    """The source's code for each of the new classes; none if the target is another column."""
-    is_same = old.labels and new.labels and old.targets[0].name == new.targets[0].name
-    return torch.tensor(
-        old.targets[0].level_indices([*map(str, new.labels)]) if is_same else [], dtype=torch.long
-    )
+def _old_class_indices(old: Schema, new: Schema) -> Tensor:
+    """Return the source's index for each of the new classes; none if the target is another column."""
+    is_same_column = old.labels and new.labels and old.targets[0].name == new.targets[0].name
+    indices = old.targets[0].level_indices([*map(str, new.labels)]) if is_same_column else []
+    return torch.tensor(indices, dtype=torch.long)
 
 
-def _for_classes(weights: Tensor, codes: Tensor) -> Tensor:
-    """A head's rows for the classes with these old codes. Two classes share one row, their difference."""
+def _for_classes(weights: Tensor, old_indices: Tensor) -> Tensor:
+    """Pick a head's rows for the classes with these old indices. Two classes share one, their difference."""
     by_class = torch.cat([-weights, weights]) / 2 if len(weights) == 1 else weights
-    rows = by_class[codes]
-    rows[codes == UNSEEN] = by_class.mean(0)
+    rows = by_class[old_indices]
+    rows[old_indices == UNSEEN] = by_class.mean(0)
     return rows[1:] - rows[:1] if len(rows) == 2 else rows

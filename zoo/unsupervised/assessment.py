@@ -1,22 +1,21 @@
-"""Scoring models that have no target, beside PCA and the column means, or beside independent units."""
+"""Scoring a model that has no target, by its reconstruction error and its log-likelihood."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 import torch
 
 from zoo._utils.seeding import seeded
-from zoo.data.rows import Rows
-from zoo.data.schema import Schema
-from zoo.data.splits import EvaluationProtocol
-from zoo.evaluation.assessment import Assessment, scored_index
+from zoo.data.dataset import ExampleDataset
+from zoo.evaluation.assessment import ExampleAssessment, scored_index
 from zoo.evaluation.held_out import HeldOut
 from zoo.models import RBM
-from zoo.predictor.unsupervised_model import UnsupervisedModel, baseline_network
+from zoo.predictor.unsupervised_model import UnsupervisedModel
+from zoo.report.describe import number
 from zoo.sampling.likelihood import is_enumerable, reverse_ais
 
 REVERSED_ROWS = 100
@@ -27,79 +26,72 @@ def annealing_steps(rbm: RBM) -> int:
     return AIS_STEPS[rbm.weight.numel() > 20_000]
 
 
-@torch.no_grad()
-def fit_baselines(model: UnsupervisedModel, rows: Rows) -> dict[str, UnsupervisedModel]:
-    """On the model's own scaled inputs, so that their errors are in its units."""
-    width, names = model.inputs.width, ["independent"] if model.has_likelihood else ["mean", "pca"]
-    baselines = {
-        who: UnsupervisedModel(model.inputs, baseline_network(who, model.network, width)) for who in names
-    }
-    mean = torch.stack([x.double().sum(0) for x in model.batches(rows)]).sum(0) / len(rows)
-    centred = (x - mean.to(x.dtype) for x in model.batches(rows))
-    if model.has_likelihood:
-        rbm, variance = baselines["independent"].network, sum(x.square().sum(0) for x in centred) / len(rows)
-        rbm.weight.zero_()
-        rbm.start_as(mean, variance, len(rows))
-        baselines["independent"].normalise(rbm.visible_bias, 0)
-        return baselines
+class Likelihood(TypedDict):
+    """How a log-likelihood was found."""
 
-    constant, pca = (baselines[who].network.layers[0] for who in names)
-    constant.weight.zero_()
-    constant.decoder_bias.copy_(mean)
-    if len(rows) < width:  # fewer rows than inputs: the rows themselves are the smaller problem
-        axes = torch.linalg.svd(torch.cat(list(centred)).double(), full_matrices=False).Vh
-    else:
-        axes = torch.linalg.eigh(sum((x.T @ x).double() for x in centred)).eigenvectors.T.flip(0)
-    pca.weight.zero_()[: len(axes)] = axes[: len(pca.weight)]
-    pca.bias.copy_(-pca.weight.double() @ mean)
-    pca.decoder_bias.copy_(mean)
-    return baselines
+    method: str  # "exact" or "AIS"
+    binarised: bool  # whether shades were drawn as 0 or 1
+    steps: NotRequired[int]
+    reverse_ais: NotRequired[float]
 
 
 @dataclass
-class UnsupervisedAssessment(Assessment):
-    rows: Rows
+class UnsupervisedAssessment(ExampleAssessment):
+    models: Sequence[Mapping[str, UnsupervisedModel]]  # for each split: "model" and the baselines
 
     @cached_property
-    def likelihood(self) -> dict[str, Any] | None:
-        """How the log-likelihood was found and, if by AIS, how far reverse AIS agrees on the first split."""
-        model, split = self.models[0]["model"], self.protocol.splits[0]
+    def likelihood(self) -> Likelihood | None:
+        """How the log-likelihood was found and, if by AIS, what reverse AIS gives on the first split."""
+        model, test = self.models[0]["model"], self.protocol.splits[0].test
         if not model.has_likelihood:
             return None
-        rbm, sample = model.network, self.rows[split.test[:: -(-len(split.test) // REVERSED_ROWS)]]
-        states, inputs = torch.cat(list(model.states(sample))), torch.cat(list(model.batches(sample)))
-        how = {
-            "method": "exact" if is_enumerable(rbm) else "AIS",
-            "binarised": not torch.equal(states, inputs),
-        }
+        rbm, sample = model.rbm, self.rows[test[:: -(-len(test) // REVERSED_ROWS)]]
+        states = torch.cat(list(model.states(sample)))
+        binarised = not torch.equal(states, torch.cat(list(model.batches(sample))))
         if is_enumerable(rbm):
-            return how
-        base, steps = self.models[0]["independent"].network.visible_bias, annealing_steps(rbm)
+            return Likelihood(method="exact", binarised=binarised)
+        base, steps = self.models[0]["independent"].rbm.visible_bias, annealing_steps(rbm)
         with torch.no_grad(), seeded():
             gap = reverse_ais(rbm, states, base, steps=steps) + rbm.free_energy(states) + model.log_partition
-        value = self.scores.table["model"]["log_likelihood"].value
-        return how | {"steps": steps, "reverse_ais": value + float(gap.mean())}
+        reverse = self.scores.table["model"]["log_likelihood"].value + float(gap.mean())
+        return Likelihood(method="AIS", binarised=binarised, steps=steps, reverse_ais=reverse)
+
+    @property
+    def remarks(self) -> list[str]:
+        if not (likelihood := self.likelihood):
+            return []
+        text = "The log-likelihood is in nats, and exact."
+        if likelihood["method"] == "AIS":
+            text = (
+                f"The log-likelihood is in nats, by AIS in {likelihood['steps']:,} steps, which tends to "
+                "flatter. Reverse AIS, which tends to the opposite, gives "
+                f"{number(likelihood['reverse_ais'])}."
+            )
+        if likelihood["binarised"]:
+            text += " Each shade was taken as the chance of a 1, and drawn once."
+        return [text]
 
     def details(self) -> dict[str, Any]:
         return {"likelihood": self.likelihood} if self.likelihood else {}
 
 
-def assess_unsupervised(
-    schema: Schema,
-    rows: Rows,
-    positions: np.ndarray,
-    protocol: EvaluationProtocol,
-    models: Sequence[Mapping[str, UnsupervisedModel]],
-    metric: str,
-    files: pd.Series | None,
+def assess(
+    dataset: ExampleDataset, models: Sequence[Mapping[str, UnsupervisedModel]], metric: str
 ) -> UnsupervisedAssessment:
-    predicted = {}
-    for who in models[0]:
-        parts = [
-            own[who].measure(rows[split.test]) for split, own in zip(protocol.splits, models, strict=True)
-        ]
-        frame = pd.concat(map(pd.DataFrame, parts))
-        predicted[who] = frame.to_numpy()
-    index = scored_index(protocol, positions, files)
-    held_out = HeldOut(schema, index, np.empty((len(index), 0)), predicted, measures=list(frame))
-    return UnsupervisedAssessment(protocol, held_out, metric, models, rows)
+    """Score each split's test rows with that split's models: "model" and the baselines, by name."""
+    measured = {
+        name: pd.concat(
+            pd.DataFrame(fitted[name].measure(dataset.rows[split.test]))
+            for split, fitted in zip(dataset.protocol.splits, models, strict=True)
+        )
+        for name in models[0]
+    }
+    index = scored_index(dataset)
+    held_out = HeldOut(
+        dataset.schema,
+        index,
+        observed=np.empty((len(index), 0)),
+        predicted={name: frame.to_numpy() for name, frame in measured.items()},
+        measures=list(measured["model"]),
+    )
+    return UnsupervisedAssessment(dataset.protocol, held_out, metric, dataset.rows, models)

@@ -2,31 +2,60 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
 
 import pandas as pd
 
 from zoo.errors import ZooError
-from zoo.predictor.base import Source
+from zoo.predictor.base import new_networks
 from zoo.predictor.examples import ExamplePredictor
+from zoo.predictor.reader import Reader, UserData
+from zoo.predictor.storage import State
+from zoo.predictor.unsupervised_model import UnsupervisedModel
+from zoo.unsupervised.baselines import new_baseline
 
 if TYPE_CHECKING:
     from zoo.unsupervised.assessment import UnsupervisedAssessment
 
 
+@dataclass(repr=False, kw_only=True)
 class Encoder(ExamplePredictor):
-    def predict(self, source: Source) -> pd.DataFrame:
+    """An autoencoder or an RBM, of a table's rows or of images."""
+
+    saved_kind = "codes"
+
+    model: UnsupervisedModel
+    baselines: Mapping[str, UnsupervisedModel]
+
+    def predict(self, data: UserData) -> pd.DataFrame:
         raise ZooError(
             "This model was trained without a target. Use zoo encode, or give it one with zoo finetune."
         )
 
-    def evaluate(self, source: Source) -> UnsupervisedAssessment:
-        """Score new rows, beside the baselines that were fitted on the model's training rows."""
-        from zoo.unsupervised.assessment import (
-            assess_unsupervised,  # here, since encoding need not wait for SciPy
-        )
+    def evaluate(self, data: UserData) -> UnsupervisedAssessment:
+        from zoo.unsupervised.assessment import assess  # here, since encoding need not wait for SciPy
 
-        own, protocol, models = self.scored(source)
-        return assess_unsupervised(
-            self.schema, own.rows, own.positions, protocol, models, self.metric, own.files
+        return assess(self.test_set(data), [{"model": self.model, **self.baselines}], self.metric)
+
+    def output_names(self) -> list[str]:
+        return ["code", "reconstruction_error"]
+
+    @classmethod
+    def from_state(cls, state: State, reader: Reader) -> Self:
+        description = state.description
+        (network,) = new_networks(state, reader)
+        model = state.fill(
+            UnsupervisedModel(reader.preprocessor(description["architecture"]), network), "model"
+        )
+        return cls(
+            reader=reader,
+            architecture=description["architecture"],
+            model=model,
+            baselines={
+                name: state.fill(new_baseline(name, model), name) for name in description["baselines"]
+            },
+            metric=description["metric"],
+            fingerprints=state.tensors["fingerprints"].numpy(),
         )

@@ -1,8 +1,8 @@
 import numpy as np
 import pandas as pd
 
-from zoo.evaluation.dependence import partial_dependence
 from zoo.settings import Stage
+from zoo.tables.dependence import partial_dependence
 
 
 def test_an_additive_model_gives_back_its_terms(train):

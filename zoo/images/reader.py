@@ -1,0 +1,85 @@
+"""Reading images by a model's schema."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from zoo.data.preprocessing import Preprocessor
+from zoo.data.rows import Examples, Rows
+from zoo.data.schema import ImageForm
+from zoo.errors import ZooError
+from zoo.images.image_set import ImageSet, as_image_source, image_rows
+from zoo.images.preprocessing import ImagePreprocessor
+from zoo.images.reading import pixels
+from zoo.models.registry import model_spec
+from zoo.predictor.onnx import EXAMPLE_ROWS, Graph
+from zoo.predictor.reader import Reader, UserData
+from zoo.predictor.unsupervised_model import UnsupervisedModel
+from zoo.settings import FileFormat
+
+
+class ImageReader(Reader):
+    """Each image is one example, brought to the size and the colours that the model was trained on."""
+
+    kind = "images"
+
+    @property
+    def form(self) -> ImageForm:
+        assert self.schema.image
+        return self.schema.image
+
+    def open(self, data: UserData, file_format: FileFormat | None = None, labelled: bool = False) -> ImageSet:
+        if file_format not in (None, FileFormat()):
+            raise ZooError("This model reads images, so it takes no settings for how a table is written.")
+        return ImageSet.of(data, labelled and bool(self.schema.targets))
+
+    def examples(self, data: UserData, labelled: bool) -> Examples:
+        images = self.open(data, labelled=labelled)
+        target = self.schema.targets[0] if labelled and self.schema.targets else None
+        rows, positions = image_rows([images], self.form, target), np.arange(len(images))
+        return Examples(rows, positions, images.notes, answers=positions, files=images.frame.get("file"))
+
+    def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
+        reads_images = architecture and model_spec(architecture).input == "image"
+        return ImagePreprocessor(self.form, flat=not reads_images)
+
+    def transform(self, inputs: Preprocessor, dtype: torch.dtype) -> Callable[[Any], Tensor]:
+        """The scaling is inside the module. A `partial` can be sent to a DataLoader's workers."""
+        return partial(to_tensor, form=self.form)
+
+    def sample(self, model: UnsupervisedModel, count: int) -> np.ndarray:
+        assert isinstance(model.inputs, ImagePreprocessor)
+        return model.inputs.inverse(model.sample(count, means=True)).numpy()
+
+    def graph(self) -> Graph:
+        return ImageGraph(self.form)
+
+    def has_bounded_inputs(self, rows: Rows) -> bool:
+        return True
+
+
+def to_tensor(image: object, form: ImageForm) -> Tensor:
+    """Bring a PIL image, a path or a uint8 array to shades from 0 to 1, (channels, height, width)."""
+    return torch.tensor(pixels(as_image_source(image), form)) / 255
+
+
+class ImageGraph(Graph):
+    """Takes `pixels` from 0 to 255, which are the `numbers` of `Rows` as they stand."""
+
+    def __init__(self, form: ImageForm) -> None:
+        super().__init__()
+        self.shape = form.shape
+        outside = "Decoding an image, turning it upright and resizing it. `pixels` are from 0 to 255."
+        if form.ink:
+            outside += " Finding the symbol and centring it, light on black, as in MNIST."
+        self.metadata = {"outside_the_graph": outside}
+
+    def example(self) -> dict[str, Tensor]:
+        return {"pixels": torch.zeros(EXAMPLE_ROWS, *self.shape)}
+
+    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        return pixels, pixels  # an image has no categories, so the second is never read

@@ -1,0 +1,91 @@
+"""How one kind of data becomes a network's inputs. Training and a saved model share it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor
+
+from zoo.data.preprocessing import Preprocessor
+from zoo.data.rows import Examples, Rows
+from zoo.data.schema import Schema
+from zoo.predictor.onnx import Graph
+from zoo.predictor.unsupervised_model import UnsupervisedModel
+from zoo.settings import FileFormat
+
+
+class OpenedData(Protocol):
+    """A table or a set of images that has been opened."""
+
+    name: str
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        """The user's own columns, which are written beside the model's answers."""
+
+    def __len__(self) -> int: ...
+
+
+UserData: TypeAlias = OpenedData | pd.DataFrame | str | Path | Iterable[object]
+
+
+@dataclass
+class Reader(ABC):
+    """Reads data by the schema of a model."""
+
+    kind: ClassVar[str]  # the setting `data.kind`
+    has_steps: ClassVar[bool] = False  # whether an example is a sequence
+
+    schema: Schema
+    missing_values: list[str] = field(default_factory=list)  # the words for "missing" in training
+
+    @abstractmethod
+    def open(self, data: UserData, file_format: FileFormat | None, labelled: bool) -> OpenedData:
+        """Open what the user has given. What is open already is returned as it is."""
+
+    def chunks(self, path: Path, file_format: FileFormat) -> Iterator[OpenedData]:
+        """Open a file in pieces that can be answered one by one. By default it comes whole."""
+        yield self.open(path, file_format, labelled=False)
+
+    @abstractmethod
+    def examples(self, data: UserData, labelled: bool) -> Examples:
+        """Return the data as tensors. If it is `labelled`, examples that have no target are left out."""
+
+    @abstractmethod
+    def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
+        """Return the unfitted preprocessor for an architecture, or the flat one that the baselines take."""
+
+    def transform(self, inputs: Preprocessor, dtype: torch.dtype) -> Callable[[Any], Tensor]:
+        """Return the function from the user's data to what `predictor.module` takes."""
+
+        def transform(data: UserData) -> Tensor:
+            rows = self.examples(data, labelled=False).rows
+            return inputs(rows.numbers, rows.categories, dtype)
+
+        return transform
+
+    @abstractmethod
+    def sample(self, model: UnsupervisedModel, count: int) -> pd.DataFrame | np.ndarray:
+        """Draw new examples from the model, in the user's own terms."""
+
+    @abstractmethod
+    def graph(self) -> Graph:
+        """Return the part of an exported model that makes the `numbers` and `categories` of `Rows`."""
+
+    def data_settings(self) -> dict[str, str | list[str] | None]:
+        """Return the keys under `data` that fine-tuning takes from this model, unless it is given them."""
+        return {}
+
+    def has_bounded_inputs(self, rows: Rows) -> bool:
+        """Say whether the inputs are by nature from 0 to 1, so that binary units suit them."""
+        return False
+
+    @property
+    def has_overlapping_examples(self) -> bool:
+        """Whether neighbouring examples share values, so that a random split of them would flatter."""
+        return False

@@ -1,0 +1,72 @@
+"""What the problems share whose data is separate examples: rows, sequences or images."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from zoo.data.dataset import ExampleDataset
+from zoo.data.schema import Schema
+from zoo.errors import counted
+from zoo.predictor.base import Predictor
+from zoo.predictor.examples import ExamplePredictor
+from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.reader import Reader
+from zoo.problems.problem import ModelT, Problem
+from zoo.problems.units import with_units
+from zoo.report import describe
+from zoo.report.contents import Fact
+from zoo.settings import Settings
+from zoo.training.context import RunContext
+from zoo.training.fitting import Fit, fit_models
+from zoo.training.transfer import keeps_head
+
+
+class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
+    source: ExamplePredictor | None
+
+    def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
+        super().__init__(settings, dataset, source)
+        self.final_training_set = dataset.final_rows
+
+    @classmethod
+    @abstractmethod
+    def reader_for(cls, settings: Settings, schema: Schema) -> Reader:
+        """Return the reader of this kind of data."""
+
+    @cached_property
+    def reader(self) -> Reader:
+        return self.reader_for(self.settings, self.dataset.schema)
+
+    @classmethod
+    def resolve(cls, settings: Settings, dataset: ExampleDataset) -> Settings:
+        return with_units(settings, cls.reader_for(settings, dataset.schema), dataset.rows)
+
+    def facts(self) -> list[Fact]:
+        dataset, schema = self.dataset, self.dataset.schema
+        size = counted(dataset.n_train, schema.example)
+        if (n_labels := self.settings.data.train_size) and n_labels < dataset.n_train:
+            size += f"; {n_labels:,} labels are trained on"
+        facts = [Fact("Data", f"{dataset.name}, {size}"), Fact("Target", describe.task(schema))]
+        facts += [
+            Fact(self.reader.kind.capitalize(), str(form)) for form in (schema.order, schema.image) if form
+        ]
+        if self.source:
+            head = "with its outputs" if keeps_head(self.source.schema, schema) else "under a new head"
+            facts.append(Fact("Source", f"{self.settings.source}, {head}"))
+        return facts
+
+    def fit_networks(
+        self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
+    ) -> list[Fit[FittedModel]]:
+        """Train on each set, together with any rows that have no label and so only pretrain."""
+        rows = self.dataset.rows
+        unlabelled = np.arange(len(rows) - self.dataset.n_unlabelled, len(rows))
+        training_sets = [np.concatenate([training_set, unlabelled]) for training_set in training_sets]
+        return fit_models(self.settings, self.reader, rows, training_sets, context, seeds, self.source)
+
+    def fingerprints(self) -> np.ndarray:
+        """Hash each example that the saved model has learnt from, its source's included."""
+        rows = self.dataset.schema.by_label(self.dataset.rows[self.final_training_set])
+        return np.union1d(rows.fingerprints(), self.source.fingerprints if self.source else np.arange(0))

@@ -1,0 +1,78 @@
+"""What a report is made from, and what a kind of data adds to it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from zoo.data.dataset import Dataset
+from zoo.evaluation.assessment import Assessment
+from zoo.models.registry import model_spec
+from zoo.predictor.base import Predictor
+from zoo.report import plots
+from zoo.report.figures import Plot, svg
+from zoo.settings import Settings
+from zoo.training.curve import Curve
+
+
+class Fact(NamedTuple):
+    """One titled line about a run."""
+
+    title: str
+    text: str
+
+
+@dataclass
+class Sections:
+    """One kind of data's part of the page."""
+
+    template: str  # by its path in the package; it extends report.html
+    plots: list[Plot]
+    facts: list[Fact] = field(default_factory=list)  # for that template
+
+
+@dataclass
+class TrainingRecord:
+    """What a run knows and an evaluation does not."""
+
+    settings: Settings
+    dataset: Dataset
+    curves: dict[str, list[Curve]]  # of the saved model's members, by stage
+    n_trained: int  # the saved model's training examples or steps
+
+
+@dataclass
+class Report:
+    """The findings of a run, or of the evaluation of a saved model."""
+
+    data_name: str
+    predictor: Predictor
+    assessment: Assessment | None
+    warnings: list[str]
+    command: str  # that repeats it; empty if there is none
+    training: TrainingRecord | None = None
+
+    @property
+    def verdict(self) -> str:
+        return self.assessment.verdict if self.assessment else "Trained on all the data, and not scored."
+
+    def score_plots(self) -> Iterator[Plot]:
+        if self.assessment:
+            caption = "95% intervals. The verdict rests on the paired differences, which are sharper."
+            yield Plot("Against the baselines", caption, svg(plots.scores, self.assessment.scores))
+
+    def learning_curves(self) -> Iterator[Plot]:
+        if not self.training:
+            return
+        grows = model_spec(self.predictor.architecture).fit == "growth"
+        unit = "round of growth (the first has no hidden unit)" if grows else "epoch"
+        for stage, curves in self.training.curves.items():
+            title = f"Learning curves: {stage}" if len(self.training.curves) > 1 else "Learning curves"
+            caption = "Of the saved model." if len(curves) == 1 else "The saved model's members, a line each."
+            if self.training.settings.stages[stage.partition(",")[0]].task == "energy":
+                caption += " The loss is the negative pseudo-likelihood or, unless all units are binary, "
+                caption += "half the squared reconstruction error."
+            if np.isfinite(curves[0].validation).any():
+                caption += " Validation rows come from the training rows."
+            yield Plot(title, caption, svg(plots.learning_curves, curves, unit))

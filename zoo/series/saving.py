@@ -1,0 +1,54 @@
+"""How a forecaster's models and training values stand in a saved model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import numpy as np
+import torch
+from torch import nn
+
+from zoo.data.preprocessing import TablePreprocessor
+from zoo.data.schema import Schema
+from zoo.predictor.storage import State
+from zoo.series.decomposition import Decomposer
+from zoo.series.history import Series
+from zoo.series.model import Method, Naive, SeriesModel
+from zoo.series.windows import Window
+
+
+def add_models(state: State, models: Mapping[str, SeriesModel | Naive]) -> None:
+    """Describe what the models have fitted besides their tensors. A naive one has fitted nothing."""
+    fitted = {name: model for name, model in models.items() if isinstance(model, SeriesModel)}
+    state.description["methods"] = {name: asdict(model.method) for name, model in fitted.items()}
+    state.description["decomposers"] = {
+        name: {series: list(map(asdict, by_target)) for series, by_target in model.decomposers.items()}
+        for name, model in fitted.items()
+    }
+
+
+def saved_model(state: State, name: str, schema: Schema, networks: Sequence[nn.Module]) -> SeriesModel:
+    """Rebuild the model that was saved under that name, around new networks of the right shape."""
+    method = state.description["methods"][name]
+    method = Method(**method | {"window": Window(**method["window"])})
+    decomposers = {
+        series: [Decomposer(**fields) for fields in by_target]
+        for series, by_target in state.description["decomposers"][name].items()
+    }
+    return state.fill(SeriesModel(schema, method, TablePreprocessor(schema), decomposers, networks), name)
+
+
+def add_series(state: State, all_series: Sequence[Series]) -> None:
+    for i, series in enumerate(all_series):
+        state.tensors[f"series.{i}.observed"] = torch.tensor(series.observed)
+        state.tensors[f"series.{i}.covariates"] = torch.tensor(series.covariates)
+
+
+def saved_series(state: State) -> list[Series]:
+    """Rebuild the training values. They no longer belong to the rows of any file."""
+    all_series = []
+    for i, (name, start) in enumerate(state.description["series"].items()):
+        observed, covariates = (
+            state.tensors[f"series.{i}.{part}"].numpy() for part in ("observed", "covariates")
+        )
+        all_series.append(Series(name, start, observed, covariates, rows=np.full(len(observed), -1)))
+    return all_series
