@@ -1,35 +1,133 @@
-"""Imports point one way: recipes -> zoo, and inside zoo towards the models."""
+"""Imports point one way, wherever they stand: at the top, in a function, for types alone, or in a string."""
 
 import ast
-from graphlib import TopologicalSorter
+import re
+import subprocess
+import sys
+from graphlib import CycleError, TopologicalSorter
+from importlib.util import resolve_name
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
-FILES = {
-    ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): file
-    for package in ("zoo", "recipes")
-    for file in (ROOT / package).rglob("*.py")
-}
+# Each part may import those before it. docs/architecture.md draws them.
+LAYERS = [
+    "errors _utils conf settings config pretrained",
+    "models optim losses corruption sampling tasks resolving",
+    "io data evaluation predictor training report problems",
+    "tables sequences images series unsupervised",
+    "kinds prepare run pipeline api hub estimators",
+]
+ORDER = [f"zoo.{name}" for line in LAYERS for name in line.split()]
 
 
-def imports(module, walk=ast.walk):
-    found = set()
-    for node in walk(ast.parse(FILES[module].read_text("utf-8"))):
-        if isinstance(node, ast.Import):
-            found |= {alias.name for alias in node.names}
-        elif isinstance(node, ast.ImportFrom):
-            found |= {own if (own := f"{node.module}.{x.name}") in FILES else node.module for x in node.names}
-    return found
+def import_graph(root):
+    """The modules that each module of `zoo` and `recipes` imports."""
+    files = {
+        ".".join(file.relative_to(root).with_suffix("").parts): file
+        for package in ("zoo", "recipes")
+        for file in (root / package).rglob("*.py")
+    }
+    modules = {name.removesuffix(".__init__") for name in files}
+    return {
+        name.removesuffix(".__init__"): {
+            imported
+            for node in ast.walk(ast.parse(file.read_text("utf-8")))
+            for imported in imported_by(node, name.rpartition(".")[0], modules)
+        }
+        for name, file in files.items()
+    }
+
+
+def imported_by(node, package, modules):
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        base = resolve_name("." * node.level + (node.module or ""), package)
+        return [f"{base}.{x.name}" if f"{base}.{x.name}" in modules else base for x in node.names]
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        # A module's name, a name inside one, or the start of an f-string that ends in one.
+        if re.fullmatch(r"(zoo|recipes)(\.\w+)+(:\w+)?", node.value):
+            path = node.value.partition(":")[0]
+            return [path if path in modules else path.rpartition(".")[0]] if path != "zoo.conf" else [path]
+        if re.fullmatch(r"(zoo|recipes)(\.\w+)*\.", node.value):
+            return [module for module in modules if module.startswith(node.value)]
+    return []
 
 
 def inside(name, *packages):
     return any(name == package or name.startswith(f"{package}.") for package in packages)
 
 
+def imports_of(packages, forbidden):
+    return [
+        (module, name)
+        for module, names in GRAPH.items()
+        for name in names
+        if inside(module, *packages) and inside(name, *forbidden)
+    ]
+
+
+GRAPH = import_graph(ROOT)
+
+
 def test_no_module_imports_itself_by_way_of_others():
-    TopologicalSorter({module: imports(module, ast.iter_child_nodes) for module in FILES}).prepare()
+    TopologicalSorter(GRAPH).prepare()
 
 
-def test_the_library_does_without_the_command_line():
-    library = [module for module in FILES if inside(module, "zoo")]
-    assert [(module, name) for module in library for name in imports(module) if inside(name, "recipes")] == []
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "def later():\n    from zoo.first import name",
+        "if TYPE_CHECKING:\n    from zoo import first",
+        "from .first import name",
+        "import_module('zoo.first')",
+        "resolve_name('zoo.first:name')",
+        "resolve_name('zoo.first.name')",
+        "import_module(f'zoo.{which}')",
+    ],
+)
+def test_a_hidden_cycle_is_found(tmp_path, hidden):
+    (tmp_path / "zoo").mkdir()
+    (tmp_path / "zoo/first.py").write_text("import zoo.second")
+    (tmp_path / "zoo/second.py").write_text(hidden)
+    with pytest.raises(CycleError):
+        TopologicalSorter(import_graph(tmp_path)).prepare()
+
+
+def test_each_part_of_the_library_imports_only_those_below_it():
+    parts = {".".join(module.split(".")[:2]) for module in GRAPH if module.startswith("zoo.")}
+    assert parts | {"zoo.conf"} == set(ORDER)
+    assert [pair for i, part in enumerate(ORDER) for pair in imports_of([part], ORDER[i + 1 :])] == []
+
+
+@pytest.mark.parametrize(
+    ("packages", "forbidden"),
+    [
+        (["zoo"], ["recipes"]),
+        (["zoo", "recipes"], ["unittest"]),
+        (["zoo.io", "zoo.settings"], ["torch"]),
+        (ORDER[: ORDER.index("zoo.resolving")], ["pandas", "sklearn", "matplotlib"]),
+        (set(ORDER) - {"zoo.tasks", "zoo.training"}, ["lightning", "torchmetrics"]),
+    ],
+)
+def test_a_part_does_without_the_libraries_that_it_should(packages, forbidden):
+    assert imports_of(packages, forbidden) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "unloaded"),
+    [
+        ("import zoo", "torch pandas"),
+        ("import zoo; zoo.create_model('mlp', n_inputs=1, n_outputs=1)", "pandas lightning"),
+        ("import zoo, pathlib; [zoo.load(f.parent) for f in pathlib.Path().glob('*/model.json')]", "lightning"),
+        ("import zoo.pipeline, zoo.series.problem, zoo.unsupervised.problem", "lightning"),
+    ],
+    ids=["the package", "a new model", "saved models", "reading the data"],
+)
+def test_heavy_libraries_load_only_when_they_are_needed(code, unloaded):
+    check = f"; import sys; print(*set({unloaded.split()}) & set(sys.modules))"
+    folder = ROOT / "tests/formats/1"
+    result = subprocess.run([sys.executable, "-c", code + check], cwd=folder, capture_output=True, text=True)
+    assert (result.returncode, result.stdout) == (0, "\n"), result.stderr
