@@ -20,7 +20,9 @@ def files(zoo, homes, draw):
     homes.to_csv("homes.csv", index=False)
     rng, steps = np.random.default_rng(0), np.arange(72)
     months = pd.period_range("2015-01", periods=72, freq="M").astype(str)
-    pd.DataFrame({"month": months, "units": steps % 12 + rng.normal(size=72)}).to_csv("sales.csv", index=False)
+    pd.DataFrame({"month": months, "units": steps % 12 + rng.normal(size=72)}).to_csv(
+        "sales.csv", index=False
+    )
     signals = pd.DataFrame({"take": steps // 3, "x": rng.normal(size=72), "word": steps // 3 % 2})
     signals.to_csv("signals.csv", index=False)
 
@@ -38,7 +40,9 @@ def files(zoo, homes, draw):
 )
 def test_it_is_the_command_lines_run(zoo, files, recipe, path, target, settings):
     run = library.train(path, target, recipe=recipe, settings=QUICK | settings, out="python")
-    keys = QUICK | settings | {"recipe": recipe, "data.path": path} | ({"data.target": target} if target else {})
+    keys = (
+        QUICK | settings | {"recipe": recipe, "data.path": path} | ({"data.target": target} if target else {})
+    )
     assert zoo("train", *(f"{key}={value}" for key, value in keys.items()), "out=terminal").code == 0
     for name in ("metrics.json", "predictions.csv", "model/model.safetensors", "model/model.json"):
         assert Path("python", name).read_bytes() == Path("terminal", name).read_bytes()

@@ -11,6 +11,7 @@ import zoo
 from zoo.errors import ZooError
 from zoo.images.named_sets import IMAGE_SETS
 from zoo.models import MLP, MODELS
+from zoo.pretrained import cards
 
 ROOT = Path(__file__).parents[1]
 CLASSIFIERS = ["lenet5-mnist", "mlp-mnist", "dbn-mnist", "sda-mnist"]
@@ -31,7 +32,7 @@ def test_pretrained_weights_score_their_card_on_to_tensor_images(name, large_dat
     with torch.no_grad():
         logits = zoo.create_model(name)(torch.stack([ToTensor()(image.copy()) for image in test.images]))
     accuracy = np.mean(logits.argmax(1).numpy() == np.array(test.labels, int))
-    assert accuracy == pytest.approx(zoo.pretrained.cards()[name]["score"]["value"], abs=3e-4)
+    assert accuracy == pytest.approx(cards()[name]["score"]["value"], abs=3e-4)
 
 
 @pytest.mark.parametrize("name", CLASSIFIERS)

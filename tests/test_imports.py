@@ -13,9 +13,9 @@ import pytest
 ROOT = Path(__file__).parents[1]
 # Each part may import those before it. docs/architecture.md draws them.
 LAYERS = [
-    "errors _utils conf settings config pretrained",
-    "models optim losses corruption sampling tasks resolving",
-    "io data evaluation predictor training report problems",
+    "errors conf _utils settings config pretrained",
+    "models optim losses corruption sampling",
+    "io data evaluation tasks resolving predictor training report problems",
     "tables sequences images series unsupervised",
     "kinds prepare run pipeline api hub estimators",
 ]
@@ -29,7 +29,7 @@ def import_graph(root):
         for package in ("zoo", "recipes")
         for file in (root / package).rglob("*.py")
     }
-    modules = {name.removesuffix(".__init__") for name in files}
+    modules = {name.removesuffix(".__init__") for name in files} | {"zoo.conf"}
     return {
         name.removesuffix(".__init__"): {
             imported
@@ -46,13 +46,13 @@ def imported_by(node, package, modules):
     if isinstance(node, ast.ImportFrom):
         base = resolve_name("." * node.level + (node.module or ""), package)
         return [f"{base}.{x.name}" if f"{base}.{x.name}" in modules else base for x in node.names]
-    if isinstance(node, ast.Constant) and isinstance(node.value, str):
-        # A module's name, a name inside one, or the start of an f-string that ends in one.
-        if re.fullmatch(r"(zoo|recipes)(\.\w+)+(:\w+)?", node.value):
-            path = node.value.partition(":")[0]
-            return [path if path in modules else path.rpartition(".")[0]] if path != "zoo.conf" else [path]
-        if re.fullmatch(r"(zoo|recipes)(\.\w+)*\.", node.value):
-            return [module for module in modules if module.startswith(node.value)]
+    if isinstance(node, ast.Constant) and re.fullmatch(r"(zoo|recipes)(\.\w+)+(:\w+)?", str(node.value)):
+        path = node.value.partition(":")[0]  # a module, or a name inside one
+        return [path if path in modules else path.rpartition(".")[0]]
+    if isinstance(node, ast.JoinedStr) and (
+        start := re.match(r"f.((zoo|recipes)[\w.]*\.)\{", ast.unparse(node))
+    ):
+        return [module for module in modules if module.startswith(start[1])]
     return []
 
 
@@ -108,7 +108,7 @@ def test_each_part_of_the_library_imports_only_those_below_it():
         (["zoo"], ["recipes"]),
         (["zoo", "recipes"], ["unittest"]),
         (["zoo.io", "zoo.settings"], ["torch"]),
-        (ORDER[: ORDER.index("zoo.resolving")], ["pandas", "sklearn", "matplotlib"]),
+        (ORDER[: ORDER.index("zoo.io")], ["pandas", "sklearn", "matplotlib"]),
         (set(ORDER) - {"zoo.tasks", "zoo.training"}, ["lightning", "torchmetrics"]),
     ],
 )
@@ -121,7 +121,10 @@ def test_a_part_does_without_the_libraries_that_it_should(packages, forbidden):
     [
         ("import zoo", "torch pandas"),
         ("import zoo; zoo.create_model('mlp', n_inputs=1, n_outputs=1)", "pandas lightning"),
-        ("import zoo, pathlib; [zoo.load(f.parent) for f in pathlib.Path().glob('*/model.json')]", "lightning"),
+        (
+            "import zoo, pathlib; [zoo.load(f.parent) for f in pathlib.Path().glob('*/model.json')]",
+            "lightning",
+        ),
         ("import zoo.pipeline, zoo.series.problem, zoo.unsupervised.problem", "lightning"),
     ],
     ids=["the package", "a new model", "saved models", "reading the data"],

@@ -24,10 +24,18 @@ from zoo.unsupervised.predictor import Encoder
 
 
 class _ZooEstimator(BaseEstimator):
-    """`model` is a name from `zoo list`. What is None is as on the command line.
+    """The parameters and the fitting that the three estimators share.
 
-    `settings` takes that line's other keys, as in {"stages.train.optimizer.lr": 0.01}. A data frame's columns
-    are inferred as a file's are; an array's are all numbers. `predictor_` is the fitted model.
+    A data frame's columns are inferred as a file's are; an array's are all numbers. After `fit`,
+    `predictor_` is the fitted model, as `zoo.load` would give it.
+
+    Args:
+        model: A name from `zoo list`.
+        hidden_sizes: The width of each hidden layer. This and the next two default to the command line's.
+        epochs: Of the stage `train`.
+        members: The number of networks that are averaged.
+        random_state: The seed, or a NumPy random state to draw one from.
+        settings: Any other keys of the command line, such as `{"stages.train.optimizer.lr": 0.01}`.
     """
 
     def __init__(
@@ -44,7 +52,7 @@ class _ZooEstimator(BaseEstimator):
         self.random_state, self.settings = random_state, settings
 
     def save(self, folder: str | Path) -> None:
-        """For `zoo.load` and `zoo predict`."""
+        """Write the fitted model to a new folder, for `zoo.load` and `zoo predict`."""
         check_is_fitted(self)
         self.predictor_.save(folder)
 
@@ -115,6 +123,12 @@ def _require(y: Any) -> None:
 
 
 class ZooClassifier(ClassifierMixin, _ZooEstimator):
+    """Predicts classes. It takes `model`, `hidden_sizes`, `epochs`, `members`, `random_state` and `settings`.
+
+    Example:
+        >>> ZooClassifier("mlp", hidden_sizes=[32]).fit(X, y).predict_proba(X)
+    """
+
     def fit(self, X: Any, y: Any) -> Self:
         _require(y)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
@@ -123,8 +137,8 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to learn.")
         self._fit(X, pd.DataFrame({_target_names(y, 1)[0]: labels}), "classification")
-        self._codes = self.predictor_.schema.targets[0].level_indices([*map(str, self.classes_)])
-        if UNSEEN in self._codes or len(set(self._codes)) < len(self._codes):
+        self._class_indices = self.predictor_.schema.targets[0].level_indices([*map(str, self.classes_)])
+        if UNSEEN in self._class_indices or len(set(self._class_indices)) < len(self._class_indices):
             raise ZooError(
                 f"Of the labels {listed(self.classes_.tolist())}, some read as missing or as each other."
             )
@@ -132,7 +146,7 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         frame = self._frame(X)
-        return self.predictor_.predict(frame).iloc[:, 1:].to_numpy()[:, self._codes]
+        return self.predictor_.predict(frame).iloc[:, 1:].to_numpy()[:, self._class_indices]
 
     def predict(self, X: Any) -> np.ndarray:
         likeliest = self.predict_proba(X).argmax(1)
@@ -140,6 +154,12 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
 
 
 class ZooRegressor(RegressorMixin, _ZooEstimator):
+    """Predicts one number for each row, or several. It takes the parameters of `ZooClassifier`.
+
+    Example:
+        >>> ZooRegressor().fit(frame.drop(columns="price"), frame["price"]).save("homes_model")
+    """
+
     def fit(self, X: Any, y: Any) -> Self:
         _require(y)
         values = check_array(y, ensure_2d=False, dtype=np.float64)
@@ -157,7 +177,11 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
 
 
 class ZooTransformer(TransformerMixin, _ZooEstimator):
-    """The codes of an "autoencoder", a "stacked_autoencoder" or an "rbm"."""
+    """Turns rows into the codes of an "autoencoder", a "stacked_autoencoder" or an "rbm".
+
+    Example:
+        >>> ZooTransformer(hidden_sizes=[16, 2]).fit_transform(X)
+    """
 
     def __init__(
         self,

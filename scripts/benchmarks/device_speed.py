@@ -28,8 +28,8 @@ def main() -> None:
         dataset = prepare(compose(overrides))
         devices = {"GPU": ["trainer=gpu"], "CPU": []}
         work = {
-            who: partial(pipeline.fit_all, pose(compose(overrides + own), dataset))
-            for who, own in devices.items()
+            contender: partial(pipeline.fit_all, pose(compose(overrides + keys), dataset))
+            for contender, keys in devices.items()
         }
         race(name, repeats, **work)
 

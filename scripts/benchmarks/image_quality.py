@@ -24,7 +24,8 @@ def mean_and_spread(values: list[float]) -> str:
 def recipe(name: str, seeds: list[int]) -> None:
     settings, start = compose([f"recipe={name}"]), time.perf_counter()
     values = [
-        own.scores.table["model"]["accuracy"].value for own in pipeline.score_seeds(pose(settings), seeds)
+        assessment.scores.table["model"]["accuracy"].value
+        for assessment in pipeline.score_seeds(pose(settings), seeds)
     ]
     each = (time.perf_counter() - start) / len(seeds)
     print(f"{name}: {mean_and_spread(values)} {values}, {each:.0f} s a seed", flush=True)
@@ -52,21 +53,28 @@ def scans() -> None:
 
 
 def few_labels(seeds: list[int], changes: list[str]) -> None:
-    """Each seed draws its own 5 labels a class from scikit-learn's digits. All the others are scored."""
-    (digits,), found = IMAGE_SETS["digits"](), dict[str, list[float]]()
+    """Each seed draws its class_folder 5 labels a class from scikit-learn's digits. All the others are scored."""
+    (digits,), accuracies = IMAGE_SETS["digits"](), dict[str, list[float]]()
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             for i in np.random.default_rng(seed).permutation(len(digits)):
-                own = Path(folder, "train", digits.labels[i])
-                own = own if len(list(own.glob("*"))) < 5 else Path(folder, "test", digits.labels[i])
-                own.mkdir(parents=True, exist_ok=True)
-                Image.fromarray(np.asarray(digits.images[i])).save(own / f"{i}.png")
+                class_folder = Path(folder, "train", digits.labels[i])
+                class_folder = (
+                    class_folder
+                    if len(list(class_folder.glob("*"))) < 5
+                    else Path(folder, "test", digits.labels[i])
+                )
+                class_folder.mkdir(parents=True, exist_ok=True)
+                Image.fromarray(np.asarray(digits.images[i])).save(class_folder / f"{i}.png")
             given = [f"data.path={folder}/train", f"data.test_path={folder}/test", f"seed={seed}", *changes]
             settings = compose([*implied_settings("lenet5-mnist", given), *given])
             run = pipeline.run(settings, prepare(settings))
-        for who, accuracy in run.scores["accuracy"].items():
-            found.setdefault(who, []).append(accuracy)
-    print("Fine-tuning on 5 labels a class:", {who: mean_and_spread(values) for who, values in found.items()})
+        for name, accuracy in run.scores["accuracy"].items():
+            accuracies.setdefault(name, []).append(accuracy)
+    print(
+        "Fine-tuning on 5 labels a class:",
+        {name: mean_and_spread(values) for name, values in accuracies.items()},
+    )
 
 
 def main() -> None:

@@ -60,8 +60,10 @@ def large_folder() -> None:
     rng = np.random.default_rng(0)
     with tempfile.TemporaryDirectory() as folder:
         for i in range(50_000):
-            (own := Path(folder, str(i % 10))).mkdir(exist_ok=True)
-            Image.fromarray(rng.integers(20 * (i % 10), 256, (48, 48, 3), np.uint8)).save(own / f"{i}.jpg")
+            (class_folder := Path(folder, str(i % 10))).mkdir(exist_ok=True)
+            Image.fromarray(rng.integers(20 * (i % 10), 256, (48, 48, 3), np.uint8)).save(
+                class_folder / f"{i}.jpg"
+            )
         arguments = "recipe=images", f"data.path={folder}", "stages.train.epochs=1"
         seconds, megabytes = command_cost("train", *arguments)
     print(

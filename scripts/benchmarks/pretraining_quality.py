@@ -26,7 +26,7 @@ def main() -> None:
             )
             accuracies.append(pipeline.solve(pose(settings)).scores["accuracy"])
         means = pd.DataFrame(accuracies).mean()
-        print(f"{recipe}:", ", ".join(f"{who} {mean:.2%}" for who, mean in means.items()), flush=True)
+        print(f"{recipe}:", ", ".join(f"{name} {mean:.2%}" for name, mean in means.items()), flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,12 @@ def main() -> None:
     repeats = parser.parse_args().repeats
     one_thread()
     settings = compose(
-        ["recipe=mnist_rbm", "eval.folds=0", "data.scaling=binary", *(f"stages.train.{own}" for own in PLAIN)]
+        [
+            "recipe=mnist_rbm",
+            "eval.folds=0",
+            "data.scaling=binary",
+            *(f"stages.train.{setting}" for setting in PLAIN),
+        ]
     )
     problem = pose(settings)
     x = (problem.dataset.rows.numbers.flatten(1) > 127).float().numpy()  # scikit-learn is fastest in float32

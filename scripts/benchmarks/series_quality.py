@@ -41,20 +41,25 @@ def groups() -> Iterator[tuple[str, list[Case]]]:
         [*cycles, Case(dated(sunspots, "YS"), 11, 1), Case(dated(pacific[-360:], "MS"), 24, 12)],
     )
     for kind, frequency, every in (("yearly", "YS", 8), ("quarterly", "QS", 8), ("monthly", "MS", 24)):
-        chosen = [own for own in M1 if own.type == kind and own.n >= 14][::every]
-        yield f"M1, {kind}", [Case(dated(own.y, frequency), own.h, own.period, 1) for own in chosen]
+        chosen = [series for series in M1 if series.type == kind and series.n >= 14][::every]
+        yield (
+            f"M1, {kind}",
+            [Case(dated(series.y, frequency), series.h, series.period, 1) for series in chosen],
+        )
 
 
 def errors(case: Case, peers: list[str], seeds: int) -> pd.Series:
     """Each forecaster's RMSE over the origins; ours is the mean over seeds."""
     series, horizon = case.series, case.horizon
-    squares: dict[str, list[np.ndarray]] = {who: [] for who in ["ours", *peers]}
+    squares: dict[str, list[np.ndarray]] = {contender: [] for contender in ["ours", *peers]}
     for origin in len(series) - horizon * np.arange(1, case.origins + 1):
         history, truth = series.iloc[:origin], series.to_numpy()[origin : origin + horizon]
         squares["ours"].append((ours(history, horizon, seeds) - truth) ** 2)
         for name in peers:
             squares[name].append((peer(name, history, horizon, case.season) - truth) ** 2)
-    return pd.Series({who: np.sqrt(np.hstack(own).mean(-1)).mean() for who, own in squares.items()})
+    return pd.Series(
+        {contender: np.sqrt(np.hstack(parts).mean(-1)).mean() for contender, parts in squares.items()}
+    )
 
 
 def main() -> None:
@@ -71,8 +76,8 @@ def main() -> None:
     print("| Series | Count | ÷ AutoETS | ÷ AutoARIMA | ÷ the better of the two |\n" + "|---" * 5 + "|")
     for name, group in groups():
         rmse = pd.DataFrame([errors(case, list(AUTOMATIC), seeds) for case in group])
-        against = [*(rmse[who] for who in AUTOMATIC), rmse[list(AUTOMATIC)].min(axis=1)]
-        ratios = [f"{np.exp(np.log(rmse['ours'] / own).mean()):.2f}" for own in against]
+        against = [*(rmse[contender] for contender in AUTOMATIC), rmse[list(AUTOMATIC)].min(axis=1)]
+        ratios = [f"{np.exp(np.log(rmse['ours'] / theirs).mean()):.2f}" for theirs in against]
         print(f"| {name} | {len(group)} | {' | '.join(ratios)} |", flush=True)
 
 

@@ -59,7 +59,7 @@ def main() -> None:
 
     frames = {file.stem: pd.read_csv(file) for file in options.files}
     frames |= {name: unseen(name) for name in UNSEEN if options.unseen}
-    ratios: dict[str, list[float]] = {who: [] for who in ["ours", *options.peers]}
+    ratios: dict[str, list[float]] = {contender: [] for contender in ["ours", *options.peers]}
     print("| Table | Rows | Loss | Ours, mean ± SD | Best peer | Its loss | Ratio |\n" + "|---" * 7 + "|")
     for name, settings, frame in tables(frames, options.set):
         folds = protocol_folds(len(frame), options.fold_seed)
@@ -72,8 +72,8 @@ def main() -> None:
         y = y.astype(int) if is_classes else y
         losses = {peer: peer_loss(peer, x, y, is_classes, folds) for peer in options.peers}
         best = min(losses, key=losses.__getitem__)
-        for who, loss in {"ours": float(np.mean(ours)), **losses}.items():
-            ratios[who].append(loss / losses[best])
+        for contender, loss in {"ours": float(np.mean(ours)), **losses}.items():
+            ratios[contender].append(loss / losses[best])
         cells = [name, len(frame), metric, f"{np.mean(ours):.4g} ± {np.std(ours, ddof=len(ours) > 1):.2g}"]
         print(
             "|",
@@ -82,8 +82,8 @@ def main() -> None:
             flush=True,
         )
     print("\nGeometric mean of loss ÷ best peer's loss:")
-    for who, values in ratios.items():
-        print(f"  {who}: {np.exp(np.log(values).mean()):.3f}")
+    for contender, values in ratios.items():
+        print(f"  {contender}: {np.exp(np.log(values).mean()):.3f}")
 
 
 if __name__ == "__main__":

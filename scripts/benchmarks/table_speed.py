@@ -79,10 +79,10 @@ def main() -> None:
             stock_lightning_fit(network, own_x, own_y, EPOCHS, BATCH_SIZE)
 
     def scikit_learn() -> None:
-        for own in training_sets:
+        for training_set in training_sets:
             MLPRegressor(
                 hidden_layer_sizes=(64, 64), batch_size=BATCH_SIZE, max_iter=EPOCHS, n_iter_no_change=EPOCHS
-            ).fit(*own)
+            ).fit(*training_set)
 
     race(
         "Fifty fits of a 64-64 network, 512 Adam steps of up to 64 rows each",

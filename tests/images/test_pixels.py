@@ -7,8 +7,8 @@ from scipy import ndimage
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images import reading
-from zoo.images.augmentation import Augmentation
 from zoo.images.reading import pixels
+from zoo.training.augmentation import Augmentation
 
 GREY, INK = ImageForm(1, 6, 8, ink=False), ImageForm(1, 28, 28, ink=True)
 RAMP = (np.arange(48).reshape(6, 8) * 5).astype(np.uint8)

@@ -33,7 +33,7 @@ SCALINGS: dict[str, Callable[[np.ndarray], tuple[np.ndarray | float, np.ndarray 
 
 
 class Scaler(nn.Module):
-    """Logs where asked, the training median for what is missing, then (x - centre) / spread. All float64."""
+    """Takes logs where asked, fills in the training median, and gives (x - centre) / spread, in float64."""
 
     is_log: Tensor
     median: Tensor
@@ -127,7 +127,7 @@ class TablePreprocessor(Preprocessor):
         owner = np.repeat(np.arange(len(self.slots)), self.slots)
         self.register_buffer("flagged", torch.tensor(flagged, dtype=torch.long), persistent=False)
         self.register_buffer("owner", torch.from_numpy(owner), persistent=False)
-        # The code that turns each one-hot input on; -2 matches none.
+        # The level index that turns each one-hot input on; -2 matches none.
         self.register_buffer("level", torch.full((len(owner),), -2))
 
         self.width = len(schema.numeric) + len(flagged) + len(owner)
@@ -141,7 +141,7 @@ class TablePreprocessor(Preprocessor):
         return self
 
     def names(self, schema: Schema) -> list[str]:
-        """A name for each input."""
+        """Return a name for each input, for plots."""
         names = []
         for column in (column for column in schema.inputs if column.n_numbers):
             names += [
@@ -164,7 +164,7 @@ class TablePreprocessor(Preprocessor):
         return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
 
     def inverse(self, x: Tensor, schema: Schema) -> pd.DataFrame:
-        """Inputs (rows, width) as the user's columns. A category is its largest input."""
+        """Turn inputs (rows, width) back into the user's columns. A category is its largest input."""
         n_numbers, n_flags = len(schema.numeric), len(self.flagged)
         numbers, flags, one_hot = x.double().tensor_split([n_numbers, n_numbers + n_flags], 1)
         numbers = self.scaler.inverse(numbers)
@@ -172,8 +172,8 @@ class TablePreprocessor(Preprocessor):
         frame = pd.DataFrame()
         for column in schema.inputs:
             if column.kind == "category":
-                is_own = self.owner == schema.categories.index(column)
-                level, scores = self.level[is_own], one_hot[:, is_own]
+                is_of_column = self.owner == schema.categories.index(column)
+                level, scores = self.level[is_of_column], one_hot[:, is_of_column]
                 scores = (scores + 1e-6 * torch.rand_like(scores)).masked_fill(level < 0, -torch.inf)
                 values = pd.Series(level[scores.argmax(1)].numpy())
             else:
@@ -187,7 +187,7 @@ class TablePreprocessor(Preprocessor):
 
 
 class TargetTransform(nn.Module):
-    """Targets (..., n_targets) -> what the network should output (..., width), and outputs back again.
+    """Maps targets (..., n_targets) to what the network should output (..., width), and outputs back.
 
     Numbers are scaled. Two classes share one output; more classes have one each. Those outputs are logits,
     at a `temperature`, or with `signed` they estimate -1 and +1, as least squares on classes does.
@@ -213,7 +213,7 @@ class TargetTransform(nn.Module):
         return 2 * targets - 1 if self.signed else targets
 
     def decode(self, outputs: Tensor) -> Tensor:
-        """Numbers in the user's units (..., n_targets), or probabilities (..., n_classes)."""
+        """Map outputs to numbers in the user's units (..., n_targets), or probabilities (..., n_classes)."""
         outputs = outputs.double()
         if not self.n_classes:
             return self.scaler.inverse(outputs)

@@ -15,16 +15,18 @@ from zoo.io.cells import TRUTH, cell, column_hint, find_column, spelling
 from zoo.io.dates import date_features
 from zoo.io.table import Table
 
-UNSEEN = -1  # the code of a category that the training file did not have
+UNSEEN = -1  # the level index of a category that the training file did not have
 FAR = 0.5  # how far beyond the training range, as a share of it, a value is worth a warning
 
 
 @dataclass
 class Column:
+    """One input or target, with what training saw in it. Its fields are part of the saved format."""
+
     name: str
     kind: Literal["number", "date", "category", "ordered"]
     has_missing: bool = False
-    levels: list[Any] = field(default_factory=list)  # categories; their position is their code
+    levels: list[Any] = field(default_factory=list)  # the categories, in the order of their indices
     case_sensitive: bool = False
     low: float = 0.0  # the training range of numbers, and of dates in days since 1970
     high: float = 0.0
@@ -38,7 +40,7 @@ class Column:
         return 0 if self.kind == "category" else 1 + 2 * len(self.cycles)
 
     def read(self, table: Table, name: str) -> np.ndarray:
-        """One float a row: the number, the day or the level's code. NaN where the cell is missing."""
+        """Return one float a row: the number, the day or the level's index. A missing cell is NaN."""
         if self.kind == "number":
             # Among large whole numbers, 8.969 may well have a thousands mark.
             usual = self.format or ("," if max(self.high, -self.low) >= 1000 else None)
@@ -46,13 +48,13 @@ class Column:
         if self.kind == "date":
             return table.dates(name, self.format)[0]
         text = table.text(name)
-        codes = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
-        return text.map(codes).reindex(table.frame.index).to_numpy(dtype=float)
+        indices = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
+        return text.map(indices).reindex(table.frame.index).to_numpy(dtype=float)
 
     def level_indices(self, values: list[str]) -> list[int]:
-        """The position of each value among the levels, or UNSEEN."""
+        """Return the position of each value among the levels, or UNSEEN."""
         key = str if self.case_sensitive else spelling
-        by_text = {key(str(level)): code for code, level in enumerate(self.levels)}
+        by_text = {key(str(level)): index for index, level in enumerate(self.levels)}
         truths = [TRUTH.get(text) for text in by_text]
         if len(truths) == 2 and set(truths) == {False, True} and not self.case_sensitive:
             by_text = {word: truths.index(truth) for word, truth in TRUTH.items()}
@@ -90,7 +92,7 @@ class SequenceForm:
 
 @dataclass
 class ImageForm:
-    """What every image is brought to."""
+    """The size and the colours that every image is brought to."""
 
     channels: int
     height: int
@@ -108,6 +110,8 @@ class ImageForm:
 
 @dataclass
 class Schema:
+    """What a model reads and what it predicts. Its fields are part of the saved format."""
+
     inputs: list[Column]
     targets: list[Column]
     positive: int = 1  # with two classes, the one that precision, recall and F1 are about
@@ -132,7 +136,7 @@ class Schema:
 
     @property
     def example(self) -> str:
-        """What has one target."""
+        """The noun for what has one target: "row", "sequence" or "image"."""
         return "image" if self.image else "sequence" if self.order and self.order.is_whole else "row"
 
     @property
@@ -146,21 +150,21 @@ class Schema:
         return [column for column in self.inputs if column.kind == "category"]
 
     def by_label(self, rows: Rows) -> Rows:
-        """With each class as a number made from its name, so that fingerprints outlast the codes."""
+        """Replace each class index by a hash of its label, so that fingerprints outlast a new class."""
         if not self.labels:
             return rows
         numbers = torch.tensor([zlib.crc32(spelling(str(label)).encode()) >> 8 for label in self.labels])
         return replace(rows, targets=numbers[rows.targets.nan_to_num().long()].double())
 
-    def as_is(self) -> "Schema":
-        """Its targets alone, with no logs taken."""
+    def plain_targets(self) -> "Schema":
+        """Return a schema of the targets alone, with no logs taken."""
         return Schema([], [replace(target, log=False) for target in self.targets])
 
     def output_names(self, prefix: str) -> list[str]:
         return [f"{prefix}_{target.name}" for target in self.targets] if len(self.targets) > 1 else [prefix]
 
     def prediction_frame(self, predicted: np.ndarray) -> pd.DataFrame:
-        """A model's numbers or probabilities as the columns that the user gets."""
+        """Turn a model's numbers or probabilities into the columns that the user gets."""
         if not self.labels:
             return pd.DataFrame(predicted, columns=self.output_names("prediction"))
         frame = pd.DataFrame(predicted, columns=[f"p_{label}" for label in self.labels])
@@ -168,14 +172,14 @@ class Schema:
         return frame
 
     def encode(self, table: Table, labelled: bool = False) -> tuple[Rows, list[str]]:
-        """The table's rows, and a note on each thing in them that the training data did not have."""
+        """Return the table's rows as tensors, and a note on each thing in them that training did not see."""
         names = match_columns([*self.inputs, *(self.targets if labelled else [])], table)
-        numbers, codes, notes = [], [], []
+        numbers, categories, notes = [], [], []
         for column in self.inputs:
             values = column.read(table, names[column.name])
             notes += _surprises(column, values, table, names[column.name])
             if column.kind == "category":
-                codes.append(np.nan_to_num(values, nan=len(column.levels)))
+                categories.append(np.nan_to_num(values, nan=len(column.levels)))
             elif column.kind == "ordered":
                 numbers.append(np.where(values == UNSEEN, np.nan, values))
             else:
@@ -185,10 +189,10 @@ class Schema:
         def matrix(columns: list[np.ndarray]) -> Tensor:
             return torch.from_numpy(np.column_stack([np.empty((len(table), 0)), *columns]))
 
-        return Rows(matrix(numbers), matrix(codes).long(), matrix(targets)), notes
+        return Rows(matrix(numbers), matrix(categories).long(), matrix(targets)), notes
 
     def labelled_rows(self, table: Table, complete: bool = False) -> tuple[Rows, np.ndarray, list[str]]:
-        """The rows that have a target (and, if `complete`, every input), their positions, and notes."""
+        """Return the rows that have a target (and, if `complete`, every input), their positions and notes."""
         rows, notes = self.encode(table, labelled=True)
         unusable = {"no target": rows.targets.isnan().any(1)}
         if complete:
@@ -207,7 +211,7 @@ class Schema:
 
 
 def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
-    """The table's name for each column."""
+    """Return the table's name for each column, or refuse a table that lacks one."""
     wanted = {column.name for column in columns}
     names, absent = {}, []
     for column in columns:
@@ -251,6 +255,7 @@ def _target(column: Column, table: Table, name: str) -> np.ndarray:
 
 
 def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> list[str]:
+    """Return a note on missing cells, new categories and far values that training did not have."""
     notes = []
     if (missing := int(np.isnan(values).sum())) and not column.has_missing:
         notes.append(f"Column {name!r} is missing in {counted(missing, 'row')}, but never was in training.")

@@ -71,10 +71,10 @@ def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabili
     return "log_loss" if probabilities else "accuracy"
 
 
-def metrics_of(held_out: HeldOut, who: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
-    """Return the metrics that suit the predictions of `who`, which is "model" or a baseline's name."""
+def metrics_of(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
+    """Return the metrics that suit the predictions of `name`, which is "model" or a baseline's name."""
     schema = held_out.schema
-    predicted = held_out.predicted[who]
+    predicted = held_out.predicted[name]
     names = [target.name for target in schema.targets]
     if held_out.measures:
         return MeanMetrics(predicted, held_out.measures)
@@ -85,7 +85,7 @@ def metrics_of(held_out: HeldOut, who: str) -> MeanMetrics | RegressionMetrics |
     # The constant baseline differs a little between folds, and is lowest where a class is held out most.
     # Ranking rows by it would be an artefact.
     return ClassMetrics(
-        held_out.classes, predicted, schema.positive, held_out.false_positive_rate, ranks=who != "constant"
+        held_out.classes, predicted, schema.positive, held_out.false_positive_rate, ranks=name != "constant"
     )
 
 

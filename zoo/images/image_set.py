@@ -26,6 +26,8 @@ SPLIT_NAME = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?", re.IGNORECAS
 
 @dataclass
 class ImageSet:
+    """Images that have been found, but not yet decoded."""
+
     name: str
     images: Sequence[ImageSource]
     labels: list[str] = field(default_factory=list)  # one for each image, or none
@@ -33,18 +35,18 @@ class ImageSet:
     is_in_form: bool = False  # whether arrays of a model's own shape need no more preparing
 
     @classmethod
-    def of(cls, source: Any, labelled: bool = False) -> "ImageSet":
-        """A folder or a file; or a list or array of images, each (height, width) or (height, width, 3)."""
-        if isinstance(source, ImageSet):
-            return source
-        if isinstance(source, str | Path):
-            return _from_path(Path(source).expanduser(), labelled)
-        if isinstance(source, pd.DataFrame) or labelled:
+    def of(cls, data: Any, labelled: bool = False) -> "ImageSet":
+        """Open a folder, a file, or a list or array of images, each (height, width) or (height, width, 3)."""
+        if isinstance(data, ImageSet):
+            return data
+        if isinstance(data, str | Path):
+            return _from_path(Path(data).expanduser(), labelled)
+        if isinstance(data, pd.DataFrame) or labelled:
             raise ZooError(
                 "This model reads images. Give a folder of them; to score, with one folder a class."
             )
-        given = [source] if isinstance(source, Image.Image) else source
-        return cls("the images", [as_image_source(own) for own in given])
+        given = [data] if isinstance(data, Image.Image) else data
+        return cls("the images", [as_image_source(image) for image in given])
 
     def __len__(self) -> int:
         return len(self.images)
@@ -56,6 +58,7 @@ class ImageSet:
         return pd.DataFrame({"file": map(str, self.images)} if is_files else {}, range(len(self)))
 
     def read(self, form: ImageForm) -> Iterator[np.ndarray]:
+        """Yield each image as uint8 pixels (channels, height, width)."""
         for image in self.images:
             if self.is_in_form and isinstance(image, np.ndarray) and (1, *image.shape) == form.shape:
                 yield image[None]
@@ -63,18 +66,19 @@ class ImageSet:
                 yield pixels(image, form)
 
     def classes(self, target: Column) -> list[int]:
+        """Return each image's index among the classes of the target."""
         names = list(dict.fromkeys(self.labels))
-        codes = dict(zip(names, target.level_indices(names), strict=True))
-        if unseen := [name for name in names if codes[name] == UNSEEN]:
+        indices = dict(zip(names, target.level_indices(names), strict=True))
+        if unseen := [name for name in names if indices[name] == UNSEEN]:
             hint = suggestion(unseen[0], map(str, target.levels))
             raise ZooError(
                 f"{self.name} has the class {unseen[0]!r}, which the training data did not. {hint}"
             )
-        return [codes[label] for label in self.labels]
+        return [indices[label] for label in self.labels]
 
 
 def image_rows(image_sets: Sequence[ImageSet], form: ImageForm, target: Column | None) -> Rows:
-    """The image_sets' images end to end, with their classes if there is a `target`."""
+    """Decode the sets' images end to end, with their classes if there is a `target`."""
     count, images = (
         sum(map(len, image_sets)),
         (image for image_set in image_sets for image in image_set.read(form)),
@@ -82,7 +86,7 @@ def image_rows(image_sets: Sequence[ImageSet], form: ImageForm, target: Column |
     targets = torch.empty(count, 0, dtype=torch.float64)
     if target:
         targets = torch.tensor(
-            [code for image_set in image_sets for code in image_set.classes(target)]
+            [index for image_set in image_sets for index in image_set.classes(target)]
         ).double()[:, None]
     stored: Any
     if count * np.prod(form.shape) > MOST_IN_MEMORY:
@@ -149,7 +153,7 @@ def _is_visible(name: str) -> bool:
 
 
 def _visible_files(folder: Path) -> Iterator[Path]:
-    """Links to folders are followed, once each."""
+    """Yield every file below the folder that is not hidden. Links to folders are followed, once each."""
     seen = set()
     for root, folders, names in os.walk(folder, onerror=_raise, followlinks=True):
         seen.add(Path(root).resolve())

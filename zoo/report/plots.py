@@ -31,12 +31,12 @@ def score_label(metric: str) -> str:
 
 def scores(axes: Axes, scores: Scores) -> None:
     """Plot the compared metric of the model and of each baseline, with its interval."""
-    for position, (who, intervals) in enumerate(scores.table.items()):
+    for position, (name, intervals) in enumerate(scores.table.items()):
         value, low, high = intervals[scores.metric]
-        colour = BLUE if who == "model" else GREY
+        colour = BLUE if name == "model" else GREY
         axes.plot([low, high], [position, position], color=colour, linewidth=2.5, solid_capstyle="round")
         axes.plot(value, position, "o", color=colour, markersize=8)
-    axes.set_yticks(range(len(scores.table)), [who.replace("_", " ") for who in scores.table])
+    axes.set_yticks(range(len(scores.table)), [name.replace("_", " ") for name in scores.table])
     axes.locator_params(axis="x", nbins=5)
     axes.set(xlabel=score_label(scores.metric), ylim=(len(scores.table) - 0.5, -0.5))
 
@@ -113,12 +113,12 @@ def roc(axes: Axes, held_out: HeldOut) -> None:
     schema = held_out.schema
     weights = np.ones((1, len(held_out.observed)))
     metrics = {
-        who: ClassMetrics(held_out.classes, held_out.predicted[who], schema.positive)
-        for who in COLOURS
-        if who in held_out.predicted
+        name: ClassMetrics(held_out.classes, held_out.predicted[name], schema.positive)
+        for name in COLOURS
+        if name in held_out.predicted
     }
     if len(schema.labels) == 2:
-        curves = [(who, COLOURS[who], scorer.roc(weights)) for who, scorer in metrics.items()]
+        curves = [(name, COLOURS[name], scorer.roc(weights)) for name, scorer in metrics.items()]
     else:
         commonest = sorted(np.argsort(-np.bincount(held_out.classes), kind="stable")[:10])
         curves = [

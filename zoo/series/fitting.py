@@ -36,7 +36,7 @@ def fit_forecasters(
     """Fit a model on the values before each end with the first seed, then with the second, and so on."""
     models = [_prepared(dataset, dataset.method, end, settings.data.scaling, source) for end in ends]
     inputs, data, examples = _examples(dataset, models, ends)
-    targets = TargetTransform(dataset.schema.as_is()).fit(data.targets[:1], "none")
+    targets = TargetTransform(dataset.schema.plain_targets()).fit(data.targets[:1], "none")
     refuse_oversize(settings, inputs.shape, targets.width, len(seeds) * len(ends))
     start = source.networks if source else ()
     ensembles = [

@@ -93,6 +93,7 @@ def _classifiers(
 
 
 def linear_module(coefficients: np.ndarray, intercepts: np.ndarray) -> Linear:
+    """Return a float64 linear model with these coefficients (outputs, inputs) and intercepts."""
     with seeded():
         linear = Linear(n_inputs=coefficients.shape[1], n_outputs=len(coefficients)).double()
     linear.head.load_state_dict(
@@ -105,12 +106,13 @@ Forest = tuple[float, list[np.ndarray]]  # one output's starting value, and the 
 
 
 def _forests(model: Any) -> list[Forest]:
-    """scikit-learn has no public view of these trees; a test checks that ours predict as its own do."""
+    """Take the trees out of a fitted model. scikit-learn has no public view of them, so a test checks it."""
     starts = model._baseline_prediction.ravel()
     return [(start, [trees[k].nodes for trees in model._predictors]) for k, start in enumerate(starts)]
 
 
 def _trees(forests: list[Forest]) -> Trees:
+    """Lay the trees of all the outputs out in the flat arrays of one module."""
     roots = np.zeros((len(forests), max(1, *(len(trees) for _, trees in forests))), dtype=np.int64)
     # Node 0 is a leaf of value 0, the root of every tree that an output lacks.
     feature, branches = [np.zeros(1, dtype=np.int64)], [np.zeros((1, 2), dtype=np.int64)]

@@ -15,19 +15,19 @@ MOST_LEVELS = 12
 @dataclass
 class Dependence:
     columns: list[Column]  # one or two
-    grids: list[np.ndarray]  # each one's values: numbers, or the codes of levels
+    grids: list[np.ndarray]  # each one's values: numbers, or the indices of levels
     values: np.ndarray  # (*grid sizes, targets or classes): the mean prediction with the columns so set
 
 
 def column_values(schema: Schema, rows: Rows, column: Column) -> torch.Tensor:
-    """A view of the column's numbers or codes."""
+    """Return a view of the column's numbers or level indices."""
     if column.kind == "category":
         return rows.categories[:, schema.categories.index(column)]
     return rows.numbers[:, schema.numeric.index(column)]
 
 
 def partial_dependence(model: FittedModel, schema: Schema, rows: Rows, columns: list[Column]) -> Dependence:
-    """The other inputs keep their values in a sample of `rows`. Dates are not among `columns`."""
+    """Average the prediction over a sample of `rows`, with the `columns` (no dates) set along a grid."""
     is_whole_model = len(columns) == len(schema.inputs)
     steps = 200 if len(columns) == 1 and is_whole_model else 120 if is_whole_model else 60 // len(columns)
     grids = [_grid(column, column_values(schema, rows, column).numpy(), steps) for column in columns]
@@ -46,5 +46,5 @@ def partial_dependence(model: FittedModel, schema: Schema, rows: Rows, columns: 
 def _grid(column: Column, values: np.ndarray, steps: int) -> np.ndarray:
     if not column.levels:
         return np.linspace(column.low, column.high, steps)
-    codes, counts = np.unique(values[values < len(column.levels)], return_counts=True)
-    return np.sort(codes[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]).astype(int)
+    indices, counts = np.unique(values[values < len(column.levels)], return_counts=True)
+    return np.sort(indices[np.argsort(-counts, kind="stable")[:MOST_LEVELS]]).astype(int)

@@ -1,7 +1,5 @@
 """Which labels a model may learn from, and how much each class weighs."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -14,14 +12,14 @@ from zoo.settings import Settings
 
 
 def labelled_rows(settings: Settings, schema: Schema, data: Rows, rows: np.ndarray) -> np.ndarray:
-    """Those of a training set whose targets may be learnt from."""
+    """Return the rows of a training set whose targets may be learnt from."""
     rows = rows[~data.targets[rows].isnan().any(1).numpy()]
     classes = data.targets[rows, 0].numpy() if schema.labels else None
     return fewer_labels(rows, classes, settings.data.train_size, settings.eval.seed)
 
 
-def class_weights(setting: Any, schema: Schema, classes: np.ndarray | None) -> Tensor | None:
-    """A weight for each class, scaled so that the rows' weights average 1."""
+def class_weights(setting: object, schema: Schema, classes: np.ndarray | None) -> Tensor | None:
+    """Return a weight for each class, scaled so that the rows' weights average 1."""
     if setting is None:
         return None
     if classes is None:
@@ -31,15 +29,15 @@ def class_weights(setting: Any, schema: Schema, classes: np.ndarray | None) -> T
         weights = 1 / np.maximum(counts, 1)
     elif isinstance(setting, dict):
         weights = np.ones(len(counts))
-        for (label, weight), code in zip(
+        for (label, weight), index in zip(
             setting.items(), schema.targets[0].level_indices([*map(str, setting)]), strict=True
         ):
-            if code == UNSEEN:
+            if index == UNSEEN:
                 hint = suggestion(label, map(str, schema.labels))
                 raise ZooError(f"class_weight: there is no class {label!r}. {hint}")
             if not isinstance(weight, int | float) or not 0 < weight < np.inf:
                 raise ZooError(f"class_weight: the weight of {label!r} must be positive; got {weight!r}.")
-            weights[code] = weight
+            weights[index] = weight
     else:
         raise ZooError(
             f"class_weight is balanced, or a weight for each label such as {{yes:3}}; got {setting!r}."

@@ -15,7 +15,6 @@ from zoo._utils.processes import is_first
 from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
-from zoo.images.augmentation import Augmentation
 from zoo.models import Linear, Network
 from zoo.models.layered import Layered
 from zoo.models.spec import ModelSpec, spec_of
@@ -25,6 +24,7 @@ from zoo.tasks.layers import layers_of
 from zoo.tasks.registry import task_entry
 from zoo.tasks.stack import Stack
 from zoo.tasks.task import StageFit, Task
+from zoo.training.augmentation import Augmentation
 from zoo.training.batches import Batches
 from zoo.training.clipping import MemberClipping
 from zoo.training.context import RunContext
