@@ -2,17 +2,20 @@
 
 from copy import deepcopy
 
+import lightning as L
 import pytest
 import torch
+from torch.utils.data import DataLoader, TensorDataset
 
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
 from zoo.images import image_set
-from zoo.models import MODELS, RBM
+from zoo.models import DBN, MODELS, RBM, StackedAutoencoder
 from zoo.models.registry import build_for_examples, complete
 from zoo.prepare import pose
 from zoo.sampling import ais, exact_log_partition
+from zoo.tasks import Energy, Reconstruction, Supervised
 from zoo.training import resuming
 from zoo.training.trainer import StepProgress
 
@@ -90,7 +93,7 @@ def test_training_ends_where_it_does_on_the_cpu(float64, case):
 def test_each_precision_learns_as_the_cpu_does(case, precision):
     overrides = (EXACT | RANDOM)[case]
     fit = fitted(*overrides, "trainer=gpu", f"trainer.precision={precision}")
-    assert {(own.device.type, own.dtype) for own in fit.model.parameters()} == {("cpu", torch.float32)}
+    assert {(p.device.type, p.dtype) for p in fit.model.parameters()} == {("cpu", torch.float32)}
     assert last_loss(fit) == pytest.approx(last_loss(fitted(*overrides)), rel=0.25)
 
 
@@ -124,3 +127,24 @@ def test_a_streamed_folder_is_fine_tuned_scored_and_predicted(zoo, draw, monkeyp
     )
     assert (result.code, result.err) == (0, "")
     assert library.load("run").evaluate(draw("new", seed=1)).scores.table["model"]["accuracy"].value > 0.9
+
+
+@pytest.mark.parametrize("precision", ["32-true", "16-mixed", "bf16-mixed"])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: Supervised(DBN(n_inputs=16, n_outputs=2)),
+        lambda: Energy(DBN(n_inputs=16), sampler="pcd"),
+        lambda: Reconstruction(StackedAutoencoder(n_inputs=16, output="logistic"), noise="masking"),
+    ],
+)
+def test_a_task_learns_and_resumes_under_a_users_trainer(tmp_path, make, precision):
+    y = torch.randint(2, (256,))
+    loader = DataLoader(TensorDataset((y.view(-1, 1, 1) ^ (torch.rand(256, 4, 4) < 0.1)).float(), y), 32)
+    task, options = make(), {"devices": 1, "precision": precision, "default_root_dir": tmp_path}
+    first = L.Trainer(max_epochs=4, **options)
+    before = first.test(task, loader)[0]["test/loss"]
+    first.fit(task, loader)
+    second = L.Trainer(max_epochs=10, **options)
+    second.fit(task := make(), loader, ckpt_path=first.checkpoint_callback.best_model_path)
+    assert second.test(task, loader)[0]["test/loss"] < 0.8 * before

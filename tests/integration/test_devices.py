@@ -142,6 +142,6 @@ def test_other_precisions_learn_alike_and_leave_ordinary_weights(precision):
         return pipeline.fit_all(pose(settings)).fits[0]
 
     fit, usual = fitted(precision), fitted("32-true").curves["train"][0].train
-    assert {own.dtype for own in fit.model.network.parameters()} == {torch.float32}
+    assert {parameter.dtype for parameter in fit.model.network.parameters()} == {torch.float32}
     assert usual[-1] < 0.7 * usual[0]
     assert fit.curves["train"][0].train[-1] == pytest.approx(usual[-1], rel=0.3)

@@ -84,6 +84,11 @@ def test_a_real_process_is_killed_again_and_again(tmp_path):
             "stages.train.schedule={name:ReduceLROnPlateau,patience:0,threshold:0.5}",
             "members=1",
         ],
+        ["+trainer.precision=64-true", "model.dropout=0.1"],
+        [
+            "+trainer.callbacks={_target_:lightning.pytorch.callbacks.EarlyStopping,monitor:val/loss,min_delta:9}",
+            "members=1",
+        ],
         ["model=rbm", "stages.train.sampler.name=tempering"],
         ["model=cascade", "model.max_hidden=4", "stages.train.epochs=null", "members=1"],
     ],

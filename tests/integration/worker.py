@@ -26,14 +26,14 @@ CASES = {
 
 
 def results(*trainer):
-    found = {}
+    weights = {}
     for name, overrides in CASES.items():
         settings = compose([*BODYFAT, *overrides, *trainer])
         (fit,) = pipeline.fit_all(pose(settings)).fits
-        found[name] = fit.model.network.state_dict() | {
+        weights[name] = fit.model.network.state_dict() | {
             "validation": torch.tensor(fit.curves["train"][0].validation)
         }
-    return found
+    return weights
 
 
 if __name__ == "__main__":

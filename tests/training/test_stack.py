@@ -23,9 +23,9 @@ def make_members(homes, target="price", network=None, sizes=(70, 73, 66)):
     members = []
     for seed, size in enumerate(sizes):
         order = np.random.default_rng(seed).permutation(len(homes))
-        own = dataset.rows[order[:size]]
-        inputs = TablePreprocessor(dataset.schema).fit(own, "robust")
-        targets = TargetTransform(dataset.schema).fit(own.targets, "standard")
+        train = dataset.rows[order[:size]]
+        inputs = TablePreprocessor(dataset.schema).fit(train, "robust")
+        targets = TargetTransform(dataset.schema).fit(train.targets, "standard")
         shape = {"n_inputs": inputs.width, "n_outputs": targets.width}
         module = (
             network(**shape) if network else MLP(**shape, hidden_sizes=[6, 5], skip=True, input_scale=True)
@@ -58,12 +58,12 @@ def test_members_end_where_they_would_alone(homes, float64, target, stage):
 
     curves = runner.run(together, rows)
     for stacked, single, curve in zip(together, alone, curves, strict=True):
-        (own,) = runner.run([single], rows)
+        (single_curve,) = runner.run([single], rows)
         torch.testing.assert_close(
             stacked.network.state_dict(), single.network.state_dict(), rtol=0, atol=1e-9
         )
-        np.testing.assert_allclose(curve.validation, own.validation, atol=1e-9)
-        assert curve.kept_epoch == own.kept_epoch
+        np.testing.assert_allclose(curve.validation, single_curve.validation, atol=1e-9)
+        assert curve.kept_epoch == single_curve.kept_epoch
     assert not torch.equal(start["hidden.0.weight"], together[0].network.hidden[0].weight)
 
 
@@ -76,8 +76,8 @@ def test_a_member_follows_a_plain_pytorch_loop(homes, float64):
         members, rows
     )
 
-    own = rows[member.train]
-    x, y = member.inputs(own.numbers, own.categories), member.targets(own.targets)
+    train = rows[member.train]
+    x, y = member.inputs(train.numbers, train.categories), member.targets(train.targets)
     optimizer = torch.optim.SGD(twin.parameters(), lr=0.1)
     for _ in range(5):
         optimizer.zero_grad()

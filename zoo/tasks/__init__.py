@@ -9,13 +9,14 @@ if TYPE_CHECKING:
     from zoo.tasks.energy import Energy
     from zoo.tasks.reconstruction import Reconstruction
     from zoo.tasks.supervised import Supervised
+    from zoo.tasks.task import Task
 
-__all__ = ["Energy", "Reconstruction", "Supervised"]
+__all__ = ["Energy", "Reconstruction", "Supervised", "Task"]
 
 
 def __getattr__(name: str) -> type:
     """Import a task when it is asked for, so that the registry and the stack do without Lightning."""
-    for entry in TASKS.values():
-        if entry.location.endswith(f":{name}"):
-            return resolve_name(entry.location)
+    for location in ("zoo.tasks.task:Task", *(entry.location for entry in TASKS.values())):
+        if location.endswith(f":{name}"):
+            return resolve_name(location)
     raise AttributeError(f"module 'zoo.tasks' has no attribute {name!r}")

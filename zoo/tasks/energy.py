@@ -17,7 +17,7 @@ from zoo.models.units import Binary
 from zoo.sampling import SAMPLERS, Phase, Sampler, likelihood_gradient
 from zoo.tasks.batch import Batch, split_batch
 from zoo.tasks.inputs import network_rows, require_unit_interval
-from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of
+from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of, rate_for_width, start_new_layers
 from zoo.tasks.optimizers import OptimizerChoice, named_factory
 from zoo.tasks.task import Checkpoint, ModelOrDescription, StageFit, Task
 
@@ -40,7 +40,8 @@ class Energy(Task):
         sampler: "cd", "pcd", "fast_pcd" or "tempering"; `{"name": "cd", "k": 5}`; or a `Sampler`.
         binarise: Whether an input is the chance of a 1, from which a state is drawn at each step.
         optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
-        lr: The learning rate. Adam's is 0.01 by default, and 0.001 if any units are not binary.
+        lr: The learning rate. Adam's is 2 / n_visible by default, at most 0.03; a quarter of that if any
+            units are not binary.
 
     Example:
         >>> Trainer(max_epochs=5).fit(Energy(RBM(n_visible=784), sampler="pcd"), DataLoader(mnist, 64))
@@ -75,8 +76,11 @@ class Energy(Task):
         self.binarise = binarise
 
     def adam_lr(self) -> float:
-        rbms = [layer for layer in layers_of(self.network) if isinstance(layer, RBM)]
-        return 1e-2 if all(rbm.is_binary for rbm in rbms) else 1e-3
+        rbms = self.rbms.values()
+        return rate_for_width(rbms, 2.0 if all(rbm.is_binary for rbm in rbms) else 0.5)
+
+    def start_from(self, inputs: Tensor) -> None:
+        start_new_layers(self.network, self.rbms, self._plain_batch(inputs).inputs)
 
     @classmethod
     def from_stage(cls, fit: StageFit) -> Self:

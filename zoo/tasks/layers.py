@@ -1,10 +1,14 @@
 """The layers of a model that learn without labels, one at a time."""
 
+from collections.abc import Iterable
+
 import torch
 from torch import Tensor, nn
 
 from zoo.errors import ZooError
-from zoo.models.layered import Layered
+from zoo.models.layered import Layered, Pretrainable
+
+LEAST_START_ROWS = 16
 
 
 def layers_of(network: nn.Module) -> list[nn.Module]:
@@ -28,3 +32,20 @@ def layer_inputs(network: nn.Module, x: Tensor, depth: int) -> Tensor:
         return x
     with torch.no_grad():
         return network.encode(x, depth)
+
+
+def start_new_layers(network: nn.Module, depths: Iterable[int], rows: Tensor) -> None:
+    """Set the biases of those layers that have never trained, and so still have zeros, to suit the rows."""
+    for depth in depths if len(rows) >= LEAST_START_ROWS else ():
+        layer = layers_of(network)[depth]
+        if isinstance(layer, Pretrainable) and not any(p.any() for p in layer.parameters() if p.dim() == 1):
+            layer.start_from(layer_inputs(network, rows, depth))
+
+
+def rate_for_width(layers: Iterable[nn.Module], total: float) -> float:
+    """Return a rate for Adam, which moves all of a unit's weights at once: `total` over their number.
+
+    Layers count as having at least 64 inputs, so that the rate stays moderate for a narrow table.
+    """
+    widths = [weight.shape[-1] for layer in layers for weight in layer.parameters() if weight.dim() > 1]
+    return total / max([64, *widths])

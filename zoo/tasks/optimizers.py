@@ -38,8 +38,8 @@ def named_factory(
     return partial(factory, **arguments)
 
 
-def optimizer_factory(choice: OptimizerChoice, adam_lr: float) -> OptimizerFactory:
-    """Return a function from parameters to an optimiser. Adam and AdamW by name have the rate `adam_lr`."""
+def optimizer_factory(choice: OptimizerChoice) -> OptimizerFactory:
+    """Return a function from parameters to an optimiser."""
     if callable(choice):
         return choice
     if not isinstance(choice, str | Mapping):
@@ -47,9 +47,14 @@ def optimizer_factory(choice: OptimizerChoice, adam_lr: float) -> OptimizerFacto
             "The optimizer is a name such as 'SGD', or a function of the parameters such as "
             f"functools.partial(torch.optim.SGD, momentum=0.9); got a {type(choice).__name__}."
         )
-    factory = named_factory("optimizer", choice, OPTIMIZERS)
-    is_adam = factory.func in (optim.Adam, optim.AdamW)
-    return partial(factory, lr=adam_lr) if is_adam and "lr" not in factory.keywords else factory
+    return named_factory("optimizer", choice, OPTIMIZERS)
+
+
+def lacks_adam_rate(factory: OptimizerFactory) -> bool:
+    """Tell whether it makes Adam or AdamW, and leaves the learning rate to the task."""
+    if isinstance(factory, partial):
+        return "lr" not in factory.keywords and lacks_adam_rate(factory.func)
+    return factory in (optim.Adam, optim.AdamW)
 
 
 def by_name(choice: OptimizerChoice) -> OptimizerChoice:
@@ -57,5 +62,4 @@ def by_name(choice: OptimizerChoice) -> OptimizerChoice:
     factory = choice if isinstance(choice, partial) else partial(choice) if callable(choice) else None
     if factory is None or factory.args or factory.func not in OPTIMIZERS.values():
         return choice
-    rate = inspect.signature(factory).parameters.get("lr")
-    return {"name": factory.func.__name__} | ({"lr": rate.default} if rate else {}) | factory.keywords
+    return {"name": factory.func.__name__} | factory.keywords

@@ -18,7 +18,7 @@ from zoo.models.autoencoder import MirroredLayer
 from zoo.models.layered import Layered
 from zoo.tasks.batch import Batch
 from zoo.tasks.inputs import adapt_inputs, network_rows, require_unit_interval, run_model
-from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of
+from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of, rate_for_width, start_new_layers
 from zoo.tasks.optimizers import OptimizerChoice, named_factory
 from zoo.tasks.task import ModelOrDescription, StageFit, Task
 
@@ -42,7 +42,7 @@ class Reconstruction(Task):
         sparsity: The mean activation that the code units of a zoo autoencoder should have.
         sparsity_weight: How much `zoo.losses.kl_sparsity` then counts in the loss.
         optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
-        lr: The learning rate. Adam's is 0.003 by default.
+        lr: The learning rate. Adam's is 0.001 by default; for the zoo's layers 1 / n_inputs, at most 0.016.
 
     Example:
         >>> task = Reconstruction(Autoencoder(n_inputs=784, hidden_sizes=[32]), noise="masking")
@@ -116,7 +116,11 @@ class Reconstruction(Task):
         )
 
     def adam_lr(self) -> float:
-        return 3e-3
+        return rate_for_width(self.layers, 1.0) if self.layers else super().adam_lr()
+
+    def start_from(self, inputs: Tensor) -> None:
+        if self.layers:
+            start_new_layers(self.network, self.depths, self._inputs(inputs))
 
     def randomness(self) -> str | None:
         return "noise" if self.noise else None

@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from zoo.errors import ZooError, choose
 from zoo.losses import LOSSES, CrossEntropy, Loss
+from zoo.models.layered import Layered
 from zoo.tasks.batch import Batch, outline
+from zoo.tasks.layers import layers_of, rate_for_width
 from zoo.tasks.optimizers import OptimizerChoice
 from zoo.tasks.stage_loss import default_loss, make_loss
 from zoo.tasks.targets import class_probabilities, number_targets, output_rows, winners
@@ -30,7 +32,8 @@ class Supervised(Task):
             integer targets are classes and get "cross_entropy", and floats get "squared_error".
         label_smoothing: The share of each label that cross-entropy spreads over all classes in training.
         optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
-        lr: The learning rate. Adam's is 0.001 by default.
+        lr: The learning rate. Adam's is 0.001 by default; for a DBN or a stacked autoencoder it is
+            1 / the widest layer's inputs, at most 0.016.
 
     Example:
         >>> Trainer(max_epochs=5).fit(Supervised(LeNet5()), DataLoader(mnist, batch_size=64))
@@ -58,6 +61,10 @@ class Supervised(Task):
     def from_stage(cls, fit: StageFit) -> Self:
         loss = make_loss(fit.stage, type(fit.stack.members[0]), fit.is_classes)
         return cls(fit.stack, loss=loss, label_smoothing=fit.stage.label_smoothing, optimizer=fit.optimizer)
+
+    def adam_lr(self) -> float:
+        is_layered = isinstance(self.network, Layered)  # its logistic units learn slowly
+        return rate_for_width(layers_of(self.network), 1.0) if is_layered else super().adam_lr()
 
     def rough_loss(self) -> str | None:
         return type(self.loss).__name__ if isinstance(self.loss, Loss) and not self.loss.is_fixed else None

@@ -22,7 +22,13 @@ from zoo.tasks.batch import Batch, split_batch
 from zoo.tasks.decay import WeightDecay
 from zoo.tasks.inputs import adapt_inputs, run_model
 from zoo.tasks.member_loss import MemberLoss
-from zoo.tasks.optimizers import OptimizerChoice, OptimizerFactory, by_name, optimizer_factory
+from zoo.tasks.optimizers import (
+    OptimizerChoice,
+    OptimizerFactory,
+    by_name,
+    lacks_adam_rate,
+    optimizer_factory,
+)
 from zoo.tasks.stack import Stack
 
 Checkpoint = dict[str, Any]  # Lightning's
@@ -67,7 +73,7 @@ class Task(L.LightningModule):
     ) -> None:
         super().__init__()
         self.model = self._trainable(rebuild(dict(model)) if isinstance(model, Mapping) else model)
-        self.make_optimizer, self.lr = optimizer_factory(optimizer, self.adam_lr()), lr
+        self.make_optimizer, self.lr = optimizer_factory(optimizer), lr
         self.decay: WeightDecay | None = None
         self.recorded_step = -1
         self.metrics: dict[tuple[str, int, str], Metric] = {}  # by split, data loader and name
@@ -99,6 +105,9 @@ class Task(L.LightningModule):
     def adam_lr(self) -> float:
         """Return the learning rate that Adam has unless one is given."""
         return 1e-3
+
+    def start_from(self, inputs: Tensor) -> None:
+        """Prepare a plain model for training. All processes get the same inputs, those of the first batch."""
 
     def randomness(self) -> str | None:
         """Name what makes the loss of the same rows differ from step to step, if anything does."""
@@ -176,7 +185,8 @@ class Task(L.LightningModule):
 
     def configure_optimizers(self) -> OptimizerLRScheduler:
         parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
-        return self.make_optimizer(parameters, **({} if self.lr is None else {"lr": self.lr}))
+        lr = self.adam_lr() if self.lr is None and lacks_adam_rate(self.make_optimizer) else self.lr
+        return self.make_optimizer(parameters, **({} if lr is None else {"lr": lr}))
 
     def transfer_batch_to_device(self, batch: object, device: torch.device, dataloader_idx: int) -> object:
         if isinstance(batch, Batch):  # it is made there
@@ -192,6 +202,10 @@ class Task(L.LightningModule):
         n_members = len(self.model) if isinstance(self.model, Stack) else 0
         zeros, reduce = torch.zeros(n_members, device=self.device), self.trainer.strategy.reduce
         self.train_loss, self.val_loss = MemberLoss(zeros, reduce), MemberLoss(zeros, reduce)
+
+    def on_train_batch_start(self, batch: object, batch_idx: int) -> None:
+        if batch_idx == 0 and not isinstance(batch, Batch) and self.global_step == 0:
+            self.start_from(self.trainer.strategy.broadcast(split_batch(batch)[0].cpu()).to(self.device))
 
     def on_train_epoch_start(self) -> None:
         self.train_loss.reset()
@@ -270,9 +284,13 @@ class Task(L.LightningModule):
         keys = [key for key in self.metrics if key[0] == split]
         for key in keys:
             _, loader, name = key
-            suffix = f"/dataloader_idx_{loader}" if len(keys) > 1 else ""
+            suffix = f"/dataloader_idx_{loader}" if any(other[1] for other in keys) else ""
             self.log(
-                f"{split}/{name}{suffix}", self.metrics.pop(key).compute(), prog_bar=True, sync_dist=True
+                f"{split}/{name}{suffix}",
+                self.metrics.pop(key).compute(),
+                prog_bar=True,
+                sync_dist=True,
+                add_dataloader_idx=False,
             )
 
 

@@ -43,6 +43,18 @@ VALIDATION_KEYS = {
 NVML_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
+class _NoLogger(DummyLogger):
+    """Stands in where a fit is not logged, since some callbacks demand a logger and write to its folder."""
+
+    def __init__(self, folder: Path | None) -> None:
+        super().__init__()
+        self.folder = folder
+
+    @property
+    def save_dir(self) -> str:
+        return str(self.folder or ".")
+
+
 class TrainerSettings:
     """The settings under `trainer`, checked before any training starts. Each fit gets a new Trainer."""
 
@@ -91,7 +103,7 @@ class TrainerSettings:
                 resume_point,
             ],  # last, to see whether any stops the fit
             "enable_checkpointing": True,
-            "logger": loggers or (DummyLogger() if users_callbacks else False),  # some callbacks demand one
+            "logger": loggers or (_NoLogger(folder) if users_callbacks else False),
             "plugins": [*(plugins if isinstance(plugins, list) else [plugins]), AtomicCheckpointIO()],
             "strategy": self._strategy(has_idle_weights),
         }

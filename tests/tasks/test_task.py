@@ -1,0 +1,105 @@
+"""What all tasks do under a user's own Trainer."""
+
+from functools import partial
+
+import lightning as L
+import pytest
+import torch
+from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from torch import nn
+from torch.utils.data import DataLoader, TensorDataset
+
+from zoo.errors import ZooError, ZooWarning
+from zoo.models import DBN, MLP, RBM, Autoencoder, ImageModel, StackedAutoencoder
+from zoo.models.pixels import PixelScaling
+from zoo.tasks import Energy, Reconstruction, Supervised
+
+SGD = partial(torch.optim.SGD, lr=0.01, momentum=0.9)
+
+
+def for_images(network):
+    return ImageModel(network, PixelScaling((1, 8, 8), flat=True))
+
+
+TASKS = {
+    "mlp": lambda: Supervised(MLP(n_inputs=64, n_outputs=10, dropout=0.1), optimizer=SGD),
+    "image_mlp": lambda: Supervised(for_images(MLP(n_inputs=64, n_outputs=10)), loss="cross_entropy"),
+    "autoencoder": lambda: Reconstruction(Autoencoder(n_inputs=64, output="logistic"), noise="masking"),
+    "image_layer": lambda: Reconstruction(
+        for_images(StackedAutoencoder(n_inputs=64, n_outputs=10, hidden_sizes=[16, 8])), layer=1
+    ),
+    "rbm": lambda: Energy(RBM(n_visible=64), sampler={"name": "pcd", "k": 2}),
+    "image_dbn": lambda: Energy(for_images(DBN(n_inputs=64, n_outputs=10)), sampler="fast_pcd"),
+}
+
+
+@pytest.fixture
+def loader(digits):
+    return DataLoader(TensorDataset(digits[0][:100], digits[1][:100]), 32)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_the_best_checkpoint_reloads_from_its_path_alone(loader, name):
+    task, best = TASKS[name](), ModelCheckpoint(monitor="val/loss")
+    trainer = L.Trainer(max_epochs=3, accelerator="cpu", callbacks=[best, EarlyStopping("train/loss")])
+    trainer.validate(task, loader)
+    trainer.fit(task, loader, loader)
+    metric = "accuracy" if isinstance(task, Supervised) else "rmse"
+    assert set(trainer.callback_metrics) == {f"{a}/{b}" for a in ("train", "val") for b in ("loss", metric)}
+
+    loaded = type(task).load_from_checkpoint(best.best_model_path, weights_only=True)
+    assert (loaded.hparams, loaded.unsaved_arguments) == (task.hparams, [])
+    expected = trainer.predict(task, loader, ckpt_path="best")
+    torch.testing.assert_close(trainer.predict(loaded, loader), expected)
+
+
+@pytest.mark.parametrize("name", TASKS)
+def test_a_resumed_fit_ends_with_the_same_weights(trainer, loader, name):
+    class Reseed(L.Callback):
+        def on_train_batch_start(self, trainer, *_):
+            torch.manual_seed(trainer.global_step)
+
+    def fit(epochs, **options):
+        torch.manual_seed(0)
+        task, run = TASKS[name](), trainer(epochs, callbacks=[Reseed()])
+        run.fit(task, loader, **options)
+        return task.state_dict(), run.checkpoint_callback.best_model_path
+
+    torch.testing.assert_close(fit(3, ckpt_path=fit(1)[1])[0], fit(3)[0], rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("precision", ["bf16-mixed", "64-true"])
+def test_other_precisions_give_about_the_same_loss(trainer, loader, name, precision):
+    def loss(precision):
+        torch.manual_seed(0)
+        task, run = TASKS[name](), trainer(2, precision=precision)
+        run.fit(task, loader, loader)
+        return run.callback_metrics["val/loss"].item()
+
+    assert loss(precision) == pytest.approx(loss("32-true"), rel=0.2)
+
+
+def test_what_a_checkpoint_cannot_hold_is_asked_for(trainer, loader):
+    task, run = Supervised(nn.Linear(64, 10), loss=nn.CrossEntropyLoss()), trainer()
+    run.fit(task, loader)
+    run.save_checkpoint("mine.ckpt")
+    with pytest.raises(ZooError, match=r"load_from_checkpoint\(path, model="):
+        Supervised.load_from_checkpoint("mine.ckpt")
+    with pytest.warns(ZooWarning, match="loss="):
+        loaded = Supervised.load_from_checkpoint("mine.ckpt", model=nn.Linear(64, 10))
+    torch.testing.assert_close(loaded.state_dict(), task.state_dict())
+
+
+def test_a_model_in_eval_mode_trains_in_training_mode(trainer, loader):
+    model = nn.Sequential(nn.Linear(64, 10), nn.BatchNorm1d(10)).eval()
+    trainer().fit(Supervised(model), loader)
+    assert model[1].num_batches_tracked == len(loader)
+
+
+def test_each_data_loader_has_scores_of_its_own(trainer):
+    x, task = torch.tensor([[1.0], [-1.0]]), Supervised(nn.Linear(1, 1, bias=False))
+    nn.init.ones_(task.model.weight)
+    loaders = [DataLoader(TensorDataset(x, torch.tensor(y))) for y in ([1, 0], [0, 1])]
+    first, second = trainer().test(task, loaders)
+    assert (first["test/accuracy/dataloader_idx_0"], second["test/accuracy/dataloader_idx_1"]) == (1, 0)
