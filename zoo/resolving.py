@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from zoo.errors import ZooError, listed
-from zoo.models.registry import model_spec, pretrained_by
+from zoo.models.registry import class_of, model_spec, pretrained_by
 from zoo.settings import Settings, Stage
-from zoo.tasks.registry import TASKS
+from zoo.tasks.registry import TASKS, refuse_unused_keys
 
 
 def with_tasks(settings: Settings) -> Settings:
@@ -23,7 +23,7 @@ def with_tasks(settings: Settings) -> Settings:
 
 
 def _with_task(stage: Stage, settings: Settings) -> Stage:
-    """A stack of autoencoders that has no target goes on reconstructing."""
+    """Choose the stage's task. A stack of autoencoders that has no target goes on reconstructing."""
     name, spec = settings.model["name"], model_spec(settings.model)
     has_target = bool(settings.data.target) or settings.data.kind != "table"
     is_unlabelled = (
@@ -39,6 +39,6 @@ def _with_task(stage: Stage, settings: Settings) -> Stage:
         raise ZooError("An RBM has no outputs. For one under a head, use model=dbn model.hidden_sizes=[64].")
     if task == "energy" and spec.supervised and not stage.layerwise:
         raise ZooError("A DBN learns by energy one layer at a time. Set that stage's layerwise=true.")
-    unused = vars(stage).keys() - TASKS[task].stage_keys - {"label_smoothing"}
-    stage.refuse_changes(sorted(unused), f"The task is {task}")
-    return replace(stage, task=task)
+    stage = replace(stage, task=task)
+    refuse_unused_keys(stage, spec, class_of(settings.model).__name__, has_classes=False)
+    return stage

@@ -53,17 +53,14 @@ def scans() -> None:
 
 
 def few_labels(seeds: list[int], changes: list[str]) -> None:
-    """Each seed draws its class_folder 5 labels a class from scikit-learn's digits. All the others are scored."""
+    """Each seed draws its own 5 labels a class from scikit-learn's digits. All the others are scored."""
     (digits,), accuracies = IMAGE_SETS["digits"](), dict[str, list[float]]()
     for seed in seeds:
         with tempfile.TemporaryDirectory() as folder:
             for i in np.random.default_rng(seed).permutation(len(digits)):
                 class_folder = Path(folder, "train", digits.labels[i])
-                class_folder = (
-                    class_folder
-                    if len(list(class_folder.glob("*"))) < 5
-                    else Path(folder, "test", digits.labels[i])
-                )
+                if len(list(class_folder.glob("*"))) >= 5:
+                    class_folder = Path(folder, "test", digits.labels[i])
                 class_folder.mkdir(parents=True, exist_ok=True)
                 Image.fromarray(np.asarray(digits.images[i])).save(class_folder / f"{i}.png")
             given = [f"data.path={folder}/train", f"data.test_path={folder}/test", f"seed={seed}", *changes]
