@@ -9,9 +9,12 @@ from torch.nn import functional as F
 
 
 class Loss(nn.Module):
-    """The mean of `per_row` over the rows or, if `summed`, its sum.
+    """Averages `per_row` over the rows: outputs and targets (..., rows, outputs) -> (...).
 
-    `weights` (..., rows) are the rows' shares of the mean. A row of weight 0 does not count.
+    A call may give `weights` (..., rows), the rows' shares of the mean. A row of weight 0 does not count.
+
+    Args:
+        summed: Whether to sum over the rows instead of averaging.
     """
 
     takes_logits = False  # for classes: otherwise the targets are -1 and +1
@@ -22,10 +25,11 @@ class Loss(nn.Module):
         self.summed = summed
 
     def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
-        """(..., rows, outputs) -> (..., rows)."""
+        """Return each row's loss: (..., rows, outputs) -> (..., rows)."""
         raise NotImplementedError
 
     def mean(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+        """Return the weighted mean of the rows' losses, without checking the shapes."""
         return (self.per_row(outputs, targets) * weights).sum(-1)
 
     def forward(self, outputs: Tensor, targets: Tensor, weights: Tensor | None = None) -> Tensor:
@@ -39,24 +43,55 @@ class Loss(nn.Module):
 
 
 class SquaredError(Loss):
-    """r^2 / 2, summed over the outputs: the convention that the classic learning rates assume."""
+    """Half the squared residual, summed over the outputs: (..., rows, outputs) -> (...).
+
+    The classic learning rates assume that half (Rumelhart, Hinton and Williams, 1986).
+
+    Args:
+        summed: Whether to sum over the rows instead of averaging.
+
+    Example:
+        >>> SquaredError()(torch.tensor([[3.0], [1.0]]), torch.zeros(2, 1))
+        tensor(2.5000)
+    """
 
     def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return (outputs - targets).square().sum(-1) / 2
 
 
 class LMLS(Loss):
-    """Least mean log squares (Liano, 1996): log(1 + r^2 / 2). A gross outlier's pull falls off as 1 / r."""
+    """Least mean log squares (Liano, 1996), log(1 + r^2 / 2): (..., rows, outputs) -> (...).
+
+    The pull of a gross outlier falls off as 1 / r, where r is its residual.
+
+    Args:
+        summed: Whether to sum over the rows instead of averaging.
+
+    Example:
+        >>> LMLS()(torch.tensor([[100.0]]), torch.zeros(1, 1))
+        tensor(8.5174)
+    """
 
     def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
         return ((outputs - targets).square() / 2).log1p().sum(-1)
 
 
 class TAO(Loss):
-    """The squared tau-scale of the residuals (Pernía-Espinoza et al., 2005). A gross outlier has no pull.
+    """The squared tau-scale of the residuals (Pernía-Espinoza et al., 2005): (..., rows, outputs) -> (...).
 
-    With u = r / scale, the next scale is scale * sqrt(mean rho(u, c1) / (c1^2 / 12)), and the loss is its
-    square times mean rho(u, c2). Each call in training mode keeps the new scale, one for each leading index.
+    A gross outlier has no pull. With u = r / scale, the next scale is
+    scale * sqrt(mean rho(u, c1) / (c1^2 / 12)), and the loss is its square times mean rho(u, c2). Each call
+    in training mode keeps the new scale, one for each leading index.
+
+    Args:
+        scale: The first guess of the residuals' scale.
+        c1: The cut-off that sets how robust the scale is.
+        c2: The cut-off that sets how efficient the loss is on normal residuals.
+
+    Example:
+        >>> far, farther = torch.tensor([[0.1], [50.0]]), torch.tensor([[0.1], [5000.0]])
+        >>> TAO()(far, torch.zeros(2, 1)) == TAO()(farther, torch.zeros(2, 1))
+        tensor(True)
     """
 
     is_fixed = False
@@ -69,7 +104,7 @@ class TAO(Loss):
 
     @staticmethod
     def rho(u: Tensor, c: float) -> Tensor:
-        """Tukey's bisquare: u^2 / 2 near zero, and constant beyond c."""
+        """Return Tukey's bisquare, which is u^2 / 2 near zero and constant beyond c."""
         return c**2 / 6 * (1 - (1 - (u / c).square().clamp(max=1)) ** 3)
 
     def mean(self, outputs: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
@@ -83,9 +118,17 @@ class TAO(Loss):
 
 
 class CrossEntropy(Loss):
-    """On logits: logistic with one output, softmax with more. The targets are probabilities.
+    """Cross-entropy (Bridle, 1990) of logits against probabilities: (..., rows, outputs) -> (...).
 
-    The logits are divided by `temperature`: above 1 it softens the probabilities, below 1 it sharpens them.
+    It is logistic with one output, and softmax with more.
+
+    Args:
+        summed: Whether to sum over the rows instead of averaging.
+        temperature: What the logits are divided by. Above 1 it softens the probabilities.
+
+    Example:
+        >>> CrossEntropy()(torch.zeros(1, 2), torch.tensor([[0.0, 1.0]]))  # log 2
+        tensor(0.6931)
     """
 
     takes_logits = True
@@ -104,9 +147,17 @@ class CrossEntropy(Loss):
 
 
 class PerceptronRule(Loss):
-    """Its value counts the mistakes; a gradient step on it is Rosenblatt's rule, w += rate * y * x.
+    """Counts the mistakes of threshold units (Rosenblatt, 1958): (..., rows, outputs) -> (...).
 
-    The targets are 0 or 1, and y is -1 or +1. A score of exactly zero is a mistake, so zero weights move.
+    A gradient step on it is Rosenblatt's rule, w += rate * y * x. The targets are 0 or 1, and y is -1 or +1.
+    A score of exactly zero is a mistake, so that zero weights move.
+
+    Args:
+        summed: Whether to sum over the rows instead of averaging.
+
+    Example:
+        >>> PerceptronRule()(torch.tensor([[2.0], [-1.0]]), torch.ones(2, 1))
+        tensor(0.5000)
     """
 
     takes_logits = True
@@ -118,7 +169,18 @@ class PerceptronRule(Loss):
 
 
 def kl_sparsity(means: Tensor, target: float) -> Tensor:
-    """Sum over units of KL(target || mean activation), as coins (Ng, 2011): (..., units) -> (...)."""
+    """Return the sparsity penalty of an autoencoder (Ng, 2011): (..., units) -> (...).
+
+    It sums, over the units, KL(target || mean activation), with both taken as a coin's chance of heads.
+
+    Args:
+        means: Each unit's mean activation over the rows, from 0 to 1.
+        target: The mean activation that is wanted.
+
+    Example:
+        >>> kl_sparsity(torch.tensor([0.1, 0.1]), target=0.1).item() < 1e-6
+        True
+    """
     means = means.clamp(1e-6, 1 - 1e-6)
     return (target * (target / means).log() + (1 - target) * ((1 - target) / (1 - means)).log()).sum(-1)
 

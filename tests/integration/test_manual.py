@@ -68,7 +68,7 @@ def test_the_page_on_adding_a_model_runs(zoo, homes):
     homes.to_csv("homes.csv", index=False)
     Path("mine/recipe").mkdir(parents=True)
     for file, language in {"mine/nets.py": "python", "mine/recipe/gated.yaml": "yaml"}.items():
-        Path(file).write_text(*blocks("adding-a-model.md", language))
+        Path(file).write_text("\n".join(blocks("adding-a-model.md", language)))
     train, predict = (shlex.split(command)[1:] for command in commands("adding-a-model.md"))
     assert zoo(*train, "stages.train.epochs=2", "eval.folds=0").code == zoo(*predict).code == 0
 

@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 from pathlib import Path
 
@@ -80,3 +81,48 @@ def test_the_printed_settings_are_a_recipe(zoo, recipe):
     Path("mine/recipe/copy.yaml").write_text(printed)
     assert zoo("train", "--config-dir", "mine", "recipe=copy", "--cfg", "job").out == printed
     assert compose([f"recipe={recipe}"]).model["name"] in printed
+
+
+@pytest.fixture
+def gru():
+    """The manual's model of sequences, as `my_nets.GRU`."""
+    page = (Path(__file__).parents[2] / "docs/adding-a-model.md").read_text("utf-8")
+    Path("mine/my_nets.py").write_text(re.findall(r"```python\n(.*?)```", page, re.DOTALL)[-1])
+    return ["--config-dir", "mine", "model=own", "model.name=my_nets.GRU", "members=2", "out=run"]
+
+
+def reloaded():
+    registry._OWN.clear()
+    return library.load("run", module=sys.modules["my_nets"].GRU)
+
+
+def test_a_users_model_of_sequences_learns_their_order_and_never_sees_padding(zoo, gru):
+    rng = np.random.default_rng(0)
+    signals = pd.DataFrame({"id": np.repeat(np.arange(80), rng.integers(3, 7, 80))})
+    signals["x"] = rng.choice([-1, 1], len(signals)) + rng.normal(0, 0.1, len(signals))
+    signals["start"] = np.where(signals.groupby("id")["x"].transform("first") > 0, "high", "low")
+    signals.to_csv("signals.csv", index=False)
+    data = ["data.path=signals.csv", "data.id=id", "data.target=start", "eval.folds=0"]
+    result = zoo("train", "recipe=sequences", *gru, *data, "stages.train.epochs=60")
+    assert result.code == 0, result.err
+
+    predictor = reloaded()
+    together = predictor.predict(signals)
+    assert (together["prediction"] == signals["start"]).mean() > 0.9
+    is_shortest = signals["id"] == signals.groupby("id").size().idxmin()
+    alone = predictor.predict(signals[is_shortest])
+    np.testing.assert_allclose(
+        alone.select_dtypes("floating"), together.select_dtypes("floating")[is_shortest], atol=1e-5
+    )
+
+
+def test_a_users_model_of_sequences_forecasts(zoo, gru):
+    result = zoo("train", "recipe=ldeaths", *gru, "stages.train.epochs=2", "eval.folds=2")
+    assert result.code == 0, result.err
+    assert np.isfinite(reloaded().forecast(horizon=3).select_dtypes("number")).all(axis=None)
+
+
+def test_a_users_model_of_sequences_reads_a_plain_table(zoo, gru, homes):
+    result = zoo("train", *gru, *TRAIN[-2:], "stages.train.epochs=40", "eval.folds=0")
+    assert result.code == 0, result.err
+    assert reloaded().predict(homes)["prediction"].corr(homes["price"]) > 0.8

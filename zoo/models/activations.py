@@ -23,7 +23,10 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
 
 
 class Activation(nn.Module):
-    """f(slope * x), element-wise. The classic texts use the slope to steepen logistic and tanh units."""
+    """Applies f(slope * x) element-wise, where f is named in `ACTIVATIONS`.
+
+    The classic texts use the slope to steepen logistic and tanh units.
+    """
 
     def __init__(self, name: str, slope: float = 1.0) -> None:
         super().__init__()

@@ -1,3 +1,5 @@
+"""Autoencoders, shallow and stacked."""
+
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -34,6 +36,7 @@ class MirroredLayer(Pretrainable):
         return self.activation(x @ self.weight.mT + self.bias)
 
     def decode(self, h: Tensor, logits: bool = False) -> Tensor:
+        """Return the row that each code stands for or, with `logits`, its value before the activation."""
         check_width(h, self.n_hidden, "code")
         total = h @ (self.weight if self.decoder_weight is None else self.decoder_weight) + self.decoder_bias
         return total if logits else self.output(total)
@@ -52,10 +55,26 @@ class MirroredLayer(Pretrainable):
 class Autoencoder(Layered[MirroredLayer]):
     """Autoencoder (Rumelhart, Hinton and Williams, 1986): (..., n_inputs) -> (..., n_inputs).
 
-    `hidden_sizes` lead down to the code, the last of them, and the decoder mirrors them. They may be wider
-    than the input. The code's own units are `code_activation`, if that is given. `output` is "linear", or
-    "logistic" for inputs from 0 to 1. Sparsity and denoising are ways to train it: see
-    `zoo.losses.kl_sparsity` and `zoo.corruption`. `Layered` describes the head.
+    Sparsity and denoising are ways to train it: see `zoo.losses.kl_sparsity` and `zoo.corruption`.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The width of a head for numbers or logits. With 0 there is none, and the network gives its
+            reconstruction. `Layered` describes fine-tuning.
+        hidden_sizes: The encoder's layers, of which the last is the code. The decoder mirrors them. They may
+            be wider than the input.
+        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`.
+        code_activation: The function of the code's units, if it is another.
+        output: "linear", or "logistic" for inputs from 0 to 1.
+        tied: Whether the decoder shares the encoder's weights.
+        dropout: The share of each hidden layer that is dropped while labels are learnt.
+        input_dropout: The same for the inputs.
+
+    Example:
+        >>> model = Autoencoder(n_inputs=10, hidden_sizes=[6, 2])
+        >>> code = model.encode(torch.rand(5, 10))
+        >>> code.shape, model.decode(code).shape
+        (torch.Size([5, 2]), torch.Size([5, 10]))
     """
 
     spec = ModelSpec(pretraining="reconstruction", stackable=True)
@@ -85,6 +104,15 @@ class Autoencoder(Layered[MirroredLayer]):
 class StackedAutoencoder(Autoencoder):
     """Stacked autoencoders (Bengio et al., 2007; Vincent et al., 2010): (..., n_inputs) -> (..., n_outputs).
 
-    Each of `layers` is first trained alone on the codes of those below it. Then all are fine-tuned together:
-    under a head, for classes or numbers, or with `n_outputs` = 0 as one deep autoencoder.
+    Each of `layers` is first trained alone on the codes of those below it. Then all are fine-tuned together.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The width of a head for numbers or logits. With 0, it is one deep autoencoder.
+        hidden_sizes: The units in each layer. `Autoencoder` describes the other arguments.
+
+    Example:
+        >>> model = StackedAutoencoder(n_inputs=10, n_outputs=3, hidden_sizes=[6, 4])
+        >>> len(model.layers), model(torch.rand(5, 10)).shape
+        (2, torch.Size([5, 3]))
     """

@@ -1,3 +1,5 @@
+"""The cascade-correlation network, which grows its own hidden units."""
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -11,10 +13,23 @@ from zoo.models.spec import ModelSpec
 class CascadeCorrelation(Network):
     """Cascade-correlation (Fahlman and Lebiere, 1990): (..., n_inputs) -> (..., n_outputs).
 
-    It starts as a linear model and grows one hidden unit at a time. Each unit sees the inputs and all earlier
-    units, and its incoming weights are frozen once it is installed: they are buffers, so only the output
-    layer has parameters. Room for `max_hidden` units is there from the start, so a grown network loads into a
-    new one. `zoo.tasks.cascade` grows it from a pool of `candidates`.
+    It starts as a linear model, and `zoo.tasks.cascade` grows it one hidden unit at a time. Each unit sees
+    the inputs and all earlier units. Its incoming weights are frozen once it is installed: they are buffers,
+    so only the output layer has parameters.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The number of outputs, which are linear: numbers, or logits.
+        max_hidden: The most units. Room for them is there from the start, so that a grown network loads into
+            a new one.
+        candidates: The number of units that compete for each place.
+        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`.
+
+    Example:
+        >>> model = CascadeCorrelation(n_inputs=4, n_outputs=1)
+        >>> model.install(weight=torch.randn(4), bias=torch.tensor(0.0))
+        >>> model.features(torch.rand(5, 4)).shape
+        torch.Size([5, 5])
     """
 
     spec = ModelSpec(fit="growth")
@@ -46,7 +61,7 @@ class CascadeCorrelation(Network):
         nn.init.zeros_(self.head.bias)
 
     def features(self, x: Tensor) -> Tensor:
-        """The inputs, then each installed unit: (..., n_inputs) -> (..., n_inputs + n_hidden)."""
+        """Return the inputs, then each installed unit: (..., n_inputs) -> (..., n_inputs + n_hidden)."""
         check_width(x, self.n_inputs)
         for unit in range(int(self.n_hidden)):
             total = x @ self.hidden_weight[unit, : self.n_inputs + unit] + self.hidden_bias[unit]
@@ -54,6 +69,7 @@ class CascadeCorrelation(Network):
         return x
 
     def read_out(self, features: Tensor) -> Tensor:
+        """Apply the head to `features`, leaving out its weights for units that are not yet installed."""
         return F.linear(features, self.head.weight[:, : features.shape[-1]], self.head.bias)
 
     def forward(self, x: Tensor) -> Tensor:

@@ -1,3 +1,5 @@
+"""The deep belief network: a stack of restricted Boltzmann machines."""
+
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -12,8 +14,22 @@ from zoo.models.spec import ModelSpec
 class DBN(Layered[RBM]):
     """Deep belief network (Hinton, Osindero and Teh, 2006): (..., n_inputs) -> (..., n_outputs).
 
-    Its `layers` are RBMs, each trained on the hidden means of the one below. `visible` is the kind of the
-    input units, and `hidden` that of all the others. `Layered` describes the head and fine-tuning.
+    Its `layers` are RBMs, each trained on the hidden means of the one below.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The width of a head for numbers or logits. With 0 there is none, and the network gives its
+            reconstruction. `Layered` describes fine-tuning.
+        hidden_sizes: The hidden units of each RBM.
+        visible: The kind of the input units: "binary", "gaussian" or "relu".
+        hidden: The kind of all the other units.
+        dropout: The share of each hidden layer that is dropped while labels are learnt.
+        input_dropout: The same for the inputs.
+
+    Example:
+        >>> model = DBN(n_inputs=10, n_outputs=3, hidden_sizes=[6, 4])
+        >>> model(torch.rand(5, 10)).shape, model.sample(2, steps=10).shape
+        (torch.Size([5, 3]), torch.Size([2, 10]))
     """
 
     spec = ModelSpec(pretraining="energy", stackable=True)
@@ -39,7 +55,7 @@ class DBN(Layered[RBM]):
 
     @classmethod
     def of(cls, rbm: RBM) -> "DBN":
-        """A network whose one layer is that RBM."""
+        """Return a network whose one layer is that RBM. The two share their weights."""
         network = cls(
             n_inputs=rbm.n_visible,
             hidden_sizes=[rbm.n_hidden],
@@ -51,7 +67,10 @@ class DBN(Layered[RBM]):
 
     @torch.no_grad()
     def sample(self, count: int, steps: int = 1000, means: bool = False) -> Tensor:
-        """(count, n_inputs): Gibbs sampling in the top RBM, then one draw down through each layer below."""
+        """Draw rows (count, n_inputs) by Gibbs steps in the top RBM, then one draw down through each layer.
+
+        With `means`, the last draw is left out, and the visible units' means are returned.
+        """
         *lower, top = self.layers
         x = top.sample(count, steps, means and not lower)
         for layer in reversed(lower):

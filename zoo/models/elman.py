@@ -1,3 +1,5 @@
+"""The Elman network, whose context copies its hidden layers."""
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -10,8 +12,18 @@ class Elman(SimpleRecurrent):
 
         h(t) = f(W x(t) + U c(t) + b)      c(t+1) = self_weight * c(t) + h(t)      y(t) = V h(t) + a
 
-    (batch, steps, n_inputs) -> (batch, steps, n_outputs), and the state (layers, batch, widest layer).
-    With tanh and no self-weight, its layers are `nn.RNN`'s. `SimpleRecurrent` describes the arguments.
+    It maps (batch, steps, n_inputs) to (batch, steps, n_outputs) and the state (layers, batch, widest layer).
+    With tanh and no self-weight, its layers are those of `nn.RNN`.
+
+    Args:
+        n_inputs: The width of one step.
+        n_outputs: The number of outputs at each step, which are linear.
+        hidden_sizes: The units in each hidden layer. `SimpleRecurrent` describes the other arguments.
+
+    Example:
+        >>> outputs, state = Elman(n_inputs=3, n_outputs=1, hidden_sizes=[8])(torch.rand(5, 20, 3))
+        >>> outputs.shape, state.shape
+        (torch.Size([5, 20, 1]), torch.Size([1, 5, 8]))
     """
 
     def context_shapes(self) -> list[tuple[int, int]]:
@@ -25,7 +37,7 @@ class Elman(SimpleRecurrent):
         return self.head(hidden) + self.skip(x) if self.skip else self.head(hidden), state
 
     def _unroll(self, x: Tensor, state: Tensor | None) -> tuple[Tensor, Tensor]:
-        """The last hidden layer at each step, and the final state."""
+        """Return the last hidden layer at each step, and the final state."""
         state, hidden, contexts = self.start(x, state), x, []
         for i, (layer, feedback) in enumerate(zip(self.hidden, self.context, strict=True)):
             context = state[i, ..., : self.hidden_sizes[i]]

@@ -1,3 +1,5 @@
+"""The Jordan network, whose context copies its outputs."""
+
 import torch
 from torch import Tensor, nn
 
@@ -11,9 +13,18 @@ class Jordan(SimpleRecurrent):
 
         h(t) = f(W x(t) + U c(t) + b)      y(t) = V h(t) + a      c(t+1) = self_weight * c(t) + y(t)
 
-    (batch, steps, n_inputs) -> (batch, steps, n_outputs), and the state (1, batch, n_outputs).
-    Given a `teacher` of the outputs' shape, the context copies that instead; `teacher_forcing` asks the
-    pipeline to pass the targets so while it trains. `SimpleRecurrent` describes the other arguments.
+    It maps (batch, steps, n_inputs) to (batch, steps, n_outputs) and the state (1, batch, n_outputs). If it
+    is called with a `teacher` of the outputs' shape, the context copies that instead.
+
+    Args:
+        n_inputs: The width of one step.
+        n_outputs: The number of outputs at each step, which are linear.
+        hidden_sizes: The units in each hidden layer. `SimpleRecurrent` describes the other arguments.
+
+    Example:
+        >>> outputs, state = Jordan(n_inputs=3, n_outputs=2)(torch.rand(5, 20, 3))
+        >>> outputs.shape, state.shape
+        (torch.Size([5, 20, 2]), torch.Size([1, 5, 2]))
     """
 
     copies_outputs = True
@@ -22,7 +33,7 @@ class Jordan(SimpleRecurrent):
         return [(self.n_outputs, self.hidden_sizes[0])]
 
     def replace_head(self, n_outputs: int) -> None:
-        """The context copies the outputs, so its weights are new too."""
+        """Keep the hidden layers, under new outputs. The context copies those, so its weights are new too."""
         super().replace_head(n_outputs)
         self.context[0] = zero_layer(n_outputs, self.hidden_sizes[0], self.head.weight, bias=False)
 
@@ -38,7 +49,7 @@ class Jordan(SimpleRecurrent):
     def _unroll(
         self, x: Tensor, state: Tensor | None, teacher: Tensor | None
     ) -> tuple[list[Tensor], list[Tensor], Tensor]:
-        """Each step's last hidden layer and outputs, and the final context."""
+        """Return each step's last hidden layer and outputs, and the final context."""
         context, (first, *deeper) = self.start(x, state)[0], self.hidden
         skipped = self.skip(x) if self.skip else None
         layers = (self.context[0], deeper, self.activation, self.head)

@@ -1,3 +1,5 @@
+"""k nearest neighbours, with an exact search that is fast on a CPU."""
+
 from typing import Any
 
 import torch
@@ -18,7 +20,18 @@ class KNN(Network):
     """k nearest neighbours (Fix and Hodges, 1951): (..., n_inputs) -> (..., n_outputs).
 
     The output is the mean target of the k stored rows nearest in Euclidean distance. With one-hot or signed
-    class codes as targets, that is their vote. Its state is the training rows themselves.
+    classes as targets, that is their vote. Its state is the training rows themselves, so it has no head.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The width of a target.
+        k: The number of neighbours.
+
+    Example:
+        >>> model = KNN(n_inputs=1, n_outputs=1, k=2)
+        >>> model.fit(torch.tensor([[0.0], [1.0], [9.0]]), torch.tensor([[2.0], [4.0], [50.0]]))
+        >>> model(torch.tensor([[0.5]]))
+        tensor([[3.]])
     """
 
     spec = ModelSpec(fit="closed_form", loss="squared_error")
@@ -57,11 +70,11 @@ class KNN(Network):
         return means.view(x.shape[:-1] + self.targets.shape[1:])
 
     def neighbours(self, x: Tensor) -> Tensor:
-        """(queries, n_inputs) -> positions of the stored rows, nearest first: (queries, k)."""
+        """Return the stored rows' positions, nearest first: (queries, n_inputs) -> (queries, k)."""
         return _nearest(self.features(x), self.points, self.k)
 
     def neighbours_at_once(self, x: Tensor) -> Tensor:
-        """The same by one formula, which exports, but holds every difference in memory."""
+        """Return `neighbours` by one formula, which can be exported but holds every difference in memory."""
         return (x[:, None] - self.points).square().sum(-1).topk(self.k, largest=False).indices
 
     def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
@@ -85,7 +98,7 @@ def _nearest(x: Tensor, stored: Tensor, k: int) -> Tensor:
 
 
 def _search(x: Tensor, stored: Tensor, k: int, dtype: torch.dtype) -> tuple[Tensor, Tensor]:
-    """The k nearest among a few candidates, and whether rounding could have hidden a nearer row."""
+    """Return the k nearest of a few candidates, and whether rounding could have hidden a nearer row."""
     centre = stored[:: 1 + len(stored) // 500].median(0).values  # small numbers round less
     points = (stored - centre).to(dtype)
     # |x - p|^2 - |x|^2 = [x, 1] . [-2p, |p|^2], padded to whole blocks with rows that are never near.
@@ -108,7 +121,7 @@ def _search(x: Tensor, stored: Tensor, k: int, dtype: torch.dtype) -> tuple[Tens
 
 
 def _smallest(values: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """`topk` for long rows: the smallest values lie in the blocks with the smallest minima."""
+    """Do what `topk` does, faster on long rows: the smallest values lie in the blocks of smallest minima."""
     n_blocks = values.shape[1] // BLOCK
     minima = values.view(len(values), BLOCK, n_blocks).amin(1)
     blocks = minima.topk(min(count, n_blocks), largest=False, sorted=False).indices

@@ -40,7 +40,7 @@ LayerT = TypeVar("LayerT", bound=Pretrainable)
 
 
 class Dropout(nn.Dropout):
-    """The same in half the time on a CPU, where torch's own costs as much as the layer before it."""
+    """Does what `nn.Dropout` does in half the time on a CPU, where that costs as much as a layer."""
 
     def forward(self, x: Tensor) -> Tensor:
         return x * torch.rand_like(x).ge_(self.p).div_(1 - self.p) if self.training and self.p else x
@@ -85,17 +85,19 @@ class Layered(Network, Generic[LayerT]):
             self.replace_head(n_outputs)
 
     def encode(self, x: Tensor, depth: int | None = None) -> Tensor:
-        """The outputs of the first `depth` layers, or of all: the code."""
+        """Return the code, or the outputs of the first `depth` layers: (..., n_inputs) -> (..., units)."""
         for layer in self.layers[:depth]:
             x = layer.encode(x)
         return x
 
     def decode(self, code: Tensor) -> Tensor:
+        """Return the row that each code stands for: (..., code units) -> (..., n_inputs)."""
         for layer in reversed(self.layers):
             code = layer.decode(code)
         return code
 
     def reconstruct(self, x: Tensor) -> Tensor:
+        """Encode the rows and decode them again: (..., n_inputs) -> (..., n_inputs)."""
         return self.decode(self.encode(x))
 
     def features(self, x: Tensor) -> Tensor:
@@ -162,7 +164,7 @@ class Layered(Network, Generic[LayerT]):
         return torch.stack([F.pad(row, (0, 4 * SAMPLE - len(row))) for row in rows])
 
     def _add_hidden(self) -> None:
-        """With a start that suits training from scratch, centred on what logistic units give."""
+        """Add `hidden`, with weights that suit training from scratch, centred on what logistic units give."""
         like, is_logistic = next(self.parameters()), False
         for (n_in, n_out), activation in zip(pairwise(self.sizes), self.activations, strict=True):
             self.hidden.append(layer := zero_layer(n_in, n_out, like))
@@ -200,11 +202,12 @@ def _is_untrained(linear: nn.Module, layer: Pretrainable) -> bool:
 
 
 def draw_weights(weight: Tensor, activation: nn.Module) -> None:
-    """Glorot and Bengio's (2010) start, four times as wide for logistic units."""
+    """Draw Glorot and Bengio's (2010) starting weights, four times as wide for logistic units."""
     nn.init.xavier_uniform_(weight, 4 if isinstance(activation.function, nn.Sigmoid) else 1)
 
 
 def layer_sizes(n_inputs: int, hidden_sizes: Sequence[int]) -> list[int]:
+    """Check the sizes, and return the width of the input followed by that of each layer."""
     if not isinstance(hidden_sizes, Sequence) or isinstance(hidden_sizes, str) or not hidden_sizes:
         raise ValueError(f"hidden_sizes is a list such as [64,8]; got {hidden_sizes!r}.")
     if not all(isinstance(size, int) and size > 0 for size in [n_inputs, *hidden_sizes]):

@@ -1,3 +1,5 @@
+"""LeNet-5, the classic convolutional network."""
+
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -17,10 +19,25 @@ POOLINGS = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
 class LeNet5(Network):
     """LeNet-5 (LeCun et al., 1998): (batch, in_channels, height, width) -> (batch, n_outputs).
 
-    Each of `channels` is a 5 × 5 convolution and a 2 × 2 pooling; `hidden_sizes` are dense layers. The first
-    convolution is padded, so that 28 pixels act as the paper's 32, and so is any whose maps are too small to
-    shrink. As is usual now, every map sees all those below it, pooling has no weights, and the outputs are
-    linear. `init` is as for `MLP`; `convolution_biases` gives each convolution's starting bias.
+    The first convolution is padded, so that 28 pixels act as the paper's 32, and so is any whose maps are too
+    small to shrink. As is usual now, every map sees all those below it, and pooling has no weights.
+
+    Args:
+        n_outputs: The number of outputs, which are linear: numbers, or logits.
+        in_channels: 1 for grey images, or 3 for colour.
+        image_size: The side of a square image, or (height, width).
+        channels: The maps in each stage, which is a 5 × 5 convolution and a 2 × 2 pooling.
+        hidden_sizes: The units in each dense layer.
+        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`.
+        pooling: "max" or "average".
+        dropout: The share of each dense layer that is dropped in training.
+        init: The draw of the starting weights, as for `MLP`.
+        init_scale: The size of that draw, as for `MLP`.
+        convolution_biases: Each convolution's starting bias, in place of a drawn one.
+
+    Example:
+        >>> LeNet5()(torch.rand(5, 1, 28, 28)).shape
+        torch.Size([5, 10])
     """
 
     spec = ModelSpec(input="image")

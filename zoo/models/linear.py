@@ -1,3 +1,5 @@
+"""Linear, logistic and softmax regression."""
+
 from torch import Tensor, nn
 
 from zoo.models.network import Network
@@ -6,9 +8,18 @@ from zoo.models.spec import ModelSpec
 
 
 class Linear(Network):
-    """y = Wx + b: linear regression, or the logits of logistic (one output) and softmax regression.
+    """Linear model, y = Wx + b: (..., n_inputs) -> (..., n_outputs).
 
-    (..., n_inputs) -> (..., n_outputs). The weights start at zero, since the losses are convex.
+    It is linear regression (Legendre, 1805), or gives the logits of logistic regression (Cox, 1958) with one
+    output and of softmax regression with more. The weights start at zero, since the losses are convex.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The number of outputs, which are linear: numbers, or logits.
+
+    Example:
+        >>> Linear(n_inputs=4, n_outputs=1)(torch.rand(5, 4)).shape
+        torch.Size([5, 1])
     """
 
     spec = ModelSpec(stackable=True)

@@ -1,3 +1,5 @@
+"""The multilayer perceptron."""
+
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -15,14 +17,27 @@ from zoo.models.starts import INITS
 class MLP(Network):
     """Multilayer perceptron (Rumelhart, Hinton and Williams, 1986): (..., n_inputs) -> (..., n_outputs).
 
-    Each hidden layer is f(slope * (Wx + b)); the output is linear, so it gives numbers or logits.
-    `dropout` follows every hidden layer and `input_dropout` precedes the first (Srivastava et al., 2014).
-    `input_clip` = c tames outliers as x / sqrt(1 + (x / c)^2), and `input_scale` learns a factor for each
-    input, a soft way to select them (both from Holzmüller et al., 2024).
-    `skip` adds a linear path from the inputs to the outputs, so that the layers need only learn what a
-    linear model misses; both paths then start at zero.
-    `init` is "he" (He et al., 2015), or the classic "normal" or "uniform" draw of every weight and bias,
-    whose standard deviation or bound is `init_scale`.
+    Each hidden layer is f(slope * (Wx + b)).
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The number of outputs, which are linear: numbers, or logits.
+        hidden_sizes: The units in each hidden layer.
+        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`.
+        slope: A factor that steepens the activation.
+        dropout: The share of each hidden layer that is dropped in training (Srivastava et al., 2014).
+        input_dropout: The same for the inputs.
+        input_clip: A value c tames outliers as x / sqrt(1 + (x / c)^2) (Holzmüller et al., 2024).
+        input_scale: Whether to learn a factor for each input, a soft way to select them (same paper).
+        skip: Whether to add a linear path from the inputs to the outputs, so that the layers need only learn
+            what a linear model misses. Both paths then start at zero.
+        init: "he" (He et al., 2015), or the classic "normal" or "uniform" draw of every weight and bias.
+        init_scale: The standard deviation or bound of a classic draw, or a factor on He's.
+
+    Example:
+        >>> model = MLP(n_inputs=4, n_outputs=3, hidden_sizes=[16, 8])
+        >>> model(torch.rand(5, 4)).shape, model.features(torch.rand(5, 4)).shape
+        (torch.Size([5, 3]), torch.Size([5, 8]))
     """
 
     spec = ModelSpec(stackable=True)
@@ -90,7 +105,7 @@ class MLP(Network):
 
 
 class InputScale(nn.Module):
-    """x * (1 + 6s), with a learnt s for each input. The 6 makes s learn faster than the other weights."""
+    """Multiplies each input by 1 + 6s, where s is learnt. The 6 makes s learn faster than other weights."""
 
     def __init__(self, n_inputs: int) -> None:
         super().__init__()

@@ -1,3 +1,5 @@
+"""Rosenblatt's perceptron."""
+
 from torch import Tensor
 
 from zoo.models.linear import Linear
@@ -5,15 +7,22 @@ from zoo.models.spec import ModelSpec
 
 
 class Perceptron(Linear):
-    """Rosenblatt's perceptron (1958): threshold units that learn only from their mistakes.
+    """Perceptron (Rosenblatt, 1958): (..., n_inputs) -> scores (..., n_outputs).
 
-    (..., n_inputs) -> scores (..., n_outputs); a unit fires where its score is positive. SGD on
-    `zoo.losses.PerceptronRule`, one row a step, is his rule. With several classes, each has a unit, and the
-    highest score wins.
+    Its threshold units fire where their score is positive, and learn only from their mistakes: SGD on
+    `zoo.losses.PerceptronRule`, one row a step, is Rosenblatt's rule.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: 1 for two classes. With more classes, each has a unit, and the highest score wins.
+
+    Example:
+        >>> Perceptron(n_inputs=4, n_outputs=1).fires(torch.rand(4))
+        tensor([False])
     """
 
     spec = ModelSpec(stackable=True, loss="perceptron")
 
     def fires(self, x: Tensor) -> Tensor:
-        """(..., n_inputs) -> booleans (..., n_outputs)."""
+        """Return whether each unit fires: (..., n_inputs) -> booleans (..., n_outputs)."""
         return self(x) > 0

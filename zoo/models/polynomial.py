@@ -1,3 +1,5 @@
+"""Polynomial regression, solved in closed form."""
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -11,8 +13,19 @@ class Polynomial(Network):
     """Least squares on a polynomial of each input: (..., n_inputs) -> (..., n_outputs).
 
     It is R's y ~ poly(a, degree) + poly(b, degree) + ..., so inputs do not interact. The basis is orthonormal
-    over the training rows, by the three-term recurrence (Forsythe, 1957); raw powers lose their accuracy from
-    about degree 3. An input with m distinct values gets at most degree m - 1.
+    over the training rows, by the three-term recurrence (Forsythe, 1957), because raw powers lose their
+    accuracy from about degree 3.
+
+    Args:
+        n_inputs: The width of a row.
+        n_outputs: The width of a target.
+        degree: The highest power. An input with m distinct values gets at most degree m - 1.
+
+    Example:
+        >>> model, x = Polynomial(n_inputs=1, n_outputs=1, degree=2), torch.arange(5.0)[:, None]
+        >>> model.fit(x, x**2)
+        >>> round(model(torch.tensor([6.0])).item())
+        36
     """
 
     spec = ModelSpec(fit="closed_form", loss="squared_error")
@@ -28,9 +41,10 @@ class Polynomial(Network):
         self.head = nn.Linear(degree * n_inputs, n_outputs)
 
     def basis(self, x: Tensor, *, fit: bool = False) -> Tensor:
-        """(..., n_inputs) -> (..., degree * n_inputs).
+        """Return each input's polynomials: (..., n_inputs) -> (..., degree * n_inputs).
 
-        p[j+1] = ((x - centre[j]) p[j] - norm[j-1] p[j-1]) / norm[j]
+        They follow p[j+1] = ((x - centre[j]) p[j] - norm[j-1] p[j-1]) / norm[j]. With `fit`, the centres and
+        the norms are first set from these rows.
         """
         check_width(x, self.centres.shape[1])
         terms, behind = [torch.ones_like(x)], torch.zeros_like(x)
@@ -60,16 +74,16 @@ class Polynomial(Network):
 
     @torch.no_grad()
     def set_coefficients(self, coefficients: Tensor) -> None:
-        """(degree * n_inputs + 1, n_outputs), with the intercepts last."""
+        """Set the head from coefficients (degree * n_inputs + 1, n_outputs), with the intercepts last."""
         self.head.weight.copy_(coefficients[:-1].T)
         self.head.bias.copy_(coefficients[-1])
 
     @torch.no_grad()
     def leave_one_out(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        """For each row that it was fitted on, the residual and the coefficients of a fit without that row.
+        """Return, for each row that it was fitted on, the residual and the coefficients of a fit without it.
 
-        In closed form: with leverage h, a residual e becomes e / (1 - h). Both are NaN for a row that alone
-        determines a coefficient. Shapes: (rows, n_outputs) and (rows, degree * n_inputs + 1, n_outputs).
+        With leverage h, a residual e becomes e / (1 - h). Both are NaN for a row that alone determines
+        a coefficient. Their shapes are (rows, n_outputs) and (rows, degree * n_inputs + 1, n_outputs).
         """
         design = F.pad(self.basis(x), (0, 1), value=1)
         inverse = torch.linalg.pinv(design)

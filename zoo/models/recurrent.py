@@ -15,11 +15,23 @@ from zoo.models.spec import ModelSpec
 class SimpleRecurrent(Network):
     """Hidden layers with context units: (batch, steps, n_inputs) -> (batch, steps, n_outputs), and a state.
 
-    As with a batch-first `nn.RNN`, the state is (contexts, batch, width) and may be passed back in, and
-    the batch axis may be left out. A context is linear: c(t+1) = `self_weight` * c(t) + what it copies, from
-    `initial_context`. `truncate` = k cuts the gradient every k steps; None backpropagates through them all.
-    `skip` adds a linear path from the inputs to the outputs; both paths then start at zero.
-    `init_range` = a draws every weight and bias from U(-a, a), as the classic packages do.
+    As with a batch-first `nn.RNN`, the state is (contexts, batch, width) and may be passed back in, and the
+    batch axis may be left out. A context is linear: c(t+1) = self_weight * c(t) + what it copies.
+
+    Args:
+        n_inputs: The width of one step.
+        n_outputs: The number of outputs at each step, which are linear.
+        hidden_sizes: The units in each hidden layer.
+        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`.
+        slope: A factor that steepens the activation.
+        self_weight: The share of itself that a context keeps from step to step.
+        initial_context: The value of every context unit before the first step.
+        truncate: The gradient is cut every so many steps; None backpropagates through them all.
+        skip: Whether to add a linear path from the inputs to the outputs. Both paths then start at zero.
+        output_bias: Whether the head has a bias.
+        init_range: A value a draws every weight and bias from U(-a, a), as the classic packages do.
+        teacher_forcing: For a Jordan network, whether the pipeline passes the targets as `teacher` while it
+            trains.
     """
 
     spec = ModelSpec(input="sequence", stackable=True, causal=True)
@@ -71,7 +83,7 @@ class SimpleRecurrent(Network):
                 nn.init.zeros_(weights)
 
     def context_shapes(self) -> list[tuple[int, int]]:
-        """For each context, its width and that of the layer which it feeds."""
+        """Return, for each context, its width and that of the layer which it feeds."""
         raise NotImplementedError
 
     def replace_head(self, n_outputs: int) -> None:

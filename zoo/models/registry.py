@@ -42,7 +42,7 @@ MODELS: dict[str, type[nn.Module]] = {
 FROM_DATA = ("n_inputs", "n_visible", "in_channels", "image_size", "n_outputs")
 
 
-_OWN: dict[str, type[nn.Module]] = {}  # users' architectures, which this process has been given
+_OWN: dict[str, type[nn.Module]] = {}  # users' own classes, which this process has been given
 
 
 def register(model_class: type[nn.Module] | str, name: str | None = None) -> str:
@@ -64,11 +64,12 @@ def registered_name(model_class: type) -> str | None:
 
 
 def is_known(name: str) -> bool:
+    """Return whether a name is one of the zoo's, or that of a class which the user has registered."""
     return name in MODELS or name in _OWN
 
 
 def name_of(architecture: Mapping[str, Any]) -> str:
-    """The architecture's `name` may be a registered one, an import path or a class."""
+    """Return the name to save an architecture under. Its `name` may also be an import path or a class."""
     name = architecture.get("name")
     if isinstance(name, type) or (isinstance(name, str) and "." in name):
         return register(name)
@@ -76,12 +77,13 @@ def name_of(architecture: Mapping[str, Any]) -> str:
 
 
 def class_of(architecture: Mapping[str, Any]) -> type[nn.Module]:
+    """Return the class that `{"name": ..., **arguments}` names."""
     name = name_of(architecture)
     return MODELS.get(name) or _OWN[name]
 
 
 def complete(architecture: Mapping[str, Any], shape: Sequence[int], n_outputs: int) -> dict[str, Any]:
-    """The name and every argument, defaults too, so that a later change of default alters no saved model.
+    """Return the name and every argument, so that a later change of default alters no saved model.
 
     `shape` is that of one input: (n_inputs,), or (channels, height, width) for a convolutional network.
     """
@@ -109,7 +111,7 @@ def complete(architecture: Mapping[str, Any], shape: Sequence[int], n_outputs: i
 
 
 def build(architecture: Mapping[str, Any]) -> nn.Module:
-    """A new network from `{"name": ..., **arguments}`."""
+    """Return a new network from `{"name": ..., **arguments}`."""
     model_class, arguments = class_of(architecture), _arguments(architecture)
     try:
         return model_class(**arguments)
@@ -134,7 +136,7 @@ def has_binary_inputs(architecture: Mapping[str, Any]) -> bool:
 
 
 def build_for_examples(architecture: Mapping[str, Any], has_steps: bool) -> nn.Module:
-    """A new network that gives one output for each example: a row or, with `has_steps`, a sequence."""
+    """Return a new network that gives one answer for each row or, with `has_steps`, for each sequence."""
     network = build(architecture)
     spec = spec_of(network)
     if spec.input != "sequence":

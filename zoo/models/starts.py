@@ -6,7 +6,7 @@ Layer = nn.Linear | nn.Conv2d
 
 
 def _he(layer: Layer, scale: float) -> None:
-    """torch's own default is so small that a deep network starts out almost linear."""
+    """Draw He et al.'s (2015) weights. With torch's smaller default, a deep network starts almost linear."""
     bound = scale * (6 / layer.weight[0].numel()) ** 0.5
     nn.init.uniform_(layer.weight, -bound, bound)
 

@@ -8,24 +8,31 @@ from torch.nn import functional as F
 
 
 class Units:
+    """One kind of stochastic unit. Every method acts element-wise."""
+
     name: str
     activation: str  # the name of `mean` among the activations
 
     def mean(self, total: Tensor) -> Tensor:
+        """Return the expected state, given the total input."""
         raise NotImplementedError
 
     def draw(self, mean: Tensor, total: Tensor) -> Tensor:
+        """Draw a state, given the total input and the mean that was already computed from it."""
         raise NotImplementedError
 
     def sample(self, total: Tensor) -> Tensor:
+        """Draw a state, given the total input."""
         return self.draw(self.mean(total), total)
 
     def log_partition(self, total: Tensor) -> Tensor:
-        """The log of a unit's states summed out. Its derivative is `mean`."""
+        """Return the log of a unit's states summed out. Its derivative is `mean`."""
         raise NotImplementedError
 
 
 class Binary(Units):
+    """Units that are 1 with probability sigmoid(x), and otherwise 0."""
+
     name, activation = "binary", "logistic"
 
     def mean(self, total: Tensor) -> Tensor:
@@ -39,7 +46,7 @@ class Binary(Units):
 
 
 class Gaussian(Units):
-    """Of variance 1."""
+    """Units that are normal, with mean x and variance 1."""
 
     name, activation = "gaussian", "linear"
 
@@ -54,7 +61,7 @@ class Gaussian(Units):
 
 
 class NoisyReLU(Units):
-    """max(0, x + N(0, sigmoid(x))) (Nair and Hinton, 2010). That only approximates a model with an energy."""
+    """Units max(0, x + N(0, sigmoid(x))) (Nair and Hinton, 2010), whose energy is only approximate."""
 
     name, activation = "relu", "relu"
 

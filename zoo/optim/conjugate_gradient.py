@@ -16,11 +16,28 @@ from zoo.optim.flat import add_flat, flat_gradient
 
 
 class ConjugateGradient(Optimizer):
-    """Polak-Ribière directions, restarted when their factor is negative, and a strong Wolfe line search.
+    """Nonlinear conjugate gradient (Polak and Ribière, 1969), with a strong Wolfe line search.
 
-    As with `torch.optim.LBFGS`, `step` needs a closure that clears the gradients, computes the loss, calls
-    `backward` and returns the loss. It makes up to `max_iter` line searches, and never raises the loss.
-    `lr` is the length of the very first trial step.
+    A direction restarts when its factor is negative, and a step never raises the loss. As with
+    `torch.optim.LBFGS`, `step` needs a closure that clears the gradients, computes the loss on all the rows,
+    calls `backward` and returns the loss.
+
+    Args:
+        params: The parameters to train, as one group.
+        lr: The length of the very first trial step.
+        max_iter: The most line searches in one call of `step`.
+
+    Example:
+        >>> w = torch.zeros(1, requires_grad=True)
+        >>> optimizer = ConjugateGradient([w], max_iter=5)
+        >>> def closure():
+        ...     optimizer.zero_grad()
+        ...     loss = (w - 3).square().sum()
+        ...     loss.backward()
+        ...     return loss
+        >>> first_loss = optimizer.step(closure)
+        >>> round(w.item(), 3)
+        3.0
     """
 
     def __init__(self, params: ParamsT, lr: float = 1.0, max_iter: int = 1) -> None:
@@ -66,7 +83,7 @@ class ConjugateGradient(Optimizer):
 def _search(
     parameters: list[Tensor], closure: Callable[[], Any], direction: Tensor, loss: float, gradient: Tensor
 ) -> tuple[float, float, Tensor]:
-    """Move along `direction`. Returns the multiple of it that was taken, and the loss and gradient there."""
+    """Move along `direction`, and return the multiple of it that was taken, the loss and the gradient."""
     start = [parameter.clone() for parameter in parameters]
 
     def move(length: float) -> None:

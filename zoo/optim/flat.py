@@ -7,10 +7,11 @@ from torch import Tensor
 
 
 def flat_gradient(parameters: Sequence[Tensor]) -> Tensor:
-    """A parameter that has no gradient counts as having a zero one."""
+    """Return the gradients as one vector, with zeros for a parameter that has none."""
     return torch.cat([p.new_zeros(p.numel()) if p.grad is None else p.grad.reshape(-1) for p in parameters])
 
 
 def add_flat(parameters: Sequence[Tensor], change: Tensor) -> None:
+    """Add to each parameter its part of a vector that is laid out as `flat_gradient`'s."""
     for parameter, part in zip(parameters, change.split([p.numel() for p in parameters]), strict=True):
         parameter.add_(part.view_as(parameter))

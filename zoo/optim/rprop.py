@@ -13,9 +13,12 @@ from torch.optim.optimizer import Optimizer, ParamsT
 
 from zoo.optim.flat import add_flat, flat_gradient
 
+Group = dict[str, Any]  # a parameter group, as torch keeps it
+State = dict[str, Tensor]
+
 
 class _Rprop(Optimizer):
-    """`lr` is the first step; `etas` shrink and grow a step; `step_sizes` are its limits."""
+    """Adapts each weight's step. A subclass says how the weights then move."""
 
     def __init__(
         self,
@@ -47,20 +50,50 @@ class _Rprop(Optimizer):
             state["steps"] = steps
         return loss
 
-    def _move(self, group: dict, state: dict, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
-        """The change of the weights. `steps` are already adapted; `state["steps"]` are the last ones."""
+    def _move(self, group: Group, state: State, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
+        """Return the weights' change. `steps` are already adapted; `state["steps"]` are the last ones."""
         state["sign"] = gradient.sign()
         return -state["sign"] * steps
 
 
 class RpropMinus(_Rprop):
-    """Rprop without weight backtracking (Riedmiller, 1994): after a flip, go on with the smaller step."""
+    """Rprop without weight backtracking (Riedmiller, 1994): after a flip, go on with the smaller step.
+
+    Args:
+        params: The parameters to train, on the gradient of all the rows.
+        lr: The size of every weight's first step.
+        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
+        step_sizes: The least and the greatest step.
+
+    Example:
+        >>> w = torch.zeros(2, requires_grad=True)
+        >>> optimizer = RpropMinus([w])
+        >>> (w - 3).square().sum().backward()
+        >>> optimizer.step()
+        >>> round(w[1].item(), 3)
+        0.1
+    """
 
 
 class RpropPlus(_Rprop):
-    """Rprop with weight backtracking (Riedmiller and Braun, 1993): after a flip, undo the last move."""
+    """Rprop with weight backtracking (Riedmiller and Braun, 1993): after a flip, undo the last move.
 
-    def _move(self, group: dict, state: dict, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
+    Args:
+        params: The parameters to train, on the gradient of all the rows.
+        lr: The size of every weight's first step.
+        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
+        step_sizes: The least and the greatest step.
+
+    Example:
+        >>> w = torch.zeros(2, requires_grad=True)
+        >>> optimizer = RpropPlus([w])
+        >>> (w - 3).square().sum().backward()
+        >>> optimizer.step()
+        >>> round(w[1].item(), 3)
+        0.1
+    """
+
+    def _move(self, group: Group, state: State, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
         undo = state["sign"] * state["steps"]
         state["sign"] = gradient.sign().masked_fill(flipped, 0)
         return torch.where(flipped, undo, -state["sign"] * steps)
@@ -69,7 +102,7 @@ class RpropPlus(_Rprop):
 class _GloballyConvergent(_Rprop):
     """Rprop- in which one weight's step is set from all the others' (Anastasiadis et al., 2005)."""
 
-    def add_param_group(self, param_group: dict[str, Any]) -> None:
+    def add_param_group(self, param_group: Group) -> None:
         if self.param_groups:
             raise ValueError(
                 f"{type(self).__name__} picks one weight of the whole network; give it one group."
@@ -77,10 +110,10 @@ class _GloballyConvergent(_Rprop):
         super().add_param_group(param_group)
 
     def _size(self, gradient: Tensor, steps: Tensor) -> Tensor:
-        """The weight for which this is smallest is the one picked."""
+        """Return a number for each weight. The weight with the smallest is picked."""
         raise NotImplementedError
 
-    def _move(self, group: dict, state: dict, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
+    def _move(self, group: Group, state: State, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
         if gradient.any():
             order = _unit_order(group["params"])
             k = order[self._size(gradient, steps).masked_fill(gradient == 0, torch.inf)[order].argmin()]
@@ -90,21 +123,51 @@ class _GloballyConvergent(_Rprop):
 
 
 class RpropSag(_GloballyConvergent):
-    """Globally convergent Rprop that picks the weight with the smallest absolute gradient."""
+    """Globally convergent Rprop (Anastasiadis et al., 2005) that adjusts the weight of smallest gradient.
+
+    Args:
+        params: The parameters to train, on the gradient of all the rows.
+        lr: The size of every weight's first step.
+        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
+        step_sizes: The least and the greatest step.
+
+    Example:
+        >>> w = torch.zeros(2, requires_grad=True)
+        >>> optimizer = RpropSag([w])
+        >>> (w - 3).square().sum().backward()
+        >>> optimizer.step()
+        >>> round(w[1].item(), 3)
+        0.1
+    """
 
     def _size(self, gradient: Tensor, steps: Tensor) -> Tensor:
         return gradient.abs()
 
 
 class RpropSlr(_GloballyConvergent):
-    """Globally convergent Rprop that picks the weight with the smallest learning rate, that is, step."""
+    """Globally convergent Rprop (Anastasiadis et al., 2005) that adjusts the weight of smallest step.
+
+    Args:
+        params: The parameters to train, on the gradient of all the rows.
+        lr: The size of every weight's first step.
+        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
+        step_sizes: The least and the greatest step.
+
+    Example:
+        >>> w = torch.zeros(2, requires_grad=True)
+        >>> optimizer = RpropSlr([w])
+        >>> (w - 3).square().sum().backward()
+        >>> optimizer.step()
+        >>> round(w[1].item(), 3)
+        0.1
+    """
 
     def _size(self, gradient: Tensor, steps: Tensor) -> Tensor:
         return steps
 
 
 def _unit_order(parameters: Sequence[Tensor]) -> Tensor:
-    """Flat positions in neuralnet's order, which breaks ties: by layer, by unit, bias before inputs."""
+    """Return the flat positions in neuralnet's order, which breaks ties: by layer, by unit, bias first."""
     sizes = [parameter.numel() for parameter in parameters]
     blocks: list[Tensor] = []
     for parameter, positions in zip(parameters, torch.arange(sum(sizes)).split(sizes), strict=True):

@@ -8,7 +8,14 @@ from zoo.sampling.gradient import Phase, likelihood_gradient
 
 
 class Sampler:
-    """Each call makes `k` Gibbs steps."""
+    """Draws the model's side of an RBM's gradient.
+
+    It is called with the RBM and the `Phase` of a batch (..., rows, n_visible), and returns the `Phase` of
+    its chains.
+
+    Args:
+        k: The Gibbs steps in each call.
+    """
 
     def __init__(self, k: int = 1) -> None:
         if not isinstance(k, int) or k < 1:
@@ -19,20 +26,39 @@ class Sampler:
         raise NotImplementedError
 
     def run(self, rbm: RBM, phase: Phase) -> Phase:
+        """Return the chains after `k` Gibbs steps from `phase`."""
         for _ in range(self.k):
             phase = Phase.of(rbm, rbm.sample_visible(phase.draw_hidden(rbm)))
         return phase
 
 
 class CD(Sampler):
-    """Contrastive divergence (Hinton, 2002): the chains start at the data. It is quick, and biased."""
+    """Contrastive divergence (Hinton, 2002): the chains start at the data. It is quick, and biased.
+
+    Args:
+        k: The Gibbs steps in each call.
+
+    Example:
+        >>> rbm, v = RBM(n_visible=6, n_hidden=2), torch.rand(5, 6).round()
+        >>> CD(k=1)(rbm, Phase.of(rbm, v)).visible.shape
+        torch.Size([5, 6])
+    """
 
     def __call__(self, rbm: RBM, data: Phase) -> Phase:
         return self.run(rbm, data)
 
 
 class PCD(Sampler):
-    """Persistent CD (Tieleman, 2008): one chain for each row of the first batch, never restarted."""
+    """Persistent CD (Tieleman, 2008): one chain for each row of the first batch, never restarted.
+
+    Args:
+        k: The Gibbs steps in each call.
+
+    Example:
+        >>> rbm, v = RBM(n_visible=6, n_hidden=2), torch.rand(5, 6).round()
+        >>> PCD()(rbm, Phase.of(rbm, v)).visible.shape
+        torch.Size([5, 6])
+    """
 
     chains: Phase | None = None
 
@@ -44,8 +70,18 @@ class PCD(Sampler):
 class FastPCD(Sampler):
     """Fast-weight PCD (Tieleman and Hinton, 2009).
 
-    The chains see extra weights, which learn at `rate` and shrink by `decay` each call. They push the chains
-    out of wherever they linger, at the price of a bias that vanishes with the rate.
+    The chains see extra weights, which push them out of wherever they linger, at the price of a bias that
+    vanishes with the rate.
+
+    Args:
+        k: The Gibbs steps in each call.
+        rate: The learning rate of the extra weights.
+        decay: The factor that shrinks them at each call.
+
+    Example:
+        >>> rbm, v = RBM(n_visible=6, n_hidden=2), torch.rand(5, 6).round()
+        >>> FastPCD()(rbm, Phase.of(rbm, v)).visible.shape
+        torch.Size([5, 6])
     """
 
     visible: Tensor | None = None
@@ -80,8 +116,17 @@ class FastPCD(Sampler):
 class ParallelTempering(Sampler):
     """Parallel tempering (Desjardins et al., 2010).
 
-    Each chain has copies at so many `temperatures`, in which every unit's input is scaled down towards
-    zero. Those mix freely, and neighbours swap states by Metropolis's rule, so a chain can change mode.
+    Each chain has hotter copies, in which every unit's input is scaled down towards zero. Those mix freely,
+    and neighbours swap states by Metropolis's rule, so a chain can change mode.
+
+    Args:
+        k: The Gibbs steps in each call.
+        temperatures: The number of copies of each chain, itself included.
+
+    Example:
+        >>> rbm, v = RBM(n_visible=6, n_hidden=2), torch.rand(5, 6).round()
+        >>> ParallelTempering(temperatures=5)(rbm, Phase.of(rbm, v)).visible.shape
+        torch.Size([5, 6])
     """
 
     visible: Tensor | None = None
@@ -106,12 +151,13 @@ class ParallelTempering(Sampler):
         cold = torch.arange(self.turn, self.temperatures - 1, 2, device=visible.device)
         hot, total = cold + 1, rbm.hidden_total(visible)
 
-        def fit(state: Tensor, level: Tensor) -> Tensor:
-            """The log probability of those levels' states at these levels, up to a constant."""
-            own = rbm.visible_energy(visible[state], strength[level] * rbm.visible_bias)
-            return (rbm.hidden.log_partition(strength[level] * total[state]).sum(-1) - own)[..., None]
+        def log_probability(state: Tensor, level: Tensor) -> Tensor:
+            """Return the log probability of chains `state` at temperatures `level`, up to a constant."""
+            energy = rbm.visible_energy(visible[state], strength[level] * rbm.visible_bias)
+            return (rbm.hidden.log_partition(strength[level] * total[state]).sum(-1) - energy)[..., None]
 
-        gain = fit(cold, hot) + fit(hot, cold) - fit(cold, cold) - fit(hot, hot)
+        swapped = log_probability(cold, hot) + log_probability(hot, cold)
+        gain = swapped - log_probability(cold, cold) - log_probability(hot, hot)
         swaps = torch.rand_like(gain).log() < gain
         visible[cold], visible[hot] = (
             visible[hot].where(swaps, visible[cold]),

@@ -6,6 +6,7 @@ member axis trains fifty of them for the price of a few.
 
 from collections.abc import Sequence
 from copy import deepcopy
+from typing import cast
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +15,7 @@ from zoo.models.layered import Layered
 
 
 class StackedLinear(nn.Module):
-    """(members, ..., inputs) -> (members, ..., outputs), each member with its own weights."""
+    """Applies each member's own linear layer: (members, ..., inputs) -> (members, ..., outputs)."""
 
     def __init__(self, layers: Sequence[nn.Linear]) -> None:
         super().__init__()
@@ -35,10 +36,11 @@ class StackedLinear(nn.Module):
 
 
 class Stack(nn.Module):
-    """Members of one shape: (members, rows, ...) -> (members, rows, ...).
+    """Runs modules of one shape as one: (members, rows, ...) -> (members, rows, ...).
 
     Several members must keep their state in `nn.Linear` layers, in matrices that act by `@`, or in vectors
-    that act element-wise, as a model promises with `stackable = True`. A single member can be any module.
+    that act element-wise, as a model promises with `ModelSpec(stackable=True)`. A single member can be any
+    module. The stack of several trains a copy of their weights, which `unstack` writes back.
     """
 
     def __init__(self, members: Sequence[nn.Module]) -> None:
@@ -58,7 +60,7 @@ class Stack(nn.Module):
         return self.module(*inputs, **options)
 
     def by_member(self, tensor: Tensor) -> Tensor:
-        """A view of a parameter, buffer or gradient as (members, values)."""
+        """Return a view of a parameter, buffer or gradient as (members, values)."""
         return tensor.view(len(self), -1)
 
     def unstack(self) -> None:
@@ -79,9 +81,10 @@ def _stacked(tensors: Sequence[Tensor], like: Tensor) -> nn.Parameter:
     return nn.Parameter(torch.stack(list(tensors)).detach().contiguous(), like.requires_grad)
 
 
-def _merge(template: nn.Module, members: Sequence) -> nn.Module:
+def _merge(template: nn.Module, members: Sequence[nn.Module]) -> nn.Module:
+    """Replace the weights of `template`, a copy of one member, by those of all the members, stacked."""
     if isinstance(template, nn.Linear):
-        return StackedLinear(members)
+        return StackedLinear(cast(Sequence[nn.Linear], members))
     for name, child in template.named_children():
         setattr(template, name, _merge(child, [member.get_submodule(name) for member in members]))
     for name, tensor in template.state_dict(keep_vars=True).items():
