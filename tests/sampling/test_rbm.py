@@ -155,13 +155,11 @@ def test_a_belief_network_samples_its_top_machine_and_then_downwards():
     assert distance(frequencies(dbn.sample(10_000, steps=40)), expected) < 0.03
 
 
-def test_unrolling_copies_the_pretrained_layers():
+def test_the_features_start_as_the_pretrained_code():
     dbn, x = (
         DBN(n_inputs=3, n_outputs=2, hidden_sizes=[4, 2], visible="gaussian", hidden="relu"),
         torch.randn(5, 3),
     )
     for parameter in dbn.layers.parameters():
         nn.init.normal_(parameter)
-    assert not torch.allclose(dbn.features(x), dbn.encode(x))
-    dbn.unroll()
     torch.testing.assert_close(dbn.features(x), dbn.encode(x))
