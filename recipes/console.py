@@ -17,6 +17,7 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True)
 
 
 def show(text: str = "", style: str = "") -> None:
+    """Print a line, in one of Rich's styles if given."""
     out.print(Text(text, style), soft_wrap=True)  # unwrapped, so that paths can be copied
 
 
@@ -44,12 +45,13 @@ def _notes(error: BaseException) -> str:
 
 
 def show_warnings(messages: Iterable[str]) -> None:
+    """Print each message as a warning, to standard error."""
     for message in messages:
         err.print(Text.assemble(("Warning: ", "bold yellow"), message), soft_wrap=True)
 
 
 def show_table(rows: Iterable[Sequence[str | Text]], header: Sequence[str] = ()) -> None:
-    """Under a header, only the first column wraps."""
+    """Print rows in aligned columns. If there is a header, only the first column wraps."""
     table = Table(box=None, show_header=bool(header), padding=(0, 1))
     rows = list(rows)
     for i, name in enumerate(header or [""] * len(rows[0])):

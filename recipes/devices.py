@@ -35,7 +35,7 @@ def is_delegated(settings: Settings, words: list[str], folder: Path | None = Non
 
 
 def _launch(words: list[str], count: int) -> None:
-    """As torchrun would. If one process fails, all end."""
+    """Start `count` processes of `zoo` with these words, as torchrun would. If one fails, all end."""
     from torch.distributed.elastic.multiprocessing import SignalException
     from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
     from torch.distributed.launcher import LaunchConfig, elastic_launch

@@ -13,7 +13,6 @@ from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.conf import HydraConf
 from hydra.core.hydra_config import HydraConfig
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
@@ -21,7 +20,7 @@ from omegaconf import DictConfig, OmegaConf
 from recipes.command import Command
 from recipes.console import plain_errors
 from zoo._utils.config_files import ConfigFiles
-from zoo._utils.config_layers import FileSource
+from zoo._utils.config_layers import FileSource, parse_overrides
 from zoo.config import compose
 from zoo.config.loading import values_for
 from zoo.config.request import Request, explained
@@ -41,7 +40,7 @@ class HydraLoader(ConfigLoaderImpl):
         arguments = command.parsed()
         self.common_words, self.sweep_folder = arguments.without_sweep, sweep_folder
         with explained(ConfigFiles()):
-            parsed = OverridesParser.create().parse_overrides(arguments.overrides)
+            parsed = parse_overrides(arguments.overrides)
         unswept = [str(override.input_line) for override in parsed if not override.is_sweep_override()]
         self.request = Request.from_words([*self.common_words, *unswept])
         self.repository.sources.insert(1, FileSource(self.request.files, for_hydra=True))

@@ -31,18 +31,22 @@ OPTIMISTIC = (
 
 @dataclass
 class Job:
+    """One run of a sweep: the values that it was given, and its scores or its error."""
+
     folder: Path
-    values: dict[str, str]  # by key, as typed
+    values: dict[str, str]  # the overrides, by key, as they were typed
     error: str | None
 
     def __post_init__(self) -> None:
         self.metrics: dict[str, Any] = {} if self.error else _read(self.folder / "metrics.json")
 
-    def score(self, metric: str, who: str = "model") -> Interval:
-        entry = self.metrics["scores"][who][metric]
+    def score(self, metric: str, name: str = "model") -> Interval:
+        """Return the score of the model, or of the baseline that is named."""
+        entry = self.metrics["scores"][name][metric]
         return Interval(**{end: float("nan") if x is None else x for end, x in entry.items()})
 
     def scored_rows(self) -> pd.DataFrame:
+        """Return the rows and folds that the job was scored on, to tell whether two jobs are comparable."""
         frame = pd.read_csv(self.folder / "predictions.csv", dtype=str, keep_default_na=False)
         return frame.filter(regex="^(row|fold|observed.*)$")
 
@@ -59,7 +63,7 @@ def record(folder: Path, overrides: list[str], error: ZooError | None) -> Job:
 
 
 def read_jobs(folder: Path) -> list[Job]:
-    """In the order that they were launched, each with the values that set it apart from the others."""
+    """Return a sweep's jobs in their order, each with only the values that set it apart."""
     files = sorted(folder.glob(f"*/{JOB}"), key=lambda file: int(file.parent.name))
     jobs = [Job(file.parent, **_read(file)) for file in files]
     swept = [key for key in jobs[0].values if len({job.values.get(key) for job in jobs}) > 1]
@@ -81,7 +85,7 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
         warnings.append("The sweep changes the rows or the folds, so its runs are not scored alike.")
     warnings += dict.fromkeys(warning for job in jobs for warning in job.metrics["warnings"])
 
-    baselines = {who: best.score(metric, who) for who in best.metrics["comparisons"]}
+    baselines = {name: best.score(metric, name) for name in best.metrics["comparisons"]}
     like = best.score(metric).value
     header = ["Rank", *best.values, f"{describe.capitalised(metric_name(metric))}, with 95% interval", "Run"]
     rows = [
@@ -95,8 +99,8 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
     ]
     blank = [""] * len(best.values)
     rows += [
-        [who.replace("_", " "), *blank, " ".join(describe.interval(x, like)), ""]
-        for who, x in baselines.items()
+        [name.replace("_", " "), *blank, " ".join(describe.interval(x, like)), ""]
+        for name, x in baselines.items()
     ]
     protocol = f"{counted(len(jobs), 'run')}" + f", all scored on {best.metrics['protocol']}" * same_folds
     verdict = f"Best: {best}. {best.metrics['verdict']}"
@@ -120,7 +124,7 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
 
 
 def _shared_metric(jobs: list[Job]) -> str:
-    """The runs' own if they agree; a model that gives no probabilities is ranked by accuracy."""
+    """Return the metric to rank by: the jobs' own if they agree, otherwise one that all of them have."""
     metrics = {job.metrics["metric"] for job in jobs}
     for metric in [*metrics] if len(metrics) == 1 else ["accuracy", "r2", "mase"]:
         if all(metric in job.metrics["scores"]["model"] for job in jobs):

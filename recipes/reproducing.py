@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from recipes.console import show, show_table, show_warnings
 from zoo._utils.config_files import ConfigFiles, description
@@ -58,7 +58,7 @@ def reproduce(names: list[str], seeds: int, out: Path | None, with_tuned: bool) 
 
 
 def tuned_default(settings: Settings, recipe: str | None = None) -> Settings:
-    """The same rows, columns and split, with all else as a user's own data would get it."""
+    """Return settings with the same rows, columns and split, and the zoo's defaults for all else."""
     from zoo.resolving import with_tasks
 
     default = compose([f"recipe={recipe or settings.data.kind}"])
@@ -70,13 +70,13 @@ def tuned_default(settings: Settings, recipe: str | None = None) -> Settings:
 
 
 class _Runs:
-    """Each seed's assessment, by settings: figures and experiments often share a run."""
+    """Gives an assessment for each seed, and remembers it: figures and experiments often share a run."""
 
     def __init__(self, seeds: int) -> None:
         self.seeds = range(seeds)
-        self.done: dict[str, list[Any]] = {}
+        self.done: dict[str, list[Assessment]] = {}
 
-    def __call__(self, settings: Settings) -> list[Any]:
+    def __call__(self, settings: Settings) -> list[Assessment]:
         from zoo import pipeline
         from zoo.prepare import pose
         from zoo.training.context import RunContext
@@ -90,14 +90,16 @@ class _Runs:
 
 
 def _rows(recipe: str, runs: _Runs, with_tuned: bool) -> Iterator[tuple[str, ...]]:
+    """Yield the cells of the table for each figure of a published recipe."""
     from recipes.measures import MEASURES, SVM_PENALTIES, add_svm
+    from zoo.evaluation.supervised import SupervisedAssessment
 
     for figure in published_figures(recipe):
         settings = compose([f"recipe={recipe}", *figure.set])
         ours = runs(settings)
         is_affordable = with_tuned and len(ours[0].protocol.splits) <= MOST_SPLITS
         tuned = runs(tuned_default(settings, figure.tuned)) if is_affordable else []
-        if figure.baseline in SVM_PENALTIES:
+        if figure.baseline in SVM_PENALTIES and isinstance(ours[0], SupervisedAssessment):
             add_svm(ours[0], figure.baseline)
         baseline = _cell(figure, ours[:1], figure.baseline)
         details = [figure.target, *(change.split(".", 1)[-1] for change in figure.set)]
@@ -113,8 +115,8 @@ def _rows(recipe: str, runs: _Runs, with_tuned: bool) -> Iterator[tuple[str, ...
         )
 
 
-def _cell(figure: Figure, assessments: list[Assessment], who: str) -> str:
-    """Mean ± SD, to at least as many decimals as the published figure has."""
+def _cell(figure: Figure, assessments: list[Assessment], model_name: str) -> str:
+    """Write the mean ± SD over the seeds, with at least as many decimals as the published figure has."""
     import numpy as np
 
     from recipes.measures import MEASURES
@@ -123,7 +125,7 @@ def _cell(figure: Figure, assessments: list[Assessment], who: str) -> str:
         return "–"
     measure, targets = MEASURES[figure.measure], [t.name for t in assessments[0].held_out.schema.targets]
     target = targets.index(figure.target) if figure.target else 0
-    values = np.array([measure.of(assessment, who, target) for assessment in assessments])
+    values = np.array([measure.of(assessment, model_name, target) for assessment in assessments])
     if np.isnan(values).any():
         return "–"
     values, unit = (100 * values, "%") if measure.is_percent else (values, "")

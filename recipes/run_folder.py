@@ -22,14 +22,15 @@ RECORD = "checkpoints/run.json"
 
 @dataclass
 class Record:
-    """What resuming needs besides the settings."""
+    """What a run folder keeps, besides the settings, so that the run can be resumed."""
 
     command: Command
-    data: str | None = None  # its digest, once it has been read
-    files: list[str] = field(default_factory=list)  # that hold it, which no output may overwrite
+    data: str | None = None  # the digest of the data, once it has been read
+    files: list[str] = field(default_factory=list)  # the data files, which no output may overwrite
 
     @classmethod
     def read(cls, folder: Path) -> "Record | None":
+        """Return the folder's record, or None if no run has begun there."""
         if not (file := folder / RECORD).is_file():
             return None
         try:
@@ -39,14 +40,17 @@ class Record:
             raise ZooError(f"{file} is damaged, so the run cannot go on. Start it again.") from error
 
     def write(self, folder: Path) -> None:
+        """Save the record in a run folder."""
         write_text(folder / RECORD, json.dumps(asdict(self), indent=2))
 
     @property
     def is_sweep(self) -> bool:
+        """Whether the folder is a sweep's, with a numbered folder for each job."""
         return self.command.parsed().is_sweep
 
 
 def is_finished(folder: Path) -> bool:
+    """Return whether a run has ended. Its report is the last thing that it writes."""
     return (folder / "report.html").is_file()
 
 
@@ -95,7 +99,7 @@ def claimed(folder: Path, record: Record, config: str | None = None) -> Iterator
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Only one process works on a run. If it is cut off, say how to go on."""
+    """Lock a run folder, so that only one process works on it. If that is cut off, say how to go on."""
     (folder / "checkpoints").mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(folder / "checkpoints" / "lock", blocking=False):
@@ -104,7 +108,7 @@ def held(folder: Path) -> Iterator[None]:
         raise ZooError(f"Another process is still running {folder}.") from None
     except (KeyboardInterrupt, OSError) as error:
         if (folder / RECORD).exists():
-            error.__notes__ = [f"To go on: {_resuming(folder)}"]
+            error.__notes__ = [f"To go on: {_resume_command(folder)}"]
         raise
 
 
@@ -115,19 +119,19 @@ def tidy_up(folder: Path) -> None:
 
 
 def _release(folder: Path) -> None:
-    """Only what a run or a sweep writes is removed."""
+    """Remove what a failed run or sweep wrote, and then its folder if that is empty."""
     for name in ("checkpoints", "logs"):
         shutil.rmtree(folder / name, ignore_errors=True)
     for pattern in ("config.yaml", "multirun.yaml", "[0-9]*/job.json"):
         for file in folder.glob(pattern):
             file.unlink()
-    for own in [*folder.glob("[0-9]*"), folder]:
-        if own.resolve() != Path.cwd() and own.is_dir() and not any(own.iterdir()):
-            own.rmdir()
+    for path in [*folder.glob("[0-9]*"), folder]:
+        if path.resolve() != Path.cwd() and path.is_dir() and not any(path.iterdir()):
+            path.rmdir()
 
 
-def _resuming(folder: Path) -> str:
-    """The command. A run of a sweep goes on with the whole sweep."""
+def _resume_command(folder: Path) -> str:
+    """Return the command that resumes a run or, if it is a job of a sweep, that whole sweep."""
     outer = Record.read(folder.parent)
     return shlex.join(["zoo", "resume", str(folder.parent if outer and outer.is_sweep else folder)])
 
@@ -135,7 +139,7 @@ def _resuming(folder: Path) -> str:
 def _taken(folder: Path) -> ZooError:
     if (folder / RECORD).exists() and not is_finished(folder):
         return ZooError(
-            f"{folder} holds an unfinished run. Choose another out, or go on: {_resuming(folder)}"
+            f"{folder} holds an unfinished run. Choose another out, or go on: {_resume_command(folder)}"
         )
     return ZooError(
         f"{folder} already exists and is not empty, and a run is never overwritten. Choose another out."

@@ -17,6 +17,7 @@ from zoo.training.context import BaselineCache
 
 
 def start(command: Command) -> None:
+    """Run a new sweep, and rank its jobs."""
     if is_launched():
         raise ZooError(
             "A sweep cannot run under torchrun. To run its jobs side by side, add hydra/launcher=joblib."
@@ -27,11 +28,11 @@ def start(command: Command) -> None:
 
 
 def resume(folder: Path, command: Command) -> None:
-    """Finished runs are kept, so the data must be what they saw too."""
+    """Go on with a sweep. Its finished jobs are kept, so the data must still be what they saw."""
     with held(folder):
-        for own in folder.glob("[0-9]*"):
-            if (record := Record.read(own)) and record.data:
-                running.read_data(config.from_yaml(own / "config.yaml"), record)
+        for job_folder in folder.glob("[0-9]*"):
+            if (record := Record.read(job_folder)) and record.data:
+                running.read_data(config.from_yaml(job_folder / "config.yaml"), record)
         _run_jobs(folder, command)
 
 
@@ -39,28 +40,32 @@ def _run_jobs(folder: Path, command: Command) -> None:
     common = command.parsed().without_sweep
     baseline_cache: BaselineCache = {}
 
-    def job(settings: Settings, launch: HydraConf) -> float:
-        """One run's failure does not stop the others."""
+    def run_job(settings: Settings, launched: HydraConf) -> float:
+        """Return the job's score. One job's failure does not stop the others."""
         from recipes import ranking
 
-        own, chosen = folder / str(launch.job.num), launching.task_overrides(launch)
-        alone = replace(command, arguments=[word for word in common + chosen if word not in command.implied])
-        if (record := Record.read(own)) and record.command.arguments != alone.arguments:
-            raise ZooError(f"The sweeper now picks other settings for {own}, so the sweep cannot go on.")
+        job_folder, chosen = folder / str(launched.job.num), launching.task_overrides(launched)
+        job_command = replace(
+            command, arguments=[word for word in common + chosen if word not in command.implied]
+        )
+        if (record := Record.read(job_folder)) and record.command.arguments != job_command.arguments:
+            raise ZooError(
+                f"The sweeper now picks other settings for {job_folder}, so the sweep cannot go on."
+            )
         try:
             _finish(
-                replace(settings, out=str(own)),
-                own,
-                alone,
-                running.SweepPlace(launch.job.num, baseline_cache),
+                replace(settings, out=str(job_folder)),
+                job_folder,
+                job_command,
+                running.SweepPlace(launched.job.num, baseline_cache),
             )
         except ZooError as error:
-            ranking.record(own, chosen, error)
+            ranking.record(job_folder, chosen, error)
             return math.nan  # to a sweeper, a failed trial
-        done = ranking.record(own, chosen, None)
-        return done.score(done.metrics["metric"]).value
+        job = ranking.record(job_folder, chosen, None)
+        return job.score(job.metrics["metric"]).value
 
-    launching.launch(command, job, folder)
+    launching.launch(command, run_job, folder)
     from recipes import ranking
 
     jobs = ranking.read_jobs(folder)
@@ -70,6 +75,7 @@ def _run_jobs(folder: Path, command: Command) -> None:
 
 
 def _finish(settings: Settings, folder: Path, command: Command, place: running.SweepPlace) -> None:
+    """Start a job, or resume it if it has begun and not ended."""
     if is_distributed(settings.trainer):
         raise ZooError(
             "A sweep's runs use one device each. To run them side by side, add hydra/launcher=joblib."

@@ -1,4 +1,4 @@
-"""The score against the swept value."""
+"""The plot of a sweep: each job's score against the swept value."""
 
 from collections import defaultdict
 
@@ -14,7 +14,7 @@ from zoo.report.plots import score_label
 def draw(
     axes: Axes, runs: list[tuple[dict[str, str], Interval]], baselines: dict[str, Interval], metric: str
 ) -> None:
-    """The key with the most values runs along the axis; each setting of the other keys is a line."""
+    """Draw the scores. The key with the most values runs along the axis; the others each make a line."""
     keys = runs[0][0]
     along = max(keys, key=lambda key: len({values[key] for values, _ in runs}), default="")
     ticks = list(dict.fromkeys(values.get(along, "") for values, _ in runs))
@@ -36,9 +36,9 @@ def draw(
         axes.plot(x, value, "o-" if is_numeric else "o", color=colour, label=short(label, 40))
 
     bottom, top = axes.get_ylim()
-    for (who, score), style in zip(baselines.items(), (":", "--", "-."), strict=False):
+    for (name, score), style in zip(baselines.items(), (":", "--", "-."), strict=False):
         if abs(score.value - (top + bottom) / 2) < top - bottom:  # or it would flatten the plot
-            axes.axhline(score.value, color=GREY, linestyle=style, linewidth=1, label=who)
+            axes.axhline(score.value, color=GREY, linestyle=style, linewidth=1, label=name)
     if len(ticks) <= 15 or not is_numeric:
         name_ticks(axes, places.values(), ticks)
     axes.set(xlabel=along, ylabel=score_label(metric))

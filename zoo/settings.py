@@ -1,4 +1,7 @@
-"""Every setting of a run, with the default that Python and the terminal share. See docs/settings.md."""
+"""Every setting of a run, with the defaults that Python and the terminal share. See docs/settings.md.
+
+The defaults that depend on the kind of data or on the model are in the files of `conf/`.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -39,7 +42,11 @@ def _is_count(value: object, least: int = 1) -> bool:
 
 @dataclass
 class FileFormat:
-    """How a file is spelled. What is None is worked out from the file, or refused if it is ambiguous."""
+    """How a file is written. What is None is worked out from the file, or refused if it is ambiguous.
+
+    Example:
+        >>> FileFormat(separator="semicolon", decimal="comma", date_format="day_first")
+    """
 
     sheet: str | None = None
     encoding: str = "utf-8"
@@ -57,6 +64,13 @@ class FileFormat:
 
 @dataclass
 class Data(FileFormat):
+    """Where the data is, what its columns mean, and how they are prepared: the keys under `data.`.
+
+    Example:
+        >>> Data(path="homes.csv", target="price", drop=["agent"])
+        >>> Data(kind="series", path="sales.csv", time="month", target="units")
+    """
+
     kind: str = "table"  # or series, sequences or images: the recipes of those names set it
     name: str | None = None  # a data set of the zoo's; `path` takes precedence
     path: str | None = None
@@ -115,6 +129,13 @@ class Data(FileFormat):
 
 @dataclass
 class Evaluation:
+    """How a model is scored: the keys under `eval.`.
+
+    Example:
+        >>> Evaluation(folds=10, repeats=2)
+        >>> Evaluation(holdout=0.25, metric="accuracy")
+    """
+
     folds: Any = 5  # a number, or "loo"
     repeats: int = 1
     fold_column: str | None = None
@@ -141,7 +162,14 @@ class Evaluation:
 
 @dataclass
 class Stage:
-    """One fit. Each stage starts from the weights that the one before it left."""
+    """One round of training, which starts from the weights that the stage before it left.
+
+    Its fields are the keys under `stages.NAME.`. An optimiser, a schedule, noise or a sampler is a `name`
+    and that class's arguments. The name may be an import path, and may be given as `_target_`.
+
+    Example:
+        >>> Stage(epochs=50, optimizer={"name": "SGD", "lr": 0.05, "momentum": 0.9})
+    """
 
     task: str | None = None  # supervised, reconstruction or energy; None: by the model and the data
     layerwise: bool = False  # pretrain one layer at a time, without labels; such stages run first
@@ -209,6 +237,7 @@ class Stage:
 
     @property
     def is_supervised(self) -> bool:
+        """Whether the stage learns from labels. A stage whose task is not yet resolved counts as such."""
         return self.task in (None, "supervised")
 
     def refuse_changes(self, keys: Iterable[str], reason: str) -> None:
@@ -220,18 +249,42 @@ class Stage:
 
 @dataclass
 class Settings:
+    """Everything that decides a run. `zoo.config.load_settings` makes one from a recipe.
+
+    What is left out of `members`, `eval`, `model` and `stages` is filled in as on the command line, by the
+    kind of data and the model's name. What is given is kept as it is.
+
+    Args:
+        out: The run folder.
+        source: A saved model to fine-tune.
+        seed: The seed of the weights and the batches.
+        members: How many networks are averaged. With None it is five, or two for a very large table.
+        data: The data, and how it is prepared.
+        eval: How the model is scored.
+        model: The model's `name` and arguments. Without a name, they change the kind's default model.
+        stages: The stages of training by name, in their order. Layer-wise ones always run first.
+        trainer: Arguments of Lightning's `Trainer`.
+
+    Example:
+        >>> Settings(data=Data(kind="series", target="units")).model["name"]
+        'elman'
+        >>> list(Settings(model={"name": "dbn", "hidden_sizes": [32, 16]}).stages)
+        ['pretrain', 'train']
+    """
+
     out: str | None = None
-    source: str | None = None  # a saved model to fine-tune
+    source: str | None = None
     seed: int = 0
-    members: int | None = _BY_KIND_AND_MODEL  # None: five, or two for a very large table
+    members: int | None = _BY_KIND_AND_MODEL
     data: Data = field(default_factory=Data)
     eval: Evaluation = _BY_KIND_AND_MODEL
     model: dict[str, Any] = _BY_KIND_AND_MODEL
     stages: dict[str, Stage] = _BY_KIND_AND_MODEL
-    trainer: dict[str, Any] = field(default_factory=dict)  # arguments of Lightning's Trainer
+    trainer: dict[str, Any] = field(default_factory=dict)
 
     @property
     def last_stage(self) -> Stage:
+        """The stage whose weights are scored and saved."""
         return list(self.stages.values())[-1]
 
     @property

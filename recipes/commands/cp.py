@@ -6,7 +6,7 @@ from pathlib import Path
 
 from recipes.console import show
 from recipes.options import add_recipe, config_dir_words
-from zoo._utils.config_files import SUFFIXES, description, example_command, read_text
+from zoo._utils.config_files import SUFFIXES, description, example_command, folders_of, read_text
 from zoo.errors import ZooError
 
 
@@ -19,7 +19,7 @@ def run(options: Namespace) -> None:
     from zoo.config.printing import PACKAGE_LINE, without_inheritance
     from zoo.config.request import Request
 
-    request = Request.from_words(folders := config_dir_words(options.config_dir))
+    request = Request.from_words(config_dir_words(options.config_dir))
     request.change("recipe", options.recipe.removeprefix("recipe="))
     original, copy = request.recipe_file(), options.file.expanduser()
     if copy.is_dir():
@@ -28,7 +28,8 @@ def run(options: Namespace) -> None:
         raise ZooError(f"{copy} already exists, and is not overwritten. Choose another name.")
 
     path = str(copy) if copy.suffix in SUFFIXES or copy.is_absolute() else f"./{copy}"
-    command = example_command(original, path, folders)
+    beside_original = folders_of(original)[1:] if request.files.recipe_file else []  # its models and data
+    command = example_command(original, path, config_dir_words([*options.config_dir, *beside_original]))
     comments = [description(original), f"  {command}"]
     body = without_inheritance(request) or _body(original)
     copy.parent.mkdir(parents=True, exist_ok=True)

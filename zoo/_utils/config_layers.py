@@ -6,9 +6,11 @@ bounded.
 """
 
 import io
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from functools import cache
+from threading import Lock
 from typing import Any, NamedTuple
 
 from hydra._internal.config_repository import CachingConfigRepository, ConfigRepository
@@ -16,6 +18,7 @@ from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
 from hydra._internal.defaults_list import create_defaults_list
 from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -23,7 +26,9 @@ from yaml import YAMLError
 
 from zoo._utils.config_files import SHADOWED, SHIPPED, ConfigFiles, read_text
 from zoo._utils.merging import merged, nested
-from zoo.errors import ZooError
+from zoo.errors import ZooError, choose
+
+_PARSER_LOCK = Lock()  # all of Hydra's parsers share one cache
 
 
 class Layer(NamedTuple):
@@ -47,10 +52,20 @@ class Layers(NamedTuple):
             fits = layer.group != "finetune" or self.choices["training"]
             if fits and layer.group in (groups or [layer.group]):
                 values = merged(values, layer.values)
-                for kinds, section in values.pop("by_kind", {}).items():
-                    if self.choices["kind"] in kinds.split("|"):
-                        values = merged(values, section)
+                for section in self._fitting(values.pop("by_kind")) if "by_kind" in values else []:
+                    values = merged(values, section)
         return values
+
+    def _fitting(self, by_kind: object) -> Iterator[dict[str, Any]]:
+        """Yield the sections of a file's `by_kind` whose key, such as `table|series`, names the kind."""
+        if not (isinstance(by_kind, dict) and all(isinstance(section, dict) for section in by_kind.values())):
+            raise ZooError("by_kind must hold settings for each kind, as in by_kind: {images: {members: 2}}.")
+        known = {kind: kind for kind in ConfigFiles().options("kind")}
+        for kinds, section in by_kind.items():
+            if self.choices["kind"] in [
+                choose("kind", kind.strip(), known) for kind in str(kinds).split("|")
+            ]:
+                yield section
 
 
 class FileSource(ConfigSource):
@@ -106,6 +121,12 @@ class FileSource(ConfigSource):
         return ConfigResult(provider=self.provider, path=self.full_path(), config=config, header=header)
 
 
+def parse_overrides(words: Sequence[str]) -> list[Override]:
+    """Read `key=value` words in Hydra's grammar."""
+    with _PARSER_LOCK:
+        return OverridesParser.create().parse_overrides(list(words))
+
+
 def resolve(files: ConfigFiles, overrides: tuple[str, ...]) -> Layers:
     """Return the layers for overrides of groups, such as `("recipe=boston", "model=knn")`."""
     is_shipped = files == ConfigFiles()  # the user's files may change between calls
@@ -116,7 +137,15 @@ def model_option(files: ConfigFiles, kind: str, name: object) -> str:
     """Return the option of the group `model` that suits a model's name, or the kind's if it has none."""
     if name is None:
         return resolve(files, (f"kind={kind}",)).merged("kind")["default_model"]
-    return str(name).lower() if files.find(f"model/{str(name).lower()}") else "own"
+    if zoo_class := re.search(r"\bzoo\.models\.(?:\w+\.)*(\w+)", str(name)):  # such as zoo.models.LeNet5
+        options = (
+            option
+            for option in files.options("model")
+            if zoo_class[1].lower().startswith(option.replace("_", ""))
+        )
+        return next(options, "own")
+    option = str(name).lower()
+    return option if option.isidentifier() and files.find(f"model/{option}") else "own"
 
 
 def defaults_for(kind: str, model: Mapping[str, Any]) -> dict[str, Any]:
@@ -134,7 +163,7 @@ def _resolve(files: ConfigFiles, overrides: tuple[str, ...]) -> Layers:
     uncached = ConfigRepository(ConfigSearchPathImpl())
     uncached.sources = [FileSource(files)]
     repository = CachingConfigRepository(uncached)
-    parsed = OverridesParser.create().parse_overrides(list(overrides))
+    parsed = parse_overrides(overrides)
     try:
         order = create_defaults_list(repository, "config", parsed, prepend_hydra=False, skip_missing=False)
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""What a setting names: one of ours, or the user's own by import path. A saved model names no code."""
+"""Finding what a setting names: one of the zoo's classes, or the user's own by its import path."""
 
 import pkgutil
 import sys
@@ -10,7 +10,7 @@ from zoo.errors import ZooError, check_arguments, choose
 
 
 def imported(key: str, path: str) -> Any:
-    """`module.name`. The module may be in the folder that the user runs from."""
+    """Import `module.name` for the setting `key`. The module may be in the folder that the user runs from."""
     sys.path.append(here := str(Path.cwd()))
     try:
         return pkgutil.resolve_name(path)
@@ -21,9 +21,13 @@ def imported(key: str, path: str) -> Any:
 
 
 def resolve(key: str, spec: Mapping[str, Any], known: Mapping[str, Any]) -> tuple[Callable, dict[str, Any]]:
-    """What the spec's `name` stands for, and its other entries as arguments."""
+    """Return the class or function that `spec["name"]` stands for, and the other entries as its arguments.
+
+    The name is one of those `known`, an import path, or the class or function itself.
+    """
     arguments = dict(spec)
-    name = str(arguments.pop("name"))
-    factory = imported(key, name) if "." in name else choose(key, name, known)
+    factory = name = arguments.pop("name")
+    if not callable(name):
+        factory = imported(key, name) if "." in str(name) else choose(key, name, known)
     check_arguments(key, factory, arguments.keys() - {"interval"})
     return factory, arguments

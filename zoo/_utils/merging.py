@@ -21,11 +21,13 @@ def select(values: Any, key: str) -> Any:
     return values
 
 
-def remove(values: dict[str, Any], key: str) -> None:
-    """Remove the value at a dotted key, if there is one."""
+def remove(values: dict[str, Any], key: str) -> bool:
+    """Remove the value at a dotted key, and return whether there was one."""
     parent, _, name = key.rpartition(".")
-    if isinstance(section := select(values, parent) if parent else values, dict):
-        section.pop(name, None)
+    section = select(values, parent) if parent else values
+    if is_there := isinstance(section, dict) and name in section:
+        del section[name]
+    return is_there
 
 
 def with_name(key: str, part: Mapping[str, Any]) -> dict[str, Any]:
@@ -52,13 +54,20 @@ def merged(lower: Any, upper: Any, path: tuple[str, ...] = ()) -> Any:
             merged(item, changes[i], (*path, str(i))) if i in changes else item
             for i, item in enumerate(lower)
         ]
-    if not isinstance(lower, dict) or "_target_" in upper or (path == ("model",) and _renames(lower, upper)):
+    is_renamed = path == ("model",) and is_other_model(select(lower, "name"), upper.get("name"))
+    if not isinstance(lower, dict) or "_target_" in upper or is_renamed:
         lower = {}
     if path == ("model",) or (len(path) == 3 and path[0] == "stages" and path[2] in STAGE_PARTS):
         upper = with_name(".".join(path), upper)
     return lower | {key: merged(lower.get(key), value, (*path, str(key))) for key, value in upper.items()}
 
 
-def _renames(lower: dict[str, Any], upper: dict[str, Any]) -> bool:
-    names = {str(model.get("name", MISSING)).lower() for model in (lower, upper)}
-    return len(names - {MISSING}) == 2
+def is_other_model(old_name: object, new_name: object) -> bool:
+    """Return whether a new `model.name` makes the arguments and the training of the old one unfit.
+
+    Two classes of the user's are taken to be alike, so that one recipe can serve both.
+    """
+    if old_name in (None, MISSING) or new_name in (None, MISSING):
+        return False
+    old, new = str(old_name).lower(), str(new_name).lower()
+    return old != new and not ("." in old and "." in new)

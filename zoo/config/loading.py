@@ -1,11 +1,12 @@
 """Composing settings: the kind of data, the model, the other groups, the recipe, then the user's changes."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from zoo._utils.config_layers import Layers, model_option, resolve
-from zoo._utils.merging import MISSING, merged, remove, select
+from zoo._utils.merging import is_other_model, merged, remove, select
 from zoo.config.request import Request, explained
 from zoo.config.schema import missing_as_text, to_settings
 from zoo.errors import ZooError, choose, suggestion
@@ -54,21 +55,20 @@ def settings_for(request: Request, allow_missing: bool = False) -> Settings:
 def layers_for(request: Request) -> Layers:
     """Return the files that a request brings, without what its own choices replace in the recipe."""
     changes = merged({}, request.values)
-    new_name = select(changes, "model.name")
+    new_name, chosen = select(changes, "model.name"), request.choices.get("model")
     with explained(request.files):
         # The recipe and the changes may say which kind and model they are for, so those are read first.
         first = resolve(request.files, request.group_overrides())
+        recipe_name = select(first.merged("recipe"), "model.name")
+        if chosen and chosen == recipe_name:  # the recipe has that model already, in its own form
+            choices = {group: option for group, option in request.choices.items() if group != "model"}
+            return layers_for(replace(request, choices=choices))
         kind = _kind(request, first, changes)
         model = _model(request, first, kind, new_name)
         layers = resolve(request.files, request.group_overrides(kind=kind, model=model))
 
     # A recipe that names its model, as one from `--cfg job` does, spells out the training for that model.
-    recipe_name = select(first.merged("recipe"), "model.name")
-    chosen = request.choices.get("model")
-    asked_name = new_name if chosen in (None, "own") else chosen
-    replaces_model = (
-        None not in (recipe_name, asked_name) and str(asked_name).lower() != str(recipe_name).lower()
-    )
+    replaces_model = is_other_model(recipe_name, new_name if chosen in (None, "own") else chosen)
     for layer in layers.layers:
         if layer.group == "recipe":
             _give_way(layer.values, request, replaces_model)
@@ -81,7 +81,8 @@ def values_for(request: Request) -> dict[str, Any]:
     _check_stages(values, request)
     values = merged(values, request.values)
     for key in request.removed:
-        remove(values, key)
+        if not remove(values, key):
+            raise ZooError(f"Cannot remove {key}: the recipe does not set it.")
     if isinstance(stages := values.get("stages"), dict):
         values["stages"] = {name: stage for name, stage in stages.items() if stage is not None}
     return values
@@ -102,8 +103,7 @@ def _kind(request: Request, layers: Layers, changes: dict[str, Any]) -> str:
 def _model(request: Request, layers: Layers, kind: str, new_name: object) -> str:
     """Return the option of the group `model`: the one that was chosen, or the one that suits `model.name`."""
     chosen, name = layers.choices["model"], select(layers.merged(), "model.name")
-    is_renamed = new_name is not None and name != MISSING and new_name != name
-    if chosen and ("model" in request.choices or not is_renamed):
+    if chosen and ("model" in request.choices or not is_other_model(name, new_name)):
         return chosen
     return model_option(request.files, kind, new_name or name)
 

@@ -11,7 +11,7 @@ from zoo.config.keys import GROUPS
 from zoo.config.loading import layers_for
 from zoo.config.request import Request, explained
 from zoo.config.saving import to_dict
-from zoo.settings import KEYS_OF, Settings, Stage
+from zoo.settings import KEYS_OF, FileFormat, Settings, Stage
 
 PACKAGE_LINE = "# @package _global_"
 
@@ -24,6 +24,10 @@ def without_other_kinds(settings: Settings) -> dict[str, Any]:
     if settings.data.kind != "images":
         for stage in values["stages"].values():
             del stage["augment"]
+    else:  # a folder of images has no cells to read
+        for key, default in (vars(FileFormat()) | {"case_sensitive": False}).items():
+            if values["data"][key] == default:
+                del values["data"][key]
     return values
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf.errors import OmegaConfBaseException
 
 from zoo._utils.config_files import GIVEN_FILE, ConfigFiles, is_recipe_file
+from zoo._utils.config_layers import parse_overrides
 from zoo.config.arguments import parse
 from zoo.config.keys import GROUPS, check_key, key_path, takes_list
 from zoo.config.schema import literal
@@ -34,7 +34,7 @@ class Request:
         arguments = parse(words)
         request = cls(ConfigFiles(arguments.config_folders))
         with explained(request.files):
-            for override in OverridesParser.create().parse_overrides(arguments.overrides):
+            for override in parse_overrides(arguments.overrides):
                 if override.is_sweep_override():
                     raise ZooError(
                         f"{override.input_line} gives several values. To sweep over them, add -m. "

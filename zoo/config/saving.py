@@ -1,6 +1,5 @@
 """A run's `config.yaml`, which holds every setting."""
 
-from dataclasses import is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +23,9 @@ def to_dict(settings: Settings) -> dict[str, Any]:
             return escaped(value)
         if hasattr(value, "__qualname__"):
             return f"{value.__module__}.{value.__qualname__}"
-        if is_dataclass(value) and type(value).__module__ == Settings.__module__:
-            return map_leaves(written, vars(value))
         return f"<{type(value).__module__}.{type(value).__qualname__} object>"
 
-    return map_leaves(written, vars(settings))
+    return map_leaves(written, settings)
 
 
 def to_yaml(settings: Settings) -> str:

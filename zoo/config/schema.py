@@ -10,7 +10,7 @@ from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from zoo._utils.merging import MISSING
-from zoo.config.keys import check_key
+from zoo.config.keys import GROUPS, check_key
 from zoo.errors import ZooError
 from zoo.settings import Data, Evaluation, Settings, Stage
 
@@ -29,6 +29,8 @@ def map_leaves(function: Callable[[Any], Any], value: Any) -> Any:
     """
     if hasattr(value, "tolist") and not isinstance(value, type):
         value = value.tolist()
+    if isinstance(value, Settings | Data | Evaluation | Stage):
+        value = vars(value)
     if OmegaConf.is_config(value):
         value = OmegaConf.to_container(value, resolve=True)
     if isinstance(value, Mapping):
@@ -71,6 +73,7 @@ def to_settings(values: Mapping[str, Any]) -> Settings:
         return token
 
     defaults: dict[str, Any] = {"members": None, "eval": {}, "model": {}, "stages": {}}
+    _refuse_groups_as_keys(values)
     try:
         typed = OmegaConf.merge(OmegaConf.structured(Settings), map_leaves(hide, defaults | dict(values)))
         _refuse_missing(values)
@@ -83,6 +86,15 @@ def to_settings(values: Mapping[str, Any]) -> Settings:
     sections["data"], sections["eval"] = Data(**sections["data"]), Evaluation(**sections["eval"])
     sections["stages"] = {name: Stage(**stage) for name, stage in sections["stages"].items()}
     return Settings(**sections)
+
+
+def _refuse_groups_as_keys(values: Mapping[str, Any]) -> None:
+    for group in sorted(values.keys() & GROUPS):
+        if not (group in ("data", "model", "trainer") and isinstance(values[group], dict)):
+            raise ZooError(
+                f"{group} is a group, so it takes one name. In a recipe, choose it with "
+                f"`defaults: [override /{group}: NAME]`."
+            )
 
 
 def _refuse_missing(values: Mapping[str, Any], prefix: str = "") -> None:

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,8 +7,11 @@ import pytest
 from recipes.config import compose
 from zoo._utils.config_files import ConfigFiles
 from zoo.models import MODELS
+from zoo.models.registry import model_spec
 from zoo.prepare import prepare
-from zoo.settings import Settings
+from zoo.resolving import with_tasks
+from zoo.settings import KINDS, Data, Settings, Stage
+from zoo.tasks.registry import stage_keys
 from zoo.training.stages import StageRunner
 
 ROWS_AND_INPUTS = {
@@ -21,8 +25,43 @@ ROWS_AND_INPUTS = {
 }
 
 
-def test_the_terminal_and_python_share_their_defaults():
-    assert compose([]) == Settings()
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_terminal_and_python_share_their_defaults(kind):
+    settings = Settings(data=Data(kind=kind))
+    assert settings.model["name"] == {"table": "mlp", "images": "lenet"}.get(kind, "elman")
+    for key in ("recipe", "kind", "data.kind"):
+        assert compose([f"{key}={kind}"]) == settings
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", MODELS)
+def test_a_models_name_brings_its_training(kind, name):
+    chosen = compose([f"kind={kind}", f"model={name}"])
+    assert compose([f"kind={kind}", f"model.name={name}"]) == chosen
+    assert Settings(data=Data(kind=kind), model=chosen.model) == chosen
+
+
+def test_what_is_given_is_kept_and_no_settings_share_their_defaults():
+    stages = {"only": Stage(epochs=3)}
+    settings = Settings(data=Data(kind="images"), model={"name": "dbn"}, members=None, stages=stages)
+    assert (settings.model, settings.members, settings.stages) == ({"name": "dbn"}, None, stages)
+    assert replace(settings, seed=1).members is None
+    assert settings.eval.folds == 1
+
+    changed = Settings()
+    changed.model["hidden_sizes"].append(1)
+    changed.stages["train"].epochs = 1
+    assert Settings().model["hidden_sizes"] == [64, 64, 64]
+    assert Settings().stages["train"].epochs is None
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["knn", "polynomial", "cascade"])
+def test_a_model_without_gradient_steps_gets_no_settings_for_them(kind, name):
+    settings = with_tasks(compose([f"kind={kind}", f"model={name}", f"finetune={kind}"]))
+    stage = settings.stages["train"]
+    changed = {key for key, value in vars(stage).items() if value != getattr(Stage(), key)}
+    assert changed <= stage_keys(stage, model_spec(settings.model))
 
 
 @pytest.mark.parametrize("recipe", ROWS_AND_INPUTS)
