@@ -79,18 +79,10 @@ class RpropPlus(_Rprop):
     """Rprop with weight backtracking (Riedmiller and Braun, 1993): after a flip, undo the last move.
 
     Args:
-        params: The parameters to train, on the gradient of all the rows.
-        lr: The size of every weight's first step.
-        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
-        step_sizes: The least and the greatest step.
+        params: The parameters to train. `RpropMinus` describes the other arguments, and shows a step.
 
     Example:
-        >>> w = torch.zeros(2, requires_grad=True)
-        >>> optimizer = RpropPlus([w])
-        >>> (w - 3).square().sum().backward()
-        >>> optimizer.step()
-        >>> round(w[1].item(), 3)
-        0.1
+        >>> optimizer = RpropPlus(MLP(n_inputs=4, n_outputs=1).parameters(), lr=0.05)
     """
 
     def _move(self, group: Group, state: State, gradient: Tensor, steps: Tensor, flipped: Tensor) -> Tensor:
@@ -126,18 +118,10 @@ class RpropSag(_GloballyConvergent):
     """Globally convergent Rprop (Anastasiadis et al., 2005) that adjusts the weight of smallest gradient.
 
     Args:
-        params: The parameters to train, on the gradient of all the rows.
-        lr: The size of every weight's first step.
-        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
-        step_sizes: The least and the greatest step.
+        params: The parameters to train. `RpropMinus` describes the other arguments, and shows a step.
 
     Example:
-        >>> w = torch.zeros(2, requires_grad=True)
-        >>> optimizer = RpropSag([w])
-        >>> (w - 3).square().sum().backward()
-        >>> optimizer.step()
-        >>> round(w[1].item(), 3)
-        0.1
+        >>> optimizer = RpropSag(MLP(n_inputs=4, n_outputs=1).parameters(), lr=0.05)
     """
 
     def _size(self, gradient: Tensor, steps: Tensor) -> Tensor:
@@ -148,18 +132,10 @@ class RpropSlr(_GloballyConvergent):
     """Globally convergent Rprop (Anastasiadis et al., 2005) that adjusts the weight of smallest step.
 
     Args:
-        params: The parameters to train, on the gradient of all the rows.
-        lr: The size of every weight's first step.
-        etas: The factors that shrink a step after its gradient's sign flips, and grow it otherwise.
-        step_sizes: The least and the greatest step.
+        params: The parameters to train. `RpropMinus` describes the other arguments, and shows a step.
 
     Example:
-        >>> w = torch.zeros(2, requires_grad=True)
-        >>> optimizer = RpropSlr([w])
-        >>> (w - 3).square().sum().backward()
-        >>> optimizer.step()
-        >>> round(w[1].item(), 3)
-        0.1
+        >>> optimizer = RpropSlr(MLP(n_inputs=4, n_outputs=1).parameters(), lr=0.05)
     """
 
     def _size(self, gradient: Tensor, steps: Tensor) -> Tensor:
