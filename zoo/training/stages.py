@@ -16,7 +16,6 @@ from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
 from zoo.models import Linear, Network
-from zoo.models.layered import Layered
 from zoo.models.spec import ModelSpec, spec_of
 from zoo.settings import Stage
 from zoo.tasks.decay import WeightDecay
@@ -108,9 +107,6 @@ class StageRunner:
                 curves += self._train(layers, data, part)
         if not self.stage.layerwise:
             curves = self._train(members, data, context)
-        for member in members:
-            if isinstance(member.network, Layered):
-                member.network.unroll()
         return curves
 
     def stacks(self, members: Sequence[Member]) -> Iterator[tuple[FitLength, list[int]]]:
