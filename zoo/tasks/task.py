@@ -243,6 +243,13 @@ class Task(L.LightningModule):
                 stacklevel=2,
             )
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Update a plain attribute without `nn.Module`'s search for layers, which would slow a small step."""
+        if (value is None or type(value) is str) and name in self.__dict__:
+            object.__setattr__(self, name, value)
+        else:
+            super().__setattr__(name, value)
+
     def _trainable(self, model: object) -> nn.Module:
         name = type(self).__name__
         if model is None:
