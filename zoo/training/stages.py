@@ -235,7 +235,7 @@ class StageRunner:
             folder=(logged_as or context).logs,
             is_logged=bool(logged_as) and is_first(),
             # Pretraining leaves the head alone, and fine-tuning the decoder.
-            has_idle_weights=bool(spec_of(stack.module).pretraining and members[0].targets.width),
+            has_idle_weights=isinstance(stack.module, Layered) and stack.module.head is not None,
         )
 
         dtype, device = next(stack.parameters()).dtype, trainer.strategy.root_device
