@@ -16,6 +16,7 @@ from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
 from zoo.models import Linear, Network
+from zoo.models.layered import Layered
 from zoo.models.spec import ModelSpec, spec_of
 from zoo.settings import Stage
 from zoo.tasks.decay import WeightDecay
