@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from zoo._utils.processes import is_first
+from zoo._utils.processes import is_rank_zero
 from zoo.errors import ZooError
 
 out = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 120)
@@ -30,12 +30,12 @@ def plain_errors() -> Iterator[None]:
         message = str(error).strip()
         if isinstance(error, OSError) and error.filename:
             message = f"{error.strerror}: {error.filename}"
-        if not is_first():  # the first most likely has the same to say, and then this process is ended
+        if not is_rank_zero():  # the first most likely has the same to say, and then this process is ended
             time.sleep(10)
         err.print(Text.assemble(("Error: ", "bold red"), message, _notes(error)), soft_wrap=True)
         raise SystemExit(1) from error
     except KeyboardInterrupt as error:
-        if is_first():
+        if is_rank_zero():
             err.print(f"Interrupted.{_notes(error)}", soft_wrap=True)
         raise SystemExit(130) from None
 

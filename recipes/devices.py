@@ -6,7 +6,7 @@ import socket
 import sys
 from pathlib import Path
 
-from zoo._utils.processes import is_distributed, is_first, is_launched, local_processes
+from zoo._utils.processes import is_distributed, is_launched, is_rank_zero, local_processes
 from zoo.errors import ZooError
 from zoo.settings import Settings
 
@@ -25,13 +25,13 @@ def is_delegated(settings: Settings, words: list[str], folder: Path | None = Non
             )
         _launch(words, local_processes(settings.trainer))
         return True
-    if not is_first():
+    if not is_rank_zero():
         from zoo import pipeline
         from zoo.prepare import pose
         from zoo.training.context import RunContext
 
         pipeline.fit_all(pose(settings), RunContext(folder=folder))
-    return not is_first()
+    return not is_rank_zero()
 
 
 def _launch(words: list[str], count: int) -> None:

@@ -8,9 +8,9 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
 
 from zoo.evaluation.assessment import Assessment
-from zoo.evaluation.scores import metrics_of
+from zoo.evaluation.scores import make_metrics
 from zoo.evaluation.supervised import SupervisedAssessment
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.unsupervised.assessment import UnsupervisedAssessment
 
 SVM_PENALTIES = {"linear_svm": [0.03, 0.3, 3], "rbf_svm": [10, 100, 1000]}
@@ -65,7 +65,7 @@ def _training_accuracy(assessment: SupervisedAssessment, name: str, target: int)
 
 def _hidden_units(assessment: SupervisedAssessment, name: str, target: int) -> float:
     """Count the hidden units of a network that grows them; NaN for any other."""
-    network = cast(FittedModel, assessment.models[0][name]).networks[0]
+    network = cast(SupervisedModel, assessment.models[0][name]).networks[0]
     return float(getattr(network, "n_hidden", np.nan))
 
 
@@ -90,7 +90,7 @@ def add_svm(assessment: SupervisedAssessment, name: str) -> None:
     """Add a support vector machine's held-out classes. Three folds of the training rows pick its penalty."""
     rows, predicted, n_classes = assessment.rows, [], len(assessment.held_out.schema.labels)
     for split, models in zip(assessment.protocol.splits, assessment.models, strict=True):
-        x = cast(FittedModel, models["linear"]).inputs(rows.numbers, rows.categories).numpy()
+        x = cast(SupervisedModel, models["linear"]).inputs(rows.numbers, rows.categories).numpy()
         svm = GridSearchCV(SVC(kernel=name.removesuffix("_svm")), {"C": SVM_PENALTIES[name]}, cv=3)
         svm.fit(x[split.train], rows.targets[split.train, 0].long().numpy())
         predicted.append(np.eye(n_classes)[svm.predict(x[split.test])])
@@ -103,7 +103,7 @@ def _score(metric: str) -> Callable[[Assessment, str, int], float]:
     def measure(assessment: Assessment, name: str, target: int) -> float:
         held_out = assessment.held_out
         with np.errstate(divide="ignore", invalid="ignore"):
-            return metrics_of(held_out, name)(np.ones((1, len(held_out.observed))))[metric][0]
+            return make_metrics(held_out, name)(np.ones((1, len(held_out.observed))))[metric][0]
 
     return measure
 

@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 
 
 @dataclass
-class SweepPlace:
+class SweepPosition:
     """A run's place in a sweep. Such a run says little, and shares its baselines with the others."""
 
     number: int
     baseline_cache: BaselineCache
 
 
-def start(settings: Settings, folder: Path, command: Command, in_sweep: SweepPlace | None = None) -> None:
+def start(settings: Settings, folder: Path, command: Command, in_sweep: SweepPosition | None = None) -> None:
     """Run the pipeline into a new run folder."""
     record = Record(command)
     with claimed(folder, record, config.to_yaml(settings)):
@@ -53,7 +53,7 @@ def read_data(settings: Settings, record: Record) -> Problem[Any, Any, Any]:
     return problem
 
 
-def run(settings: Settings, folder: Path, record: Record, in_sweep: SweepPlace | None = None) -> None:
+def run(settings: Settings, folder: Path, record: Record, in_sweep: SweepPosition | None = None) -> None:
     """Run from the start, or from the folder's checkpoints. The caller holds the folder."""
     problem = read_data(settings, record)
     from recipes import results

@@ -57,7 +57,7 @@ def _run_jobs(folder: Path, command: Command) -> None:
                 replace(settings, out=str(job_folder)),
                 job_folder,
                 job_command,
-                running.SweepPlace(launched.job.num, baseline_cache),
+                running.SweepPosition(launched.job.num, baseline_cache),
             )
         except ZooError as error:
             ranking.record(job_folder, chosen, error)
@@ -74,7 +74,7 @@ def _run_jobs(folder: Path, command: Command) -> None:
     ranking.summarise(folder, jobs, str(command))
 
 
-def _finish(settings: Settings, folder: Path, command: Command, place: running.SweepPlace) -> None:
+def _finish(settings: Settings, folder: Path, command: Command, place: running.SweepPosition) -> None:
     """Start a job, or resume it if it has begun and not ended."""
     if is_distributed(settings.trainer):
         raise ZooError(

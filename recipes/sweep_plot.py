@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from zoo.evaluation.scores import Interval
-from zoo.report.figures import BLUE, GREY, name_ticks, short
+from zoo.report.figures import BLUE, GREY, name_ticks, truncate
 from zoo.report.plots import score_label
 
 
@@ -33,7 +33,7 @@ def draw(
         x, value, low, high = np.array(sorted(points)).T
         colour = f"C{i}" if i else BLUE
         axes.vlines(x, low, high, color=colour, alpha=0.3, linewidth=2)
-        axes.plot(x, value, "o-" if is_numeric else "o", color=colour, label=short(label, 40))
+        axes.plot(x, value, "o-" if is_numeric else "o", color=colour, label=truncate(label, 40))
 
     bottom, top = axes.get_ylim()
     for (name, score), style in zip(baselines.items(), (":", "--", "-."), strict=False):

@@ -12,7 +12,7 @@ from timing import one_thread, race
 
 from recipes.config import compose
 from zoo import pipeline
-from zoo._utils.processes import is_first
+from zoo._utils.processes import is_rank_zero
 from zoo.data.named_tables import BUNDLED
 from zoo.prepare import pose
 
@@ -24,7 +24,7 @@ class Throughput(L.Callback):
         self.start = time.perf_counter()
 
     def on_train_end(self, trainer: L.Trainer, task: L.LightningModule) -> None:
-        if is_first():
+        if is_rank_zero():
             print(trainer.global_step * BATCH_SIZE / (time.perf_counter() - self.start))
 
 

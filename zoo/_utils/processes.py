@@ -13,7 +13,7 @@ def is_launched() -> bool:
     return "LOCAL_RANK" in os.environ and int(os.environ.get("WORLD_SIZE", 1)) > 1
 
 
-def is_first() -> bool:
+def is_rank_zero() -> bool:
     """Return whether this process has rank 0 or runs alone. Only that process prints and writes files."""
     return not is_launched() or os.environ.get("RANK") == "0"
 

@@ -11,7 +11,7 @@ import pandas as pd
 from zoo._utils.limits import check_size
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
 from zoo.errors import ZooError, choose, listed, suggestion
-from zoo.io.cells import TRUTH, cell, find_column, find_columns, spelling
+from zoo.io.cells import TRUTH, describe_cell, find_column, find_columns, match_key
 from zoo.io.dates import looks_like_dates, visible_cycles
 from zoo.io.numbers import is_numeric
 from zoo.io.table import Table
@@ -31,7 +31,7 @@ class Inference:
     notes: list[str]
 
 
-def infer(
+def infer_schema(
     table: Table,
     data: Data,
     reserved: Mapping[str | None, str],
@@ -171,8 +171,8 @@ class _Inferrer:
         if self.is_series:
             if len(text) and not self.holds_numbers(name):
                 raise ZooError(
-                    f"{cell(self.table.frame[name], text.index[0])}, but only numbers can be forecast. "
-                    "For classes in time, use recipe=sequences."
+                    f"{describe_cell(self.table.frame[name], text.index[0])}, but only numbers can be "
+                    "forecast. For classes in time, use recipe=sequences."
                 )
             return self.number_column(name)
         if text.nunique() < 2:
@@ -256,7 +256,7 @@ class _Inferrer:
                 return self.category_column(name)
             if not is_chosen:
                 return "an identifier"
-        if looks_like_dates(cells, self.table.form.date_format):
+        if looks_like_dates(cells, self.table.file_format.date_format):
             return self.date_column(name)
         if self.holds_numbers(name):
             if self.table.number_cells(name).text.empty:
@@ -280,7 +280,7 @@ class _Inferrer:
         if isinstance(self.table.frame[name].dtype, pd.CategoricalDtype):
             return False
         cells = self.table.number_cells(name)
-        non_numbers = cells.odd
+        non_numbers = cells.non_numbers
         numbers = cells.text.drop(non_numbers.index)
         if non_numbers.nunique() > FEW and cells.has_units:
             return True
@@ -298,7 +298,7 @@ class _Inferrer:
         looks_like_tickets = non_numbers[non_numbers.str.match(r"[A-Za-z]")].nunique() > 2 * FEW
         if has_many_non_numbers and (numbers.nunique() <= FEW or looks_like_tickets):
             self.notes.append(
-                f"{cell(cells.column, non_numbers.index[0])} among numbers, so it is read as text."
+                f"{describe_cell(cells.column, non_numbers.index[0])} among numbers, so it is read as text."
             )
             return False
         return True
@@ -316,7 +316,7 @@ class _Inferrer:
         values, mark = self.table.numbers(name)
         if name in self.logs and (values <= 0).any():
             row = self.table.frame.index[values <= 0][0]
-            raise ZooError(f"data.log needs positive numbers. {cell(self.table.frame[name], row)}.")
+            raise ZooError(f"data.log needs positive numbers. {describe_cell(self.table.frame[name], row)}.")
         if np.isnan(values).all():
             raise ZooError(f"Column {name!r} holds no numbers.")
         return Column(name, "number", **_extent(values), log=name in self.logs, format=mark)
@@ -332,11 +332,11 @@ class _Inferrer:
         """Return the column as a category. Spellings of one value become one level, under the commonest."""
         text = self.table.text(name)
         check_size("categories", text.nunique(), f"Column {name!r}", "Leave it out with data.drop.")
-        if is_numeric(self.table.frame[name]) or self.table.number_cells(name).odd.empty:
+        if is_numeric(self.table.frame[name]) or self.table.number_cells(name).non_numbers.empty:
             text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
         values = text.value_counts().index  # the commonest spelling of each level comes first
         keys: list[str] | list[bool]
-        keys = [value if self.data.case_sensitive else spelling(value) for value in values]
+        keys = [value if self.data.case_sensitive else match_key(value) for value in values]
         is_yes_or_no = all(key in TRUTH and key.isalpha() for key in keys) and not self.data.case_sensitive
         if is_yes_or_no and len({TRUTH[key] for key in keys}) == 2:
             keys = [TRUTH[key] for key in keys]
@@ -357,7 +357,9 @@ class _Inferrer:
         column = Column(name, "ordered", has_missing, list(map(str, levels)), self.data.case_sensitive)
         unlisted = self.table.frame.index[column.read(self.table, name) == UNSEEN]
         if len(unlisted):
-            raise ZooError(f"{cell(self.table.frame[name], unlisted[0])}, which data.ordered does not list.")
+            raise ZooError(
+                f"{describe_cell(self.table.frame[name], unlisted[0])}, which data.ordered does not list."
+            )
         return column
 
 

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, counted, listed, suggestion
-from zoo.io.cells import TRUTH, cell, column_hint, find_column, spelling
+from zoo.io.cells import TRUTH, column_hint, describe_cell, find_column, match_key
 from zoo.io.dates import date_features
 from zoo.io.table import Table
 
@@ -53,7 +53,7 @@ class Column:
 
     def level_indices(self, values: list[str]) -> list[int]:
         """Return the position of each value among the levels, or UNSEEN."""
-        key = str if self.case_sensitive else spelling
+        key = str if self.case_sensitive else match_key
         by_text = {key(str(level)): index for index, level in enumerate(self.levels)}
         truths = [TRUTH.get(text) for text in by_text]
         if len(truths) == 2 and set(truths) == {False, True} and not self.case_sensitive:
@@ -153,7 +153,7 @@ class Schema:
         """Replace each class index by a hash of its label, so that fingerprints outlast a new class."""
         if not self.labels:
             return rows
-        numbers = torch.tensor([zlib.crc32(spelling(str(label)).encode()) >> 8 for label in self.labels])
+        numbers = torch.tensor([zlib.crc32(match_key(str(label)).encode()) >> 8 for label in self.labels])
         return replace(rows, targets=numbers[rows.targets.nan_to_num().long()].double())
 
     def plain_targets(self) -> "Schema":
@@ -248,7 +248,8 @@ def _target(column: Column, table: Table, name: str) -> np.ndarray:
     if column.levels and (values == UNSEEN).any():
         row = table.frame.index[values == UNSEEN][0]
         raise ZooError(
-            f"{cell(table.frame[name], row)} of {table.name}, a class that the training data did not have. "
+            f"{describe_cell(table.frame[name], row)} of {table.name}, a class that the training data did "
+            "not have. "
             + suggestion(table.frame[name].loc[row], map(str, column.levels))
         )
     return values
@@ -274,7 +275,7 @@ def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> l
             f"{pd.Timestamp(end, unit='D'):%Y-%m-%d}" if column.kind == "date" else f"{end:g}" for end in ends
         )
         notes.append(
-            f"{cell(table.frame[name], table.frame.index[far][0])}, far outside the training range of "
-            f"{shown} ({counted(int(far.sum()), 'such row')}). Those predictions are unreliable."
+            f"{describe_cell(table.frame[name], table.frame.index[far][0])}, far outside the training range "
+            f"of {shown} ({counted(int(far.sum()), 'such row')}). Those predictions are unreliable."
         )
     return notes

@@ -175,7 +175,7 @@ def _protocol_from_column(folds: pd.Series) -> EvaluationProtocol:
     return EvaluationProtocol(description, splits)
 
 
-def fewer_labels(rows: np.ndarray, classes: np.ndarray | None, size: int | None, seed: int) -> np.ndarray:
+def subsample_rows(rows: np.ndarray, classes: np.ndarray | None, size: int | None, seed: int) -> np.ndarray:
     """Return a random subset of `size` of the `rows`, or all of them if there is no `size`.
 
     Each class gets one row first, and then rows in proportion to how common it is.

@@ -71,7 +71,7 @@ def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabili
     return "log_loss" if probabilities else "accuracy"
 
 
-def metrics_of(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
+def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
     """Return the metrics that suit the predictions of `name`, which is "model" or a baseline's name."""
     schema = held_out.schema
     predicted = held_out.predicted[name]
@@ -99,7 +99,7 @@ def score(held_out: HeldOut, metric: str) -> Scores:
     """
     row_keys = held_out.index["row"] if held_out.times is None else held_out.times
     _, rows = np.unique(row_keys, return_inverse=True)
-    scorers = {name: metrics_of(held_out, name) for name in held_out.predicted}
+    scorers = {name: make_metrics(held_out, name) for name in held_out.predicted}
     draws: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
     cost = len(rows) * max(1, len(held_out.schema.labels) - 1)
     for weights in _bootstrap(rows, held_out.block, cost):

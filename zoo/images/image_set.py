@@ -57,13 +57,13 @@ class ImageSet:
         is_files = all(isinstance(image, Path) for image in self.images)
         return pd.DataFrame({"file": map(str, self.images)} if is_files else {}, range(len(self)))
 
-    def read(self, form: ImageForm) -> Iterator[np.ndarray]:
+    def read(self, image_form: ImageForm) -> Iterator[np.ndarray]:
         """Yield each image as uint8 pixels (channels, height, width)."""
         for image in self.images:
-            if self.is_in_form and isinstance(image, np.ndarray) and (1, *image.shape) == form.shape:
+            if self.is_in_form and isinstance(image, np.ndarray) and (1, *image.shape) == image_form.shape:
                 yield image[None]
             else:
-                yield pixels(image, form)
+                yield pixels(image, image_form)
 
     def classes(self, target: Column) -> list[int]:
         """Return each image's index among the classes of the target."""
@@ -77,11 +77,11 @@ class ImageSet:
         return [indices[label] for label in self.labels]
 
 
-def image_rows(image_sets: Sequence[ImageSet], form: ImageForm, target: Column | None) -> Rows:
+def image_rows(image_sets: Sequence[ImageSet], image_form: ImageForm, target: Column | None) -> Rows:
     """Decode the sets' images end to end, with their classes if there is a `target`."""
     count, images = (
         sum(map(len, image_sets)),
-        (image for image_set in image_sets for image in image_set.read(form)),
+        (image for image_set in image_sets for image in image_set.read(image_form)),
     )
     targets = torch.empty(count, 0, dtype=torch.float64)
     if target:
@@ -89,10 +89,10 @@ def image_rows(image_sets: Sequence[ImageSet], form: ImageForm, target: Column |
             [index for image_set in image_sets for index in image_set.classes(target)]
         ).double()[:, None]
     stored: Any
-    if count * np.prod(form.shape) > MOST_IN_MEMORY:
-        stored = PixelFile.of(images, form.shape)
+    if count * np.prod(image_form.shape) > MOST_IN_MEMORY:
+        stored = PixelFile.of(images, image_form.shape)
     else:
-        stored = torch.from_numpy(np.fromiter(images, np.dtype((np.uint8, form.shape)), count))
+        stored = torch.from_numpy(np.fromiter(images, np.dtype((np.uint8, image_form.shape)), count))
     return Rows(stored, torch.empty(count, 0, dtype=torch.long), targets)
 
 

@@ -19,8 +19,8 @@ SAMPLE_VALUES = 4_000_000  # of the pixels that a mean and a spread are taken fr
 class ImagePreprocessor(PixelScaling, Preprocessor):
     """Turns pixels from 0 to 255 (..., channels, height, width) into scaled inputs (..., *shape)."""
 
-    def __init__(self, form: ImageForm, flat: bool) -> None:
-        super().__init__(form.shape, flat)
+    def __init__(self, image_form: ImageForm, flat: bool) -> None:
+        super().__init__(image_form.shape, flat)
 
     @property
     def shape(self) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from zoo.images import report as image_report
 from zoo.images.dataset import prepare_images
 from zoo.images.reader import ImageReader
 from zoo.predictor.base import Predictor
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.problems.supervised import SupervisedProblem
 from zoo.report.contents import Report, Sections
 from zoo.settings import Settings, Stage
@@ -43,7 +43,7 @@ class ImageProblem(SupervisedProblem):
         leave_unscored(dataset, source)
         return dataset
 
-    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, FittedModel]:
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
         schema, rows = self.dataset.schema, self.dataset.rows
         (fit,) = fit_models(self._softmax_regression(), self.reader, rows, [training_set], RunContext(), [0])
         linear = fit.model
@@ -51,7 +51,7 @@ class ImageProblem(SupervisedProblem):
         by_class = class_weights(self.settings.last_stage.class_weight, schema, classes)
         by_row = None if by_class is None else by_class[classes].numpy()
         constant = constant_classifier(classes, len(schema.labels), by_row, linear.inputs.width)
-        return {"constant": FittedModel(linear.inputs, [constant], linear.targets), "linear": linear}
+        return {"constant": SupervisedModel(linear.inputs, [constant], linear.targets), "linear": linear}
 
     def _softmax_regression(self) -> Settings:
         """Set up the linear baseline, with about scikit-learn's penalty on pixels from 0 to 1."""

@@ -49,7 +49,7 @@ class ImageReader(Reader):
 
     def transform(self, inputs: Preprocessor, dtype: torch.dtype) -> Callable[[Any], Tensor]:
         """The scaling is inside the module. A `partial` can be sent to a DataLoader's workers."""
-        return partial(to_tensor, form=self.form)
+        return partial(to_tensor, image_form=self.form)
 
     def sample(self, model: UnsupervisedModel, count: int) -> np.ndarray:
         assert isinstance(model.inputs, ImagePreprocessor)
@@ -62,19 +62,19 @@ class ImageReader(Reader):
         return True
 
 
-def to_tensor(image: object, form: ImageForm) -> Tensor:
+def to_tensor(image: object, image_form: ImageForm) -> Tensor:
     """Bring a PIL image, a path or a uint8 array to shades from 0 to 1, (channels, height, width)."""
-    return torch.tensor(pixels(as_image_source(image), form)) / 255
+    return torch.tensor(pixels(as_image_source(image), image_form)) / 255
 
 
 class ImageGraph(Graph):
     """Takes `pixels` from 0 to 255, which are the `numbers` of `Rows` as they stand."""
 
-    def __init__(self, form: ImageForm) -> None:
+    def __init__(self, image_form: ImageForm) -> None:
         super().__init__()
-        self.shape = form.shape
+        self.shape = image_form.shape
         outside = "Decoding an image, turning it upright and resizing it. `pixels` are from 0 to 255."
-        if form.ink:
+        if image_form.ink:
             outside += " Finding the symbol and centring it, light on black, as in MNIST."
         self.metadata = {"outside_the_graph": outside}
 

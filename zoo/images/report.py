@@ -10,7 +10,7 @@ from zoo.data.rows import Rows
 from zoo.evaluation.supervised import SupervisedAssessment
 from zoo.report import plots, tiles
 from zoo.report.contents import Report
-from zoo.report.figures import Plot, short, svg
+from zoo.report.figures import Plot, svg, truncate
 
 MOST_MISTAKES, MOST_FILTERS, WIDE, NARROW = 30, 48, 9.9, 4.8
 
@@ -31,14 +31,16 @@ def _shades(rows: Rows, which: np.ndarray) -> np.ndarray:
 
 def filters(report: Report) -> Iterator[Plot]:
     """Draw the first weights that look at the pixels."""
-    network, form = report.predictor.model.networks[0], report.predictor.schema.image
-    assert form
+    network, image_form = report.predictor.model.networks[0], report.predictor.schema.image
+    assert image_form
     for weights in (parameter.detach().numpy() for parameter in network.parameters()):
-        if weights.ndim == 4 or (weights.ndim == 2 and weights.shape[1] == np.prod(form.shape)):
-            shown = (weights if weights.ndim == 4 else weights.reshape(-1, *form.shape))[:MOST_FILTERS]
+        if weights.ndim == 4 or (weights.ndim == 2 and weights.shape[1] == np.prod(image_form.shape)):
+            shown = (weights if weights.ndim == 4 else weights.reshape(-1, *image_form.shape))[:MOST_FILTERS]
             columns = int(np.ceil((4 / 3 * len(shown)) ** 0.5))
             colours = (
-                "Blue weights are positive and red ones negative." if form.channels == 1 else "Grey is zero."
+                "Blue weights are positive and red ones negative."
+                if image_form.channels == 1
+                else "Grey is zero."
             )
             some = f", {len(shown)} of {len(weights)}" if len(shown) < len(weights) else ""
             caption = f"The first layer's{some}. {colours}"
@@ -54,10 +56,12 @@ def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
     if not len(wrong):
         return
     worst = wrong[np.argsort(probabilities[wrong, classes[wrong]], kind="stable")][:MOST_MISTAKES]
-    labels = [f"{short(names[classes[i]], 8)} → {short(names[probabilities[i].argmax()], 8)}" for i in worst]
+    labels = [
+        f"{truncate(names[classes[i]], 8)} → {truncate(names[probabilities[i].argmax()], 8)}" for i in worst
+    ]
     notes = [f"{probabilities[i].max():.0%} sure" for i in worst]
     if "file" in held_out.index:
-        notes = [short(Path(file).name, 16) for file in held_out.index["file"][worst]]
+        notes = [truncate(Path(file).name, 16) for file in held_out.index["file"][worst]]
     scored = np.concatenate([split.test for split in assessment.protocol.splits])
     labels = [f"{label}\n{note}" for label, note in zip(labels, notes, strict=True)]
     size = tiles.size(len(worst), 10, WIDE, has_labels=True)

@@ -24,7 +24,7 @@ def tidy(text: str) -> str:
     return re.sub(r"^'(?=[=+@-])", "", " ".join(unicodedata.normalize("NFC", text).split()))
 
 
-def spelling(text: str) -> str:
+def match_key(text: str) -> str:
     """Return a key that is equal for texts that differ only in spacing, letter case or Unicode form."""
     return tidy(text).casefold()
 
@@ -34,7 +34,7 @@ def as_text(column: pd.Series, missing: Iterable[str] = ()) -> pd.Series:
 
     `missing` lists further spellings of a missing value, besides those in `MISSING`.
     """
-    missing_words = MISSING | {spelling(str(word)) for word in missing}
+    missing_words = MISSING | {match_key(str(word)) for word in missing}
     # Numbers in a frame read as they would in a file, where a whole number has no ".0".
     text = column.dropna().astype(str)
     if not pd.api.types.is_string_dtype(column.dropna()):
@@ -46,7 +46,7 @@ def as_text(column: pd.Series, missing: Iterable[str] = ()) -> pd.Series:
     return text[~text.str.lower().isin(missing_words)]
 
 
-def cell(column: pd.Series, row: object) -> str:
+def describe_cell(column: pd.Series, row: object) -> str:
     """Return the start of an error message about one cell, as in "Column 'age' has 'old' in row 7"."""
     return f"Column {column.name!r} has {str(column.loc[row])[:60]!r} in row {row}"
 
@@ -60,8 +60,8 @@ def find_column(name: str, columns: Sequence[str]) -> str | None:
     if name in columns:
         return name
     word_gaps = re.compile(r"[\s_]+")
-    wanted = word_gaps.sub(" ", spelling(name))
-    matches = [column for column in columns if word_gaps.sub(" ", spelling(column)) == wanted]
+    wanted = word_gaps.sub(" ", match_key(name))
+    matches = [column for column in columns if word_gaps.sub(" ", match_key(column)) == wanted]
     return matches[0] if len(matches) == 1 else None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import ZooError
-from zoo.io.cells import MISSING_NUMBER, as_text, cell
+from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell
 from zoo.settings import FileFormat
 
 _TIME = r"(?:[ T,]+\d{1,2}:\d\d.*)?"
@@ -40,14 +40,14 @@ def looks_like_dates(column: pd.Series, date_format: str | None) -> bool:
 
 
 def read_dates(
-    column: pd.Series, file_format: FileFormat, usual: str | None = None
+    column: pd.Series, file_format: FileFormat, training_format: str | None = None
 ) -> tuple[np.ndarray, str | None]:
     """Parse a column of dates.
 
     Args:
         column: The cells, as text or as datetimes.
         file_format: Its `date_format` is the user's choice: one of `ORDERS`, or a strftime pattern.
-        usual: The date format of the training file, which settles what the cells leave open.
+        training_format: The date format of the training file, which settles what the cells leave open.
 
     Returns:
         The days since 1970 for each row, NaN where the cell is missing; and the pattern or the order of day
@@ -58,7 +58,7 @@ def read_dates(
     text = text[~text.str.lower().isin(MISSING_NUMBER)]
     # A clock time is taken as written: people's days follow the local clock, not UTC.
     text = text.str.replace(OFFSET, r"\1", regex=True)
-    known_format = date_format or usual
+    known_format = date_format or training_format
     pattern = None if known_format in ORDERS else known_format
     dates = _parse(text, format=pattern or "ISO8601")
     if not pattern:
@@ -66,13 +66,13 @@ def read_dates(
     unparsed = text[dates.isna() & text.str.fullmatch(DATE, case=False)]
 
     year_last = unparsed[unparsed.str.match(_YEAR_LAST + r"(?!\d)")]
-    order = _day_month_order(column, year_last, date_format, usual) if len(year_last) else None
+    order = _day_month_order(column, year_last, date_format, training_format) if len(year_last) else None
     dates = dates.fillna(_parse(year_last, format="mixed", dayfirst=order == "day_first"))
     with_month_names = _add_day_to_months(column, unparsed.drop(year_last.index))
     dates = dates.fillna(_parse(with_month_names, format="mixed"))
     if dates.isna().any():
         raise ZooError(
-            f"{cell(column, dates.index[dates.isna()][0])}, which is not a date. Correct the cell, "
+            f"{describe_cell(column, dates.index[dates.isna()][0])}, which is not a date. Correct the cell, "
             "give data.date_format, or leave the column out with data.drop."
         )
 
@@ -126,8 +126,8 @@ def _add_day_to_months(column: pd.Series, text: pd.Series) -> pd.Series:
     month, year = (part for _, part in text.str.extract(f"^{_SHORT_MONTH}$", flags=re.I).dropna().items())
     if len(month) > 2 and ((month == month.shift()) & (year != year.shift())).mean() > 0.5:
         raise ZooError(
-            f"{cell(column, month.index[0])}, which may be a day with no year. Add the years or, if it is a "
-            "month and its year, set data.date_format=%b-%y."
+            f"{describe_cell(column, month.index[0])}, which may be a day with no year. Add the years or, if "
+            "it is a month and its year, set data.date_format=%b-%y."
         )
     return ("1 " + month + " " + year).reindex(text.index).fillna(text)
 
@@ -143,30 +143,32 @@ def _resolve_century(column: pd.Series, dates: pd.Series, first_year: int | None
         row = years.index[years > LAST_YEAR][0]
         year = years[row]
         raise ZooError(
-            f"{cell(column, row)}, which may be in {year - 100} or {year}. Write the years in full, or give "
-            "the earliest that can occur, as in data.first_year=1930."
+            f"{describe_cell(column, row)}, which may be in {year - 100} or {year}. Write the years in full, "
+            "or give the earliest that can occur, as in data.first_year=1930."
         )
     shifts = years - dates.dt.year
     return pd.concat([group + pd.DateOffset(years=int(shift)) for shift, group in dates.groupby(shifts)])
 
 
-def _day_month_order(column: pd.Series, text: pd.Series, given: str | None, usual: str | None) -> str:
+def _day_month_order(
+    column: pd.Series, text: pd.Series, given: str | None, training_format: str | None
+) -> str:
     """Return which of `ORDERS` dates such as 01/02/2024 are in.
 
     The user's `given` order is checked against the cells. Otherwise the cells decide, and then the training
-    file's `usual` order. Dates that are still ambiguous are refused.
+    file's `training_format` order. Dates that are still ambiguous are refused.
     """
     first, second = (part.astype(int) for _, part in text.str.extract(_YEAR_LAST, flags=re.I).items())
     rows_against = {"day_first": text.index[second > 12], "month_first": text.index[first > 12]}
     possible = [order for order in ([given] if given in ORDERS else ORDERS) if rows_against[order].empty]
     if not possible:
         order = given if given in ORDERS else min(ORDERS, key=lambda order: len(rows_against[order]))
-        raise ZooError(f"{cell(column, rows_against[order][0])}, but its dates are read as {order}.")
+        raise ZooError(f"{describe_cell(column, rows_against[order][0])}, but its dates are read as {order}.")
     if len(possible) == 1 or (first == second).all():
         return possible[0]
-    if usual in possible:
-        return usual
+    if training_format in possible:
+        return training_format
     raise ZooError(
-        f"{cell(column, text.index[first != second][0])}, and all its dates can be read day first or "
-        "month first. Set data.date_format=day_first or data.date_format=month_first."
+        f"{describe_cell(column, text.index[first != second][0])}, and all its dates can be read day first "
+        "or month first. Set data.date_format=day_first or data.date_format=month_first."
     )

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import ZooError
-from zoo.io.cells import MISSING_NUMBER, as_text, cell
+from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell
 
 
 def _pattern(mark: str, group: str) -> str:
@@ -54,14 +54,14 @@ class NumberCells:
         self.fits = {mark: text.str.fullmatch(pattern) for mark, pattern in PATTERNS.items()}
 
     @cached_property
-    def odd(self) -> pd.Series:
+    def non_numbers(self) -> pd.Series:
         """The cells that are no number under either decimal mark."""
         return self.text[~(self.fits["."] | self.fits[","])]
 
     @property
     def has_units(self) -> bool:
-        """Whether the odd cells are amounts, such as 176 kg or CHF 17.50, in no more than a few units."""
-        sample = self.odd.head(2000)
+        """Whether the other cells are amounts, such as 176 kg or CHF 17.50, in no more than a few units."""
+        sample = self.non_numbers.head(2000)
         units = sample.str.replace(r"[-+\d.,' ]", "", regex=True)
         return bool(sample.str.fullmatch(WITH_UNIT).mean() > 0.9) and units.nunique() <= 3
 
@@ -85,8 +85,8 @@ class NumberCells:
         unreadable_rows = self.text.index[~self.fits[mark]]
         if len(unreadable_rows):
             raise ZooError(
-                f"{cell(self.column, unreadable_rows[0])}, which is no number with the decimal mark {mark!r} "
-                "that the other cells use. Correct the cell, or set data.decimal."
+                f"{describe_cell(self.column, unreadable_rows[0])}, which is no number with the decimal mark "
+                f"{mark!r} that the other cells use. Correct the cell, or set data.decimal."
             )
         digits = self.text.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(",", ".")
         values = digits.astype(float)
@@ -100,7 +100,8 @@ class NumberCells:
         if units.nunique() > 1:
             row = units.index[units != units.mode()[0]][0]
             raise ZooError(
-                f"{cell(self.column, row)}, unlike most of its cells: it {difference}. Write them alike."
+                f"{describe_cell(self.column, row)}, unlike most of its cells: it {difference}. Write them "
+                "alike."
             )
 
 

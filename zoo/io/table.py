@@ -8,7 +8,7 @@ import pandas as pd
 
 from zoo._utils.limits import check_table
 from zoo.errors import ZooError, choose, listed
-from zoo.io.cells import as_text, cell, tidy
+from zoo.io.cells import as_text, describe_cell, tidy
 from zoo.io.dates import read_dates
 from zoo.io.numbers import NumberCells, finite, is_numeric
 from zoo.io.reading import read_chunks, read_frame
@@ -30,9 +30,9 @@ class Table:
     """
 
     def __init__(self, source: pd.DataFrame | str | Path, form: FileFormat | None = None) -> None:
-        self.form = form or FileFormat()
+        self.file_format = form or FileFormat()
         if isinstance(source, str | Path):
-            self.name, frame = str(source), read_frame(source, self.form)
+            self.name, frame = str(source), read_frame(source, self.file_format)
         else:
             self.name, frame = "the data", pd.DataFrame(source)
         self.frame = frame.rename(columns=lambda name: tidy(str(name)))
@@ -68,15 +68,15 @@ class Table:
 
     def text(self, name: str) -> pd.Series:
         """Return the cells of the column `name` as text, without those that are missing."""
-        return as_text(self.frame[name], self.form.missing_values)
+        return as_text(self.frame[name], self.file_format.missing_values)
 
-    def dates(self, name: str, usual: str | None = None) -> tuple[np.ndarray, str | None]:
+    def dates(self, name: str, training_format: str | None = None) -> tuple[np.ndarray, str | None]:
         """Return the column as days since 1970 (NaN where missing), and its date format if one was needed.
 
-        `usual` is the date format that the column had in the training file.
+        `training_format` is the date format that the column had in the training file.
         """
-        usual = self._column_formats.get(name, usual)
-        days, date_format = read_dates(self.frame[name], self.form, usual)
+        training_format = self._column_formats.get(name, training_format)
+        days, date_format = read_dates(self.frame[name], self.file_format, training_format)
         return days, self._remember_format(name, date_format, "data.date_format")
 
     def _remember_format(self, name: str, column_format: str | None, key: str) -> str | None:
@@ -94,39 +94,41 @@ class Table:
     def number_cells(self, name: str) -> NumberCells:
         """Return the column `name` prepared for reading as numbers. The result is cached."""
         if name not in self._number_cells:
-            self._number_cells[name] = NumberCells(self.frame[name], self.form.missing_values)
+            self._number_cells[name] = NumberCells(self.frame[name], self.file_format.missing_values)
         return self._number_cells[name]
 
-    def numbers(self, name: str, usual: str | None = None) -> tuple[np.ndarray, str | None]:
+    def numbers(self, name: str, training_format: str | None = None) -> tuple[np.ndarray, str | None]:
         """Return the column as floats (NaN where missing), and its decimal mark if that is known.
 
-        `usual` is the mark that the column had in the training file.
+        `training_format` is the mark that the column had in the training file.
         """
         column = self.frame[name]
         if is_numeric(column):
             missing_numbers = pd.to_numeric(
-                pd.Series(self.form.missing_values, dtype=object), errors="coerce"
+                pd.Series(self.file_format.missing_values, dtype=object), errors="coerce"
             )
             return finite(column.mask(column.isin(missing_numbers))), None
         cells = self.number_cells(name)
-        if len(cells.odd):
-            others = f" (and {len(cells.odd) - 1} more such cells)" if len(cells.odd) > 1 else ""
-            raise ZooError(
-                f"{cell(column, cells.odd.index[0])}{others}, where a number is expected. Correct the cell, "
-                "or list its text in data.missing_values. When training, data.categorical makes the column "
-                "a category and data.drop leaves it out."
+        if len(cells.non_numbers):
+            others = (
+                f" (and {len(cells.non_numbers) - 1} more such cells)" if len(cells.non_numbers) > 1 else ""
             )
-        mark = self._remember_format(name, self._decimal_mark(cells, usual), "data.decimal")
+            raise ZooError(
+                f"{describe_cell(column, cells.non_numbers.index[0])}{others}, where a number is expected. "
+                "Correct the cell, or list its text in data.missing_values. When training, data.categorical "
+                "makes the column a category and data.drop leaves it out."
+            )
+        mark = self._remember_format(name, self._decimal_mark(cells, training_format), "data.decimal")
         return cells.values(mark or "."), mark
 
-    def _decimal_mark(self, cells: NumberCells, usual: str | None) -> str | None:
+    def _decimal_mark(self, cells: NumberCells, training_format: str | None) -> str | None:
         """Return the column's decimal mark, or None if no cell has one.
 
         The user's setting decides first, then the column's own cells, then the other columns. A mark that is
         still ambiguous is refused.
         """
-        if self.form.decimal:
-            return choose("data.decimal", self.form.decimal, DECIMAL_MARKS)
+        if self.file_format.decimal:
+            return choose("data.decimal", self.file_format.decimal, DECIMAL_MARKS)
         if cells.proven_marks:
             return max(sorted(cells.proven_marks), key=lambda mark: cells.fits[mark].sum())
         commas, points = cells.containing(","), cells.containing(".")
@@ -135,15 +137,19 @@ class Table:
         if cells.column.name in self._column_formats:
             return self._column_formats[cells.column.name]
         text_columns = [self.number_cells(name) for name in self.columns if not is_numeric(self.frame[name])]
-        proven_elsewhere = {mark for other in text_columns if other.odd.empty for mark in other.proven_marks}
+        proven_elsewhere = {
+            mark for other in text_columns if other.non_numbers.empty for mark in other.proven_marks
+        }
         if len(proven_elsewhere) == 1:
             return proven_elsewhere.pop()
         # Every cell with a point has three digits after it. Decimals would seldom stand beside bare numbers.
-        may_group = usual == "," or (not usual and (self._has_semicolons or len(points) < len(cells.text)))
+        may_group = training_format == "," or (
+            not training_format and (self._has_semicolons or len(points) < len(cells.text))
+        )
         if commas.empty and not proven_elsewhere and not may_group:
             return "."
         row = (points if commas.empty else commas).index[0]
         raise ZooError(
-            f"{cell(cells.column, row)}, and nothing shows whether that mark is decimal or groups thousands. "
-            "Name the file's decimal mark: data.decimal=point or data.decimal=comma."
+            f"{describe_cell(cells.column, row)}, and nothing shows whether that mark is decimal or groups "
+            "thousands. Name the file's decimal mark: data.decimal=point or data.decimal=comma."
         )

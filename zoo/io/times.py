@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import ZooError, listed
-from zoo.io.cells import cell, find_columns, spelling
+from zoo.io.cells import describe_cell, find_columns, match_key
 from zoo.io.dates import as_days, looks_like_dates, utc_offsets
 from zoo.io.numbers import is_numeric
 from zoo.io.table import Table
@@ -74,15 +74,16 @@ def time_column(table: Table, data: Data) -> str | None:
     assigned = {name for key, names in given for name in find_columns(f"data.{key}", names, table.columns)}
     unassigned = [name for name in table.columns if name not in assigned]
     candidates = [name for name in unassigned if _holds_dates(table, name)]
-    candidates = candidates or [name for name in unassigned if spelling(name) in NAMES]
+    candidates = candidates or [name for name in unassigned if match_key(name) in NAMES]
     periods = [name for name in unassigned if re.fullmatch(PERIODS, name)]
     candidates = candidates or [name for name in periods if _never_repeats(table, name, data)]
     if not candidates and data.kind == "series":
         for name in unassigned:
             if _never_repeats(table, name, data) and _may_label_times(table, name):
                 raise ZooError(
-                    f"{cell(table.frame[name], table.frame.index[0])}, which may be a time. If so, set "
-                    f"data.time and data.date_format. To take the rows as they stand, set data.drop={name}."
+                    f"{describe_cell(table.frame[name], table.frame.index[0])}, which may be a time. If so, "
+                    "set data.time and data.date_format. To take the rows as they stand, set "
+                    f"data.drop={name}."
                 )
     if len(candidates) > 1:
         raise ZooError(
@@ -91,17 +92,21 @@ def time_column(table: Table, data: Data) -> str | None:
     return candidates[0] if candidates else None
 
 
-def read_times(table: Table, name: str, usual: str | None = None, usual_spelling: str = "") -> Times:
+def read_times(
+    table: Table, name: str, training_format: str | None = None, training_spelling: str = ""
+) -> Times:
     """Parse the column `name` as times. Every row must have one.
 
-    `usual` and `usual_spelling` are the `date_format` and the `spelling` of the training file's `Times`.
+    `training_format` and `training_spelling` are the `date_format` and `spelling` of the training file.
     """
     column, text = table.frame[name], table.text(name)
-    if periods := _read_period_dates(text, usual_spelling):
+    if periods := _read_period_dates(text, training_spelling):
         dates, pattern = periods
         times = Times(column, as_days(dates, column.index), pattern)
-    elif looks_like_dates(column, table.form.date_format or usual) or not _holds_numbers(table, name):
-        days, date_format = table.dates(name, usual)
+    elif looks_like_dates(column, table.file_format.date_format or training_format) or not _holds_numbers(
+        table, name
+    ):
+        days, date_format = table.dates(name, training_format)
         pattern = "%Y-%m" if text.str.fullmatch(MONTH_ONLY).all() else _iso_pattern(days)
         times = Times(column, days, pattern, date_format, utc_offsets(text))
     else:
@@ -136,7 +141,7 @@ def _may_label_times(table: Table, name: str) -> bool:
 
 
 def _holds_numbers(table: Table, name: str) -> bool:
-    return is_numeric(table.frame[name]) or 2 * len(table.number_cells(name).odd) < len(table)
+    return is_numeric(table.frame[name]) or 2 * len(table.number_cells(name).non_numbers) < len(table)
 
 
 def _holds_dates(table: Table, name: str) -> bool:
@@ -146,11 +151,11 @@ def _holds_dates(table: Table, name: str) -> bool:
     is_quarters_or_weeks = bool(
         periods and periods[1] in ("quarter", "%G-W%V")
     )  # digits alone could be any number
-    return looks_like_dates(table.frame[name], table.form.date_format) or is_quarters_or_weeks
+    return looks_like_dates(table.frame[name], table.file_format.date_format) or is_quarters_or_weeks
 
 
-def _read_period_dates(text: pd.Series, usual: str = "") -> tuple[pd.Series, str] | None:
-    """Parse quarters, or dates in a `COMPACT` format, of which `usual` is tried first.
+def _read_period_dates(text: pd.Series, training_format: str = "") -> tuple[pd.Series, str] | None:
+    """Parse quarters, or dates in a `COMPACT` format, of which `training_format` is tried first.
 
     Return the dates and their spelling, or None if the text is neither.
     """
@@ -158,7 +163,7 @@ def _read_period_dates(text: pd.Series, usual: str = "") -> tuple[pd.Series, str
         parts = text.str.extract(QUARTER).astype(float)
         year, quarter = parts[0].fillna(parts[3]), parts[1].fillna(parts[2])
         return pd.to_datetime(pd.DataFrame({"year": year, "month": 3 * quarter - 2, "day": 1})), "quarter"
-    usual_first = sorted(COMPACT, key=lambda compact: compact.date_format != usual)
+    usual_first = sorted(COMPACT, key=lambda compact: compact.date_format != training_format)
     for regex, date_format, suffix, suffix_format in usual_first:
         if len(text) and text.str.fullmatch(regex).all():
             dates = pd.to_datetime(text + suffix, format=date_format + suffix_format, errors="coerce")

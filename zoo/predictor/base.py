@@ -17,7 +17,7 @@ from zoo.data.schema import Schema
 from zoo.errors import ZooError, ZooWarning, listed
 from zoo.models.registry import build_for_examples, model_spec, pretrained_by
 from zoo.predictor import storage
-from zoo.predictor.fitted_model import Fitted
+from zoo.predictor.fitted_model import FittedModel
 from zoo.predictor.onnx import Graph, write_onnx
 from zoo.predictor.reader import OpenedData, Reader, UserData
 from zoo.predictor.storage import State
@@ -45,7 +45,7 @@ class Predictor(ABC):
 
     reader: Reader
     architecture: dict[str, Any]  # the registered name and the arguments
-    model: Fitted
+    model: FittedModel
     baselines: Mapping[str, nn.Module]  # fitted on the same rows, so that later scores stand beside them too
     metric: str  # that the verdict rests on
 

@@ -17,7 +17,7 @@ from zoo.data.dataset import ExampleDataset
 from zoo.data.splits import EvaluationProtocol, Split
 from zoo.errors import ZooError, counted
 from zoo.predictor.base import Predictor, warn
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.onnx import Graph, exportable
 from zoo.predictor.reader import UserData
 from zoo.predictor.storage import State
@@ -28,7 +28,7 @@ from zoo.predictor.unsupervised_model import UnsupervisedModel
 class ExamplePredictor(Predictor):
     """Takes a table as a frame or a path; images as a folder, or a list of paths, PIL images or arrays."""
 
-    model: FittedModel | UnsupervisedModel
+    model: SupervisedModel | UnsupervisedModel
     fingerprints: np.ndarray  # of the training examples, to notice when they are scored
 
     @cached_property

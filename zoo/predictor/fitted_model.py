@@ -13,7 +13,7 @@ from zoo.models import Ensemble
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000
 
 
-class Fitted(nn.Module):
+class FittedModel(nn.Module):
     """Holds the members of a model as `networks`, and the one module that they make as `network`.
 
     That module is the only member, or an `Ensemble` with the given `logits` and `temperature`.
@@ -34,7 +34,7 @@ class Fitted(nn.Module):
         return torch.float64 if weights is None else weights.dtype
 
 
-class FittedModel(Fitted):
+class SupervisedModel(FittedModel):
     """Maps raw examples to numbers in the user's units, or to class probabilities."""
 
     def __init__(self, inputs: Preprocessor, networks: Sequence[nn.Module], targets: TargetTransform) -> None:

@@ -13,7 +13,7 @@ from zoo.data.preprocessing import TargetTransform
 from zoo.models import Linear
 from zoo.predictor.base import new_networks, warn
 from zoo.predictor.examples import ExamplePredictor, indexed_like
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader, UserData
 from zoo.predictor.storage import State
 
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
 class SupervisedPredictor(ExamplePredictor):
     saved_kind = "rows"
 
-    model: FittedModel
-    baselines: Mapping[str, FittedModel]
+    model: SupervisedModel
+    baselines: Mapping[str, SupervisedModel]
     false_positive_rate: float  # at which `evaluate` gives the detection rate
 
     def predict(self, data: UserData) -> pd.DataFrame:
@@ -58,13 +58,15 @@ class SupervisedPredictor(ExamplePredictor):
     @classmethod
     def from_state(cls, state: State, reader: Reader) -> Self:
         description, schema = state.description, reader.schema
-        model = FittedModel(
+        model = SupervisedModel(
             reader.preprocessor(description["architecture"]),
             new_networks(state, reader),
             TargetTransform(schema, **description["outputs"]),
         )
         baselines = {
-            name: FittedModel(reader.preprocessor(), [cls.new_baseline(state, name)], TargetTransform(schema))
+            name: SupervisedModel(
+                reader.preprocessor(), [cls.new_baseline(state, name)], TargetTransform(schema)
+            )
             for name in description["baselines"]
         }
         return cls(

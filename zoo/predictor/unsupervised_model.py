@@ -12,11 +12,11 @@ from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Rows
 from zoo.models import DBN, RBM, Autoencoder
 from zoo.models.units import Binary
-from zoo.predictor.fitted_model import BATCH_VALUES, Fitted
+from zoo.predictor.fitted_model import BATCH_VALUES, FittedModel
 from zoo.sampling.likelihood import ais, exact_log_partition, has_likelihood, is_enumerable
 
 
-class UnsupervisedModel(Fitted):
+class UnsupervisedModel(FittedModel):
     """Gives each raw example its code, and says how well the network explains it.
 
     Reconstruction errors are in the units of the scaled inputs.

@@ -11,7 +11,7 @@ from zoo.data.schema import Schema
 from zoo.errors import counted
 from zoo.predictor.base import Predictor
 from zoo.predictor.examples import ExamplePredictor
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.problems.problem import ModelT, Problem
 from zoo.problems.units import with_units
@@ -59,7 +59,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
 
     def fit_networks(
         self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
-    ) -> list[Fit[FittedModel]]:
+    ) -> list[Fit[SupervisedModel]]:
         """Train on each set, together with any rows that have no label and so only pretrain."""
         rows = self.dataset.rows
         unlabelled = np.arange(len(rows) - self.dataset.n_unlabelled, len(rows))

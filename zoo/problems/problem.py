@@ -12,14 +12,14 @@ from torch import nn
 from zoo.data.dataset import Dataset
 from zoo.evaluation.assessment import Assessment
 from zoo.predictor.base import Predictor
-from zoo.predictor.fitted_model import Fitted
+from zoo.predictor.fitted_model import FittedModel
 from zoo.report.contents import Fact, Report, Sections
 from zoo.settings import Settings
 from zoo.training.context import RunContext
 from zoo.training.fitting import Fit
 
 DataT = TypeVar("DataT", bound=Dataset)
-ModelT = TypeVar("ModelT", bound=Fitted)
+ModelT = TypeVar("ModelT", bound=FittedModel)
 BaselineT = TypeVar("BaselineT", bound=nn.Module)
 
 

@@ -13,7 +13,7 @@ from zoo.evaluation.supervised import SupervisedAssessment, assess
 from zoo.losses import CrossEntropy
 from zoo.models.registry import class_of
 from zoo.predictor.base import Predictor
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
 from zoo.problems.examples import ExampleProblem
@@ -24,7 +24,7 @@ from zoo.training.objective import make_loss
 from zoo.training.transfer import keeps_head
 
 
-class SupervisedProblem(ExampleProblem[FittedModel]):
+class SupervisedProblem(ExampleProblem[SupervisedModel]):
     """A kind of data adds to this how it is read, its baselines and its report."""
 
     reader_class: ClassVar[type[Reader]]
@@ -43,22 +43,25 @@ class SupervisedProblem(ExampleProblem[FittedModel]):
 
     def fit(
         self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
-    ) -> list[Fit[FittedModel]]:
+    ) -> list[Fit[SupervisedModel]]:
         return self.fit_networks(training_sets, context, seeds)
 
-    def source_model(self, fit: Fit[FittedModel]) -> FittedModel | None:
+    def source_model(self, fit: Fit[SupervisedModel]) -> SupervisedModel | None:
         source = self.source
         if isinstance(source, SupervisedPredictor) and keeps_head(source.schema, self.dataset.schema):
             return source.model
         return None
 
     def assess(
-        self, models: Sequence[Mapping[str, FittedModel]], final: Fit[FittedModel]
+        self, models: Sequence[Mapping[str, SupervisedModel]], final: Fit[SupervisedModel]
     ) -> SupervisedAssessment:
         return assess(self.dataset, models, self.metric, self.settings.eval.false_positive_rate)
 
     def predictor(
-        self, final: Fit[FittedModel], baselines: dict[str, FittedModel], assessment: Assessment | None
+        self,
+        final: Fit[SupervisedModel],
+        baselines: dict[str, SupervisedModel],
+        assessment: Assessment | None,
     ) -> SupervisedPredictor:
         return self.predictor_class(
             reader=self.reader,

@@ -59,7 +59,7 @@ def _render(file_format: str, size: Size, draw: Callable[..., None], arguments: 
     return buffer.getvalue()
 
 
-def short(label: object, length: int = 26) -> str:
+def truncate(label: object, length: int = 26) -> str:
     """Return the label as text of at most `length` characters, with an ellipsis if it was cut."""
     text = str(label)
     return text if len(text) <= length else text[: length - 1] + "…"
@@ -67,7 +67,7 @@ def short(label: object, length: int = 26) -> str:
 
 def name_ticks(axes: Axes, places: Iterable[float], names: Iterable[object]) -> None:
     """Label the x axis with `names` at the positions `places`, slanted if they would collide."""
-    labels = [short(name, 18) for name in names]
+    labels = [truncate(name, 18) for name in names]
     is_crowded = sum(map(len, labels)) > 36
     rotation, alignment = (40, "right") if is_crowded else (0, "center")
     axes.set_xticks(list(places), labels, rotation=rotation, ha=alignment)

@@ -13,7 +13,7 @@ from zoo.evaluation.confusion import confusion_table
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.metrics import LOWER_IS_BETTER, ClassMetrics
 from zoo.evaluation.scores import Scores
-from zoo.report.figures import BLUE, GREY, ORANGE, name_ticks, short
+from zoo.report.figures import BLUE, GREY, ORANGE, name_ticks, truncate
 
 if TYPE_CHECKING:
     from zoo.training.curve import Curve
@@ -79,14 +79,14 @@ def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> No
     axes.scatter(
         observed, predicted, s=14, color=BLUE, alpha=alpha, linewidths=0, rasterized=len(shown) > 600
     )
-    name = short(held_out.schema.targets[target].name)
+    name = truncate(held_out.schema.targets[target].name)
     axes.set(xlabel=f"observed {name}", ylabel=f"predicted {name}")
     axes.locator_params(nbins=6)
 
 
 def confusion(axes: Axes, held_out: HeldOut) -> None:
     """Draw the confusion table, with a row for each observed class, shaded by the shares of that row."""
-    labels = [short(label, 16) for label in held_out.schema.labels]
+    labels = [truncate(label, 16) for label in held_out.schema.labels]
     counts = confusion_table(held_out).T.astype(int)
     shares = counts / counts.sum(1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
@@ -122,7 +122,7 @@ def roc(axes: Axes, held_out: HeldOut) -> None:
     else:
         commonest = sorted(np.argsort(-np.bincount(held_out.classes), kind="stable")[:10])
         curves = [
-            (short(schema.labels[k], 16), f"C{i}", metrics["model"].roc(weights, k))
+            (truncate(schema.labels[k], 16), f"C{i}", metrics["model"].roc(weights, k))
             for i, k in enumerate(commonest)
         ]
     axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
@@ -139,7 +139,7 @@ def calibration(axes: Axes, held_out: HeldOut) -> None:
     if len(schema.labels) == 2:
         confidence = probabilities[:, schema.positive]
         came_true = held_out.classes == schema.positive
-        label = short(schema.labels[schema.positive])
+        label = truncate(schema.labels[schema.positive])
         axes.set(xlabel=f"predicted probability of {label}", ylabel=f"share that were {label}")
     else:
         confidence = probabilities.max(1)
@@ -159,6 +159,6 @@ def importance(axes: Axes, rises: dict[str, float], measure: str) -> None:
     """Draw a bar for each of the first inputs in `rises`: how much `measure` rises when it is shuffled."""
     names = list(rises)[:MOST_BARS]
     axes.barh(range(len(names)), [rises[name] for name in names], color=BLUE, height=0.65)
-    axes.set_yticks(range(len(names)), [short(name) for name in names], size=9.5 if len(names) < 14 else 8)
+    axes.set_yticks(range(len(names)), [truncate(name) for name in names], size=9.5 if len(names) < 14 else 8)
     axes.set(xlabel=f"rise in {measure}", ylim=(max(len(names), 4) - 0.5, -0.5))
     axes.locator_params(axis="x", nbins=5)

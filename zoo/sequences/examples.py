@@ -7,7 +7,7 @@ import torch
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema, SequenceForm, needed_column, read_ids
 from zoo.errors import ZooError, counted
-from zoo.io.cells import spelling
+from zoo.io.cells import match_key
 from zoo.io.table import Table
 from zoo.io.times import read_times
 
@@ -77,7 +77,7 @@ def arrange(table: Table, form: SequenceForm) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's sequence, numbered from 0 by its id; and the rows ordered by sequence, then time."""
     sequence_of_row = np.zeros(len(table), int)
     if form.id:
-        sequence_of_row = pd.factorize(read_ids(table, form.id).map(spelling), sort=True)[0]
+        sequence_of_row = pd.factorize(read_ids(table, form.id).map(match_key), sort=True)[0]
     if not form.time:
         return sequence_of_row, np.argsort(sequence_of_row, kind="stable")
     times = read_times(table, needed_column(table, form.time), form.date_format).at_offset(0)

@@ -60,7 +60,7 @@ class ErrorScale:
         errors = np.where(self.log, np.nan_to_num(log_ratio, nan=3).clip(-3, 3), observed - predicted)
         return errors / np.where(self.scale > 0, self.scale, 1)
 
-    def around(self, predicted: np.ndarray, half_width: np.ndarray) -> list[np.ndarray]:
+    def interval(self, predicted: np.ndarray, half_width: np.ndarray) -> list[np.ndarray]:
         """Return the lower and the upper ends of the intervals around `predicted`, in the user's units."""
         half = half_width * np.where(self.scale > 0, self.scale, 1)
         return [

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from zoo.errors import ZooError, counted
-from zoo.io.cells import cell
+from zoo.io.cells import describe_cell
 from zoo.io.times import Times
 
 DAY = 86_400  # in seconds
@@ -80,13 +80,15 @@ class Calendar:
         """Return the step of each time, as integers. A time that falls between two steps is refused."""
         if bool(times.spelling) != bool(self.spelling):
             kind = "dates" if self.spelling else "plain numbers"
-            raise ZooError(f"{cell(times.column, times.column.index[0])}, but the model's times are {kind}.")
+            raise ZooError(
+                f"{describe_cell(times.column, times.column.index[0])}, but the model's times are {kind}."
+            )
         fractional_steps = (self._positions(times.at_offset(self.offset)) - self.first) / self.step
         is_between_steps = ~(np.abs(fractional_steps - fractional_steps.round()) < 0.1)
         if is_between_steps.any():
             row = times.column.index[is_between_steps][0]
             raise ZooError(
-                f"{cell(times.column, row)}, which falls between the steps of a "
+                f"{describe_cell(times.column, row)}, which falls between the steps of a "
                 f"series that is {self.frequency}. Correct the cell, or resample the series to even steps."
             )
         return fractional_steps.round().astype(int)

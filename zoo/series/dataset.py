@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from zoo.data.dataset import Dataset
-from zoo.data.inference import infer
+from zoo.data.inference import infer_schema
 from zoo.data.leaks import likely_leaks
 from zoo.data.schema import Schema
 from zoo.data.totals import refuse_totals_row
@@ -54,7 +54,7 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
     """Read the series and plan the backtest. A `source` brings its calendar, windows and known history."""
     data, evaluation = settings.data, settings.eval
     time, id = time_column(table, data), data.id and find_columns("data.id", data.id, table.columns)[0]
-    inference = infer(
+    inference = infer_schema(
         table,
         data,
         {time: "holds the times", id: "tells the series apart"},

@@ -7,7 +7,7 @@ import pandas as pd
 
 from zoo.data.schema import Schema, match_columns, needed_column, read_ids
 from zoo.errors import ZooError, counted, listed
-from zoo.io.cells import find_column, spelling
+from zoo.io.cells import find_column, match_key
 from zoo.io.table import Table
 from zoo.io.times import read_times
 from zoo.series.calendar import Calendar
@@ -68,7 +68,7 @@ class Layout:
         if not self.id:
             return np.full(len(table), "")
         names = read_ids(table, self.id)
-        keys = names.map({name: spelling(name) for name in names.unique()})
+        keys = names.map({name: match_key(name) for name in names.unique()})
         return names.groupby(keys).transform("first").to_numpy(dtype=object)
 
     def _aggregate_repeated_steps(self, frame: pd.DataFrame, table: Table, schema: Schema) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.schema import Schema
 from zoo.models.spec import spec_of
-from zoo.predictor.fitted_model import Fitted
+from zoo.predictor.fitted_model import FittedModel
 from zoo.series.decomposition import Components, Decomposer
 from zoo.series.history import Series
 from zoo.series.windows import Window
@@ -32,7 +32,7 @@ class Method:
         return round(self.seasons[0]) if self.seasons else 1
 
 
-class SeriesModel(Fitted):
+class SeriesModel(FittedModel):
     """Forecasts the next values of series from their histories, in the user's units."""
 
     def __init__(

@@ -14,7 +14,7 @@ from torch import Tensor
 from zoo.data.splits import EvaluationProtocol, Split
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
-from zoo.io.cells import find_column, spelling
+from zoo.io.cells import find_column, match_key
 from zoo.predictor.base import Predictor, new_networks, warn
 from zoo.predictor.onnx import Graph
 from zoo.predictor.reader import Reader, UserData
@@ -83,7 +83,7 @@ class Forecaster(Predictor):
                 warn([f"Intervals beyond the backtest's {counted(self.horizon, 'step')} are extrapolated."])
             error_scale = error_scale_of(self.model, histories)
             widths = np.column_stack([band.half_width(steps) for band in self.bands])
-            low, high = ErrorScale(error_scale.log[:, None], error_scale.scale[:, None]).around(
+            low, high = ErrorScale(error_scale.log[:, None], error_scale.scale[:, None]).interval(
                 predicted, widths
             )
             low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
@@ -198,7 +198,7 @@ class Forecaster(Predictor):
 
     def earlier_record(self, new: Series) -> Series | None:
         """Find the training series that this one repeats or continues."""
-        saved = self._by_name.get(spelling(new.name))
+        saved = self._by_name.get(match_key(new.name))
         if saved is None or not len(new):
             return saved
         ours, theirs = _shared_values(saved, new)
@@ -209,7 +209,7 @@ class Forecaster(Predictor):
 
     def restated(self, new: Series) -> Series | None:
         """Find the training series that this one follows step for step, in other units or prices."""
-        if saved := self._by_name.get(spelling(new.name)):
+        if saved := self._by_name.get(match_key(new.name)):
             ours, theirs = (pd.Series(np.diff(values[:, 0])) for values in _shared_values(saved, new))
             if min(ours.nunique(), theirs.nunique()) > 5 and ours.corr(theirs) > 0.99:
                 return saved
@@ -225,7 +225,7 @@ class Forecaster(Predictor):
 
     @cached_property
     def _by_name(self) -> dict[str, Series]:
-        return {spelling(series.name): series for series in self.series}
+        return {match_key(series.name): series for series in self.series}
 
     def _require_covariates(self, history: Series, horizon: int) -> None:
         ahead = pd.DataFrame(history.covariates).reindex(range(len(history), len(history) + horizon)).isna()

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from zoo.errors import ZooError, ZooWarning
 from zoo.report import describe
 from zoo.report.contents import Fact
-from zoo.report.figures import BLUE, GREY, ORANGE, Plot, short, svg
+from zoo.report.figures import BLUE, GREY, ORANGE, Plot, svg, truncate
 from zoo.report.plots import score_label
 from zoo.series.backtest import Backtest
 from zoo.series.calendar import Calendar
@@ -67,7 +67,7 @@ def plots(forecaster: Forecaster, backtest: Backtest | None) -> Iterator[Plot]:
     all_series, calendar = backtest.series if backtest else forecaster.series, forecaster.layout.calendar
     targets = [target.name for target in forecaster.schema.targets]
     for series, target in islice(product(all_series, range(len(targets))), MOST_SERIES):
-        label = short(f"{targets[target]} {series.name}".strip(), 40)
+        label = truncate(f"{targets[target]} {series.name}".strip(), 40)
         future, caption = _future(forecaster, series, target)
         if len(series) > (recent := max(12 * forecaster.horizon, 300)):  # the band would be a sliver
             yield Plot(

@@ -14,7 +14,7 @@ from zoo._utils.seeding import seeded
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.models import Linear
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.tables.trees import Trees
 
@@ -23,7 +23,7 @@ ABSENT = -20.0  # the logit of a class that the training rows lack
 
 def fit_baselines(
     reader: Reader, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
-) -> dict[str, FittedModel]:
+) -> dict[str, SupervisedModel]:
     """Fit each baseline on these rows, with standard scaling whatever scaling the network uses."""
     schema = reader.schema
     inputs = reader.preprocessor().fit(rows, "standard")
@@ -35,7 +35,7 @@ def fit_baselines(
         networks = _classifiers(x, y.numpy(), len(schema.labels), weights, boosting)
     else:
         networks = _regressors(x, targets(rows.targets).numpy(), boosting)
-    return {name: FittedModel(inputs, [network], targets) for name, network in networks.items()}
+    return {name: SupervisedModel(inputs, [network], targets) for name, network in networks.items()}
 
 
 def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch.nn.Module]:

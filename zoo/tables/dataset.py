@@ -6,7 +6,7 @@ import numpy as np
 
 from zoo.data.checks import rare_classes, repeated_rows, shared_rows
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
-from zoo.data.inference import Inference, infer
+from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.rows import Examples, Rows
@@ -39,7 +39,7 @@ def infer_columns(
 ) -> Inference:
     """Give each column its type and its part. `reserved` says why some of them are no input."""
     reserved = {_fold_column(settings, table): "holds the folds", **reserved}
-    inference = infer(table, settings.data, reserved, known, settings.last_stage.is_supervised)
+    inference = infer_schema(table, settings.data, reserved, known, settings.last_stage.is_supervised)
     refuse_totals_row(table, inference.schema)
     return inference
 

@@ -7,7 +7,7 @@ import torch
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 
 MOST_LEVELS = 12
 
@@ -26,7 +26,9 @@ def column_values(schema: Schema, rows: Rows, column: Column) -> torch.Tensor:
     return rows.numbers[:, schema.numeric.index(column)]
 
 
-def partial_dependence(model: FittedModel, schema: Schema, rows: Rows, columns: list[Column]) -> Dependence:
+def partial_dependence(
+    model: SupervisedModel, schema: Schema, rows: Rows, columns: list[Column]
+) -> Dependence:
     """Average the prediction over a sample of `rows`, with the `columns` (no dates) set along a grid."""
     is_whole_model = len(columns) == len(schema.inputs)
     steps = 200 if len(columns) == 1 and is_whole_model else 120 if is_whole_model else 60 // len(columns)

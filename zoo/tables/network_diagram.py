@@ -9,7 +9,7 @@ from matplotlib.collections import LineCollection
 from torch import Tensor, nn
 
 from zoo.models import MLP, CascadeCorrelation, Linear
-from zoo.report.figures import BLUE, GREY, ORANGE, short
+from zoo.report.figures import BLUE, GREY, ORANGE, truncate
 
 MOST_UNITS = 24  # in one layer
 MOST_WEIGHTS = 700  # in the whole network
@@ -118,7 +118,7 @@ def draw(axes: Axes, graph: Diagram, inputs: list[str], outputs: list[str]) -> N
     gap = area**0.5 / 2 + 4
     for layer, names, offset, side in ((0, inputs, -gap, "right"), (last, outputs, gap, "left")):
         for index, name in enumerate(names):
-            label, point = short(name, 20), position((layer, index))
+            label, point = truncate(name, 20), position((layer, index))
             axes.annotate(
                 label, point, (offset, 0), textcoords="offset points", ha=side, va="center", size=8.5
             )

@@ -8,7 +8,7 @@ import pandas as pd
 from zoo.data.dataset import ExampleDataset
 from zoo.data.named_tables import open_table
 from zoo.predictor.base import Predictor
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.problems.supervised import SupervisedProblem
 from zoo.report.contents import Report, Sections
 from zoo.settings import Settings
@@ -33,7 +33,7 @@ class TableProblem(SupervisedProblem):
         leave_unscored(dataset, source)
         return dataset
 
-    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, FittedModel]:
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
         schema, rows = self.dataset.schema, self.dataset.rows
         labelled = rows[labelled_rows(self.settings, schema, rows, training_set)]
         classes = labelled.targets[:, 0].long().numpy() if schema.labels else None

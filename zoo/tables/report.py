@@ -6,7 +6,7 @@ from zoo.data.dataset import ExampleDataset
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.schema import Schema
 from zoo.evaluation.supervised import SupervisedAssessment
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.report import plots
 from zoo.report.contents import Report
 from zoo.report.figures import Plot, svg
@@ -42,12 +42,12 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
 
 def model_plots(report: Report) -> Iterator[Plot]:
     """Draw what the saved model computes, if it predicts a target."""
-    if isinstance(model := report.predictor.model, FittedModel):
+    if isinstance(model := report.predictor.model, SupervisedModel):
         yield from _responses(report, model, report.predictor.schema)
         yield from _network(model, report.predictor.schema)
 
 
-def _responses(report: Report, model: FittedModel, schema: Schema) -> Iterator[Plot]:
+def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
     """Draw the prediction over the most important inputs. An unscored model gets that only if it has few."""
     columns = {column.name: column for column in schema.inputs if column.kind != "date"}
     if isinstance(report.assessment, SupervisedAssessment):
@@ -60,8 +60,8 @@ def _responses(report: Report, model: FittedModel, schema: Schema) -> Iterator[P
     numeric = [column for column in ranked if column.kind == "number"]
     output = schema.positive if schema.labels else 0
     for title, draw, shown in (
-        ("Fitted curve", response_plots.curve, ranked[:1]),
-        ("Fitted surface", response_plots.surface, numeric[:2] if len(numeric) > 1 else []),
+        ("FittedModel curve", response_plots.curve, ranked[:1]),
+        ("FittedModel surface", response_plots.surface, numeric[:2] if len(numeric) > 1 else []),
     ):
         if shown:
             others = ", averaged over the other inputs" if len(shown) < len(schema.inputs) else ""
@@ -70,7 +70,7 @@ def _responses(report: Report, model: FittedModel, schema: Schema) -> Iterator[P
             yield Plot(title, caption, svg(draw, dependence, schema, rows, output))
 
 
-def _network(model: FittedModel, schema: Schema) -> Iterator[Plot]:
+def _network(model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
     assert isinstance(model.inputs, TablePreprocessor)
     if diagram := network_diagram.diagram(model.networks[0]):
         outputs = schema.labels[-diagram.sizes[-1] :] or [target.name for target in schema.targets]

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
-from zoo.report.figures import BLUE, GREY, name_ticks, short
+from zoo.report.figures import BLUE, GREY, name_ticks, truncate
 from zoo.tables.dependence import Dependence, column_values
 
 MOST_POINTS = 1000  # rows that are drawn as dots
@@ -33,7 +33,7 @@ def curve(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output
     if len(schema.labels) > 2:
         shown = sorted(np.argsort(-dependence.values.mean(0))[:MOST_CLASSES])
         lines = [axes.plot(x, dependence.values[:, k], style)[0] for k in shown]
-        axes.legend(lines, [short(schema.labels[k], 16) for k in shown])
+        axes.legend(lines, [truncate(schema.labels[k], 16) for k in shown])
     else:
         axes.plot(x, dependence.values[:, output], style, color=BLUE, linewidth=2)
     axes.set_ylabel("probability" if len(schema.labels) > 2 else _output_label(schema, output))
@@ -55,7 +55,7 @@ def surface(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, outp
         axes.pcolormesh(*dependence.grids, values.argmax(-1) % 10, alpha=0.3, rasterized=True, **colours)
         dots = axes.scatter(x, y, c=rows.targets[:, 0] % 10, **dot_style, **colours)
         if len(schema.labels) <= 10:
-            names = [short(schema.labels[int(k)], 14) for k in rows.targets[:, 0].unique()]
+            names = [truncate(schema.labels[int(k)], 14) for k in rows.targets[:, 0].unique()]
             axes.legend(
                 dots.legend_elements(num=rows.targets[:, 0].unique().tolist())[0],
                 names,
@@ -69,7 +69,7 @@ def surface(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, outp
         low, high = contours.get_clim()
         axes.scatter(x, y, c=observed.double(), cmap=palette, vmin=low, vmax=high, **dot_style)
         axes.figure.colorbar(contours, label=_output_label(schema, output))
-    axes.set(xlabel=short(dependence.columns[0].name), ylabel=short(dependence.columns[1].name))
+    axes.set(xlabel=truncate(dependence.columns[0].name), ylabel=truncate(dependence.columns[1].name))
     axes.locator_params(nbins=6)
 
 
@@ -79,12 +79,12 @@ def _sample_rows(rows: Rows) -> Rows:
 
 def _output_label(schema: Schema, output: int) -> str:
     if schema.labels:
-        return f"probability of {short(schema.labels[output])}"
-    return short(schema.targets[output].name)
+        return f"probability of {truncate(schema.labels[output])}"
+    return truncate(schema.targets[output].name)
 
 
 def _label_x_axis(axes: Axes, column: Column, grid: np.ndarray) -> None:
-    axes.set_xlabel(short(column.name))
+    axes.set_xlabel(truncate(column.name))
     if column.levels:
         name_ticks(axes, range(len(grid)), [column.levels[level_index] for level_index in grid])
     else:

@@ -10,7 +10,7 @@ from torch import Tensor
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.models import Polynomial
-from zoo.predictor.fitted_model import FittedModel
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.training.context import RunContext
 from zoo.training.members import Member
 
@@ -36,7 +36,7 @@ def solve(members: Sequence[Member], data: Rows, context: RunContext) -> None:
         context.report(done / len(members))
 
 
-def without_each_row(model: FittedModel, rows: Rows) -> list[FittedModel] | None:
+def without_each_row(model: SupervisedModel, rows: Rows) -> list[SupervisedModel] | None:
     """Return the leave-one-out models of one that was fitted on `rows`, if a closed form gives them exactly.
 
     They may share its preprocessing, since least squares is the same under any scaling; an imputed median,
@@ -53,4 +53,4 @@ def without_each_row(model: FittedModel, rows: Rows) -> list[FittedModel] | None
     copies = [deepcopy(network) for _ in solutions]
     for copy, coefficients in zip(copies, solutions, strict=True):
         copy.set_coefficients(coefficients)
-    return [FittedModel(model.inputs, [copy], model.targets) for copy in copies]
+    return [SupervisedModel(model.inputs, [copy], model.targets) for copy in copies]

@@ -11,7 +11,7 @@ from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.models.registry import model_spec
 from zoo.predictor.examples import ExamplePredictor
-from zoo.predictor.fitted_model import Fitted, FittedModel
+from zoo.predictor.fitted_model import FittedModel, SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Settings
@@ -23,7 +23,7 @@ from zoo.training.members import EnsembleSetup, refuse_oversize
 from zoo.training.objective import output_meaning
 from zoo.training.transfer import inherit, keeps_head
 
-ModelT = TypeVar("ModelT", bound=Fitted)
+ModelT = TypeVar("ModelT", bound=FittedModel)
 
 
 @dataclass
@@ -43,7 +43,7 @@ def fit_models(
     context: RunContext,
     seeds: Sequence[int],
     source: ExamplePredictor | None = None,
-) -> list[Fit[FittedModel]]:
+) -> list[Fit[SupervisedModel]]:
     """Fit one model for each set of rows, on nothing else. All their members train together.
 
     Every set is fitted with the first of the `seeds`, then every set with the second, and so on. With a
@@ -60,7 +60,7 @@ def fit_models(
     ]
     curves = train(settings, reader.schema, ensembles, rows, context)
     return [
-        Fit(FittedModel(setup.inputs, setup.networks, setup.targets).eval(), setup.architecture, by_stage)
+        Fit(SupervisedModel(setup.inputs, setup.networks, setup.targets).eval(), setup.architecture, by_stage)
         for setup, by_stage in zip(ensembles, curves, strict=True)
     ]
 
@@ -111,7 +111,7 @@ def _set_up(
 
 def _leave_one_out_in_closed_form(
     settings: Settings, reader: Reader, rows: Rows, training_sets: Sequence[np.ndarray]
-) -> list[Fit[FittedModel]] | None:
+) -> list[Fit[SupervisedModel]] | None:
     """Derive each row's model from one fit on all the rows, if that gives exactly what refitting would."""
     is_leave_one_out = settings.eval.folds == "loo" and len(training_sets) >= len(rows)
     is_reweighted = settings.data.train_size or any(stage.class_weight for stage in settings.stages.values())

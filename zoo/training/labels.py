@@ -6,7 +6,7 @@ from torch import Tensor
 
 from zoo.data.rows import Rows
 from zoo.data.schema import UNSEEN, Schema
-from zoo.data.splits import fewer_labels
+from zoo.data.splits import subsample_rows
 from zoo.errors import ZooError, suggestion
 from zoo.settings import Settings
 
@@ -15,7 +15,7 @@ def labelled_rows(settings: Settings, schema: Schema, data: Rows, rows: np.ndarr
     """Return the rows of a training set whose targets may be learnt from."""
     rows = rows[~data.targets[rows].isnan().any(1).numpy()]
     classes = data.targets[rows, 0].numpy() if schema.labels else None
-    return fewer_labels(rows, classes, settings.data.train_size, settings.eval.seed)
+    return subsample_rows(rows, classes, settings.data.train_size, settings.eval.seed)
 
 
 def class_weights(setting: object, schema: Schema, classes: np.ndarray | None) -> Tensor | None:

@@ -19,7 +19,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from lightning.pytorch.utilities import move_data_to_device
 from torch import nn
 
-from zoo._utils.processes import is_first
+from zoo._utils.processes import is_rank_zero
 from zoo.errors import ZooError
 from zoo.io.files import atomic
 from zoo.training.curve import Curve
@@ -29,7 +29,7 @@ SAVE_EVERY = 10.0  # seconds
 
 def save_finished(file: Path | None, networks: Sequence[nn.Module], curves: Sequence[Curve]) -> None:
     """Replace a fit's checkpoint by its result."""
-    if file and is_first():
+    if file and is_rank_zero():
         plain_curves = [[np.asarray(part).tolist() for part in astuple(curve)] for curve in curves]
         _write(file, {"networks": [network.state_dict() for network in networks], "curves": plain_curves})
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import lightning as L
 import torch
 
-from zoo._utils.processes import is_first
+from zoo._utils.processes import is_rank_zero
 from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
@@ -234,7 +234,7 @@ class StageRunner:
             callbacks,
             resume_point,
             folder=(logged_as or context).logs,
-            is_logged=bool(logged_as) and is_first(),
+            is_logged=bool(logged_as) and is_rank_zero(),
             # Pretraining leaves the head alone, and fine-tuning the decoder.
             has_idle_weights=isinstance(stack.module, Layered) and stack.module.head is not None,
         )

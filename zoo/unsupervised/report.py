@@ -19,7 +19,7 @@ from zoo.images.report import NARROW, WIDE
 from zoo.predictor.examples import ExamplePredictor
 from zoo.report import tiles
 from zoo.report.contents import Report
-from zoo.report.figures import BLUE, GREY, Plot, short, svg
+from zoo.report.figures import BLUE, GREY, Plot, svg, truncate
 
 MOST_POINTS, MOST_INPUTS, MOST_UNITS, MOST_COLOURS, SHOWN = 2000, 20, 32, 10, 16
 
@@ -97,7 +97,9 @@ def _some_rows(report: Report) -> tuple[Rows, np.ndarray | None]:
 def _weights(axes: Axes, weights: np.ndarray, names: list[str]) -> None:
     largest = np.abs(weights).max()
     axes.imshow(weights.T, cmap="RdBu", vmin=-largest, vmax=largest, aspect="auto", interpolation="none")
-    axes.set_yticks(range(weights.shape[1]), [short(name, 20) for name in names[: weights.shape[1]]], size=8)
+    axes.set_yticks(
+        range(weights.shape[1]), [truncate(name, 20) for name in names[: weights.shape[1]]], size=8
+    )
     axes.set(xlabel="hidden unit", xticks=[])
     axes.spines[:].set_visible(False)
 
@@ -107,7 +109,7 @@ def _explained(axes: Axes, x: np.ndarray, reconstructed: np.ndarray, names: list
     shares = 1 - ((reconstructed - x)[:, varies] ** 2).mean(0) / x.var(0)[varies]
     worst = np.argsort(shares)[:MOST_INPUTS]
     axes.barh(range(len(worst)), shares[worst].clip(0), color=BLUE, height=0.65)
-    axes.set_yticks(range(len(worst)), [short(names[i], 20) for i in varies[worst]], size=8)
+    axes.set_yticks(range(len(worst)), [truncate(names[i], 20) for i in varies[worst]], size=8)
     axes.set(xlabel="R²", xlim=(0, 1))
 
 
@@ -136,7 +138,7 @@ def _map(axes: Axes, codes: np.ndarray, colouring: np.ndarray | None, errors: np
         drawn = [axes.scatter(x[labels == label], y[labels == label], **dots) for label in commonest]
         axes.legend(
             drawn,
-            [short(label, 14) for label in commonest],
+            [truncate(label, 14) for label in commonest],
             loc="center left",
             bbox_to_anchor=(1, 0.5),
             markerscale=2,
