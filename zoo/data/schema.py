@@ -249,8 +249,7 @@ def _target(column: Column, table: Table, name: str) -> np.ndarray:
         row = table.frame.index[values == UNSEEN][0]
         raise ZooError(
             f"{describe_cell(table.frame[name], row)} of {table.name}, a class that the training data did "
-            "not have. "
-            + suggestion(table.frame[name].loc[row], map(str, column.levels))
+            "not have. " + suggestion(table.frame[name].loc[row], map(str, column.levels))
         )
     return values
 
