@@ -97,6 +97,8 @@ def test_any_autoencoder_is_scored_on_what_it_gives_back(trainer, digits, make, 
         (lambda: Energy(MLP(n_inputs=64, n_outputs=2)), 1, "an RBM or a DBN; got a MLP"),
         (lambda: Energy(DBN(n_inputs=64), layer=2), 1, "layers 0 to 1"),
         (lambda: Energy(RBM(n_visible=64), sampler={"name": "cd", "k": 0}), 1, "Gibbs steps"),
+        (lambda: Supervised(RBM(n_visible=64)), 1, "replace_head"),
+        (lambda: Supervised(DBN(n_inputs=64)), 1, "replace_head"),
         (lambda: Reconstruction(nn.Linear(64, 10)), 1, r"must give \(8, 64\).*gave \(8, 10\)"),
         (lambda: Reconstruction(nn.Linear(64, 64), loss="cross_entropy"), 1, "sigmoid"),
         (lambda: Reconstruction(nn.Linear(64, 64), layer=0), 1, "Autoencoder"),
@@ -106,4 +108,4 @@ def test_any_autoencoder_is_scored_on_what_it_gives_back(trainer, digits, make, 
 )
 def test_what_cannot_work_is_refused(trainer, digits, make, scale, message):
     with pytest.raises(ZooError, match=message):
-        trainer().fit(make(), DataLoader(digits[0][:8] * scale, 8))
+        trainer().fit(make(), DataLoader(TensorDataset(digits[0][:8] * scale, digits[1][:8]), 8))

@@ -7,8 +7,10 @@ import pytest
 import torch
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
 from torch import nn
+from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
 
+import zoo
 from zoo.errors import ZooError, ZooWarning
 from zoo.models import DBN, MLP, RBM, Autoencoder, ImageModel, StackedAutoencoder
 from zoo.models.pixels import PixelScaling
@@ -103,3 +105,17 @@ def test_each_data_loader_has_scores_of_its_own(trainer):
     loaders = [DataLoader(TensorDataset(x, torch.tensor(y))) for y in ([1, 0], [0, 1])]
     first, second = trainer().test(task, loaders)
     assert (first["test/accuracy/dataloader_idx_0"], second["test/accuracy/dataloader_idx_1"]) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "task_class"),
+    [("lenet5-mnist", Supervised), ("rbm-mnist", Energy), ("sda-mnist", Reconstruction)],
+)
+def test_a_pretrained_model_trains_on_images_and_reloads(trainer, digits, name, task_class):
+    images = F.interpolate(digits[0][:32], 28).float()
+    loader = DataLoader(TensorDataset(images, digits[1][:32]), 16)
+    task, run = task_class(zoo.load(name).module), trainer(3)
+    before = run.test(task, loader)[0]["test/loss"]
+    run.fit(task, loader)
+    run.save_checkpoint("tuned.ckpt")
+    assert run.test(task_class.load_from_checkpoint("tuned.ckpt"), loader)[0]["test/loss"] < before

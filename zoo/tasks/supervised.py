@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from zoo.errors import ZooError, choose
 from zoo.losses import LOSSES, CrossEntropy, Loss
+from zoo.models import RBM
 from zoo.models.layered import Layered
 from zoo.tasks.batch import Batch, outline
 from zoo.tasks.layers import layers_of, rate_for_width
@@ -85,6 +86,11 @@ class Supervised(Task):
                 f"got {outline(inputs)} as x, and {outline(targets)} as y."
             )
         has_labels = not targets.is_floating_point()
+        if has_labels and isinstance(self.network, Layered | RBM) and self.network.head is None:
+            raise ZooError(  # or its hidden units, or its reconstruction, would pass for logits
+                f"This {type(self.network).__name__} has no outputs for labels. Call "
+                "model.replace_head(n_classes) first."
+            )
         outputs, targets = output_rows(self(inputs), targets)
         loss = self.loss or LOSSES[default_loss(self.network, has_labels)]()
         if not isinstance(loss, Loss):
