@@ -28,7 +28,7 @@ def run(options: Namespace) -> None:
     request = Request.from_words(more_words)
     request.change("recipe", recipe)
     settings, file = settings_for(request, allow_missing=True), request.recipe_file()
-    by_gradient = layers_for(request).choices["training"] is not None
+    by_gradient = layers_for(request).choices.get("training") is not None
 
     show(f"{recipe}: {description(file)}".removesuffix(": "), "bold")
     show(f"  {example_command(file, recipe, more_words)}\n")

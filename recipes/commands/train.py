@@ -56,11 +56,12 @@ def carry_out(command: Command, options: Namespace) -> None:
 
     if unknown := [word for word in options.settings if word.startswith("-")]:
         options.parser.error(f"unrecognized arguments: {' '.join(unknown)}")
-    if options.info or options.cfg:
-        if options.info or options.cfg != "job":
-            printing.print_hydra(command, options.info, options.package, options.resolve)
-        if options.cfg in ("job", "all"):
-            printing.print_recipe(command, options.package)
+    if options.info or options.cfg == "hydra" or (options.package or "").startswith("hydra"):
+        printing.print_hydra(command, options.info, options.package, options.resolve)
+    elif options.cfg:
+        if options.cfg == "all" and not options.package:
+            printing.print_hydra(command, None, None, options.resolve)
+        printing.print_recipe(command, options.package)
     elif options.multirun:
         sweep.start(command)
     else:
@@ -75,7 +76,7 @@ def _start_run(command: Command) -> None:
 
     def start(settings: Settings, launched: HydraConf) -> None:
         if not devices.is_delegated(settings, command.words):
-            recipe = command.parsed().literal.get("recipe") or launched.runtime.choices["recipe"] or "run"
+            recipe = command.parsed().literal.get("recipe") or launched.runtime.choices.get("recipe") or "run"
             name = Path(settings.data.path or settings.source or recipe).stem
             running.start(settings, new_folder(settings.out, name), command)
 

@@ -79,6 +79,8 @@ def test_classes_and_objects_arrive_as_they_are_and_can_be_written():
         ("seed", "x", "Cannot set seed"),
         ("stages.train.epochs", "x", "Cannot set stages.train.epochs"),
         ("data.kind", "sound", "Unknown data.kind 'sound'"),
+        ("+stages", 3, "Cannot set stages"),
+        ("~kind", "table", "kind takes one name"),
         ("~stages.pretrain", "x", "Cannot remove stages.pretrain"),
     ],
 )
@@ -98,6 +100,10 @@ def test_hydras_grammar_removes_interpolates_and_indexes():
         4,
         [64, 5],
     )
+
+
+def test_a_group_that_is_removed_goes_back_to_its_default():
+    assert compose(["recipe=dbn", "~model", "~trainer"]) == Settings()
 
 
 def test_it_works_inside_a_users_hydra_and_leaves_that_as_it_was(tmp_path):

@@ -74,7 +74,8 @@ def test_the_page_on_adding_a_model_runs(zoo, homes):
 
 
 def test_every_other_training_command_is_understood():
-    pages = ["../README.md", *(page.name for page in DOCS.glob("*.md") if page.stem != "adding-a-model")]
+    run_elsewhere = ("adding-a-model", "recipes")  # their commands need the files that they make
+    pages = ["../README.md", *(page.name for page in DOCS.glob("*.md") if page.stem not in run_elsewhere)]
     lines = [line for page in pages for line in commands(page) if re.match("zoo train (?!-m)", line)]
     given = [shlex.split(line, comments=True)[2:] for line in lines]
     table = (DOCS / "models.md").read_text("utf-8").partition("| There | Here |")[2]

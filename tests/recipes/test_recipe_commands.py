@@ -74,6 +74,13 @@ def test_the_printed_recipe_has_only_keys_that_apply(zoo):
     assert printed("model=knn", "-p", "model") == {"name": "knn", "k": 5}
 
 
+def test_hydras_own_settings_and_information_are_printed(zoo):
+    assert "dir: ." in zoo("train", "--cfg", "all", "-p", "hydra.run").out
+    assert {"hydra", "model"} <= set(yaml.safe_load(zoo("train", "--cfg", "all").out))
+    assert "recipe/boston" in zoo("train", "recipe=boston", "--info", "defaults").out
+    assert "Unknown hydra/launcher 'jobib'" in zoo("train", "-m", "seed=1,2", "hydra/launcher=jobib").err
+
+
 def test_a_printed_recipe_takes_another_model_with_its_training(zoo):
     for name in ("dbn", "knn"):
         Path("saved.yaml").write_text(zoo("train", "recipe=digits", f"model={name}", "--cfg", "job").out)

@@ -28,6 +28,7 @@ from zoo._utils.config_files import SHADOWED, SHIPPED, ConfigFiles, read_text
 from zoo._utils.merging import merged, nested
 from zoo.errors import ZooError, choose
 
+_KINDS = {kind: kind for kind in ConfigFiles().options("kind")}
 _PARSER_LOCK = Lock()  # all of Hydra's parsers share one cache
 
 
@@ -49,10 +50,10 @@ class Layers(NamedTuple):
         values: dict[str, Any] = {}
         for layer in self.layers:
             # Fine-tuning changes the training by gradient, which some models do not have.
-            fits = layer.group != "finetune" or self.choices["training"]
+            fits = layer.group != "finetune" or self.choices.get("training")
             if fits and layer.group in (groups or [layer.group]):
                 values = merged(values, layer.values)
-                for section in self._fitting(values.pop("by_kind")) if "by_kind" in values else []:
+                for section in self._fitting(values.pop("by_kind", {})):
                     values = merged(values, section)
         return values
 
@@ -60,11 +61,9 @@ class Layers(NamedTuple):
         """Yield the sections of a file's `by_kind` whose key, such as `table|series`, names the kind."""
         if not (isinstance(by_kind, dict) and all(isinstance(section, dict) for section in by_kind.values())):
             raise ZooError("by_kind must hold settings for each kind, as in by_kind: {images: {members: 2}}.")
-        known = {kind: kind for kind in ConfigFiles().options("kind")}
-        for kinds, section in by_kind.items():
-            if self.choices["kind"] in [
-                choose("kind", kind.strip(), known) for kind in str(kinds).split("|")
-            ]:
+        for key, section in by_kind.items():
+            kinds = [choose("kind", kind.strip(), _KINDS) for kind in str(key).split("|")]
+            if self.choices["kind"] in kinds:
                 yield section
 
 
@@ -136,7 +135,10 @@ def resolve(files: ConfigFiles, overrides: tuple[str, ...]) -> Layers:
 def model_option(files: ConfigFiles, kind: str, name: object) -> str:
     """Return the option of the group `model` that suits a model's name, or the kind's if it has none."""
     if name is None:
-        return resolve(files, (f"kind={kind}",)).merged("kind")["default_model"]
+        default = resolve(files, (f"kind={kind}",)).merged("kind").get("default_model")
+        if not default:
+            raise ZooError(f"{files.find(f'kind/{kind}')} has no default_model. Add one, or give model=NAME.")
+        return default
     if zoo_class := re.search(r"\bzoo\.models\.(?:\w+\.)*(\w+)", str(name)):  # such as zoo.models.LeNet5
         options = (
             option

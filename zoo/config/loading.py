@@ -90,7 +90,7 @@ def values_for(request: Request) -> dict[str, Any]:
 
 def _kind(request: Request, layers: Layers, changes: dict[str, Any]) -> str:
     """Return the option of the group `kind`, which follows `data.kind` wherever that is set."""
-    chosen = layers.choices["kind"] or "table"
+    chosen = str(layers.choices["kind"])
     stated = select(changes, "data.kind") or select(layers.merged(), "data.kind") or chosen
     if stated == select(layers.merged("kind"), "data.kind"):
         return chosen
@@ -102,7 +102,7 @@ def _kind(request: Request, layers: Layers, changes: dict[str, Any]) -> str:
 
 def _model(request: Request, layers: Layers, kind: str, new_name: object) -> str:
     """Return the option of the group `model`: the one that was chosen, or the one that suits `model.name`."""
-    chosen, name = layers.choices["model"], select(layers.merged(), "model.name")
+    chosen, name = layers.choices.get("model"), select(layers.merged(), "model.name")
     if chosen and ("model" in request.choices or not is_other_model(name, new_name)):
         return chosen
     return model_option(request.files, kind, new_name or name)

@@ -64,7 +64,7 @@ class Request:
             return
         *parents, name = path = key_path(key)
         if path[0] == "stages" and written_key.startswith("+"):
-            self.added_stages.update(path[1:2] or value)
+            self.added_stages.update(value if len(path) == 1 and isinstance(value, dict) else path[1:2])
         section = self.values
         for parent in parents:
             if not isinstance(section.get(parent), dict):
@@ -85,7 +85,7 @@ class Request:
         return tuple(_group_override(group, option) for group, option in (self.choices | choices).items())
 
     def _choose(self, group: str, option: object) -> None:
-        if not (option is None or isinstance(option, str | int)):
+        if not (isinstance(option, str | int) or (option is None and group != "kind")):
             hint = ' Give a class of yours as "model.name".' * (group == "model")
             raise ZooError(f"{group} takes one name from zoo list.{hint}")
         name = None if option is None else str(option)
@@ -112,7 +112,8 @@ def explained(files: ConfigFiles) -> Iterator[None]:
         yield
     except (HydraException, OmegaConfBaseException) as error:
         if isinstance(error, MissingConfigException) and "/" in (error.missing_cfg_file or ""):
-            group, name = str(error.missing_cfg_file).split("/", 1)
+            path = str(error.missing_cfg_file)
+            group, name = path.rsplit("/", 1) if path.startswith("hydra/") else path.split("/", 1)
             valid = [*files.options(group), *(error.options or [])]
             raise ZooError(f"Unknown {group} {name!r}. {suggestion(name, valid)}") from error
         lines = [line for line in str(error).splitlines() if line.strip() and "hydra.cc" not in line]
