@@ -77,7 +77,9 @@ def test_the_printed_recipe_has_only_keys_that_apply(zoo):
 def test_hydras_own_settings_and_information_are_printed(zoo):
     assert "dir: ." in zoo("train", "--cfg", "all", "-p", "hydra.run").out
     assert {"hydra", "model"} <= set(yaml.safe_load(zoo("train", "--cfg", "all").out))
-    assert "recipe/boston" in zoo("train", "recipe=boston", "--info", "defaults").out
+    # In a process of its own, because --info turns on debug logging for good.
+    info = [sys.executable, "-m", "recipes", "train", "recipe=boston", "--info", "defaults"]
+    assert b"recipe/boston" in subprocess.run(info, capture_output=True).stdout
     assert "Unknown hydra/launcher 'jobib'" in zoo("train", "-m", "seed=1,2", "hydra/launcher=jobib").err
 
 
