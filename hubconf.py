@@ -7,7 +7,7 @@ from torch import nn
 
 import zoo
 
-dependencies = ["torch", "torchvision", "safetensors", "pandas", "pyarrow", "PIL", "omegaconf"]
+dependencies = ["torch", "safetensors", "pandas", "pyarrow", "PIL"]
 
 
 def _entry_point(name: str) -> Callable[..., nn.Module]:

@@ -121,7 +121,7 @@ def test_an_ambiguous_mark_needs_the_users_word(table):
     assert table(text, decimal="comma").numbers("a")[0][0] == 1.234
     assert table(text, decimal="point").numbers("a")[0][0] == 1234
     with pytest.raises(ZooError, match=r"data\.decimal"):  # in the training file, points grouped thousands
-        table("a;b\n1.234;x\n").numbers("a", usual=",")
+        table("a;b\n1.234;x\n").numbers("a", training_format=",")
 
 
 @pytest.mark.parametrize("text", ["a;b\n8.969;x\n12.400;y\n", "a,b\n8.969,x\n950,y\n"])
@@ -162,7 +162,7 @@ def test_ambiguous_dates_need_the_users_word(table):
         table(text).dates("day")
     assert np.diff(table(text, date_format="day_first").dates("day")[0]).tolist() == [1, 1]
     assert np.diff(table(text, date_format="%m/%d/%Y").dates("day")[0]).tolist() == [31, 28]
-    assert np.diff(table(text).dates("day", usual="day_first")[0]).tolist() == [1, 1]
+    assert np.diff(table(text).dates("day", training_format="day_first")[0]).tolist() == [1, 1]
 
 
 def test_dates_in_both_orders_are_refused(table):
