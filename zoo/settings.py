@@ -5,6 +5,7 @@ The defaults that depend on the kind of data or on the model are in the files of
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from zoo._utils.merging import MISSING, STAGE_PARTS, with_name
@@ -106,6 +107,9 @@ class Data(FileFormat):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.kind = choose("data.kind", self.kind, {kind: kind for kind in KEYS_OF})
+        for key in ("path", "test_path"):
+            path = getattr(self, key)
+            _require(isinstance(path, str | Path | None), f"data.{key}", type(path).__name__, "a path")
         sides = self.image_size if isinstance(self.image_size, list) else [self.image_size] * 2
         is_valid = self.image_size is None or (
             len(sides) == 2 and all(_is_count(x) and x <= 1024 for x in sides)

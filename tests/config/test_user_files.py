@@ -26,7 +26,7 @@ def mine(*words):
     return compose(["--config-dir", "mine", *words])
 
 
-@pytest.mark.parametrize("path", ["mine/recipe/boston.yaml", "mine/recipe/boston.yml", "mine/boston.yaml"])
+@pytest.mark.parametrize("path", ["mine/recipe/boston.yaml", "mine/recipes/boston.yml", "mine/boston.yaml"])
 @pytest.mark.parametrize("header", ["# @package _global_\n", "", "\ufeff# @package _global_\n"])
 def test_a_users_recipe_wins_and_can_inherit_from_the_one_that_it_hides(write, path, header):
     write(path, f"{header}seed: 7")

@@ -7,6 +7,7 @@ import pytest
 import torch
 from torch import nn
 
+import zoo
 from zoo.data.rows import Rows
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
@@ -108,3 +109,12 @@ def test_gradients_vmap_and_compilation_pass_through_the_checks():
     torch.testing.assert_close(torch.vmap(model)(IMAGES[:, None])[:, 0], model(IMAGES))
     assert torch.equal(torch.compile(model, backend="eager", fullgraph=True)(IMAGES), model(IMAGES))
     assert model(IMAGES[:0]).shape == (0, 2)
+
+
+def test_normalised_images_are_refused_and_noise_is_not():
+    model, images = zoo.create_model("lenet5-mnist"), torch.zeros(2, 1, 28, 28)
+    images[..., 4:24, 12:16] = 1
+    for normalised in ((images - 0.1307) / 0.3081, 2 * images - 1):
+        with pytest.raises(ZooError, match="Leave out Normalize"):
+            model(normalised)
+    assert model(images + torch.randn(2, 1, 28, 28)).shape == (2, 10)

@@ -6,6 +6,7 @@ import lightning as L
 import pytest
 import torch
 from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.tuner import Tuner
 from torch import nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
@@ -119,3 +120,50 @@ def test_a_pretrained_model_trains_on_images_and_reloads(trainer, digits, name, 
     run.fit(task, loader)
     run.save_checkpoint("tuned.ckpt")
     assert run.test(task_class.load_from_checkpoint("tuned.ckpt"), loader)[0]["test/loss"] < before
+
+
+def quiet(**options):
+    return L.Trainer(
+        max_epochs=1, logger=False, enable_checkpointing=False, enable_progress_bar=False, **options
+    )
+
+
+@pytest.mark.parametrize("loss", [None, nn.CrossEntropyLoss()])
+@pytest.mark.parametrize(("layer", "places"), [(nn.Conv1d, (4,)), (nn.Conv1d, (3,)), (nn.Conv2d, (5, 4))])
+def test_a_label_for_each_place_gets_the_loss_that_torch_gives(layer, places, loss):
+    torch.manual_seed(0)
+    model, x, y = layer(7, 3, 1), torch.randn(20, 7, *places), torch.randint(3, (20, *places))
+    if loss:
+        y[0] = loss.ignore_index
+    (logged,) = quiet().validate(
+        Supervised(model, loss=loss), DataLoader(TensorDataset(x, y), 20), verbose=False
+    )
+    assert logged["val/loss"] == pytest.approx(F.cross_entropy(model(x), y).item(), rel=1e-5)
+
+
+def test_outputs_for_each_line_of_an_image_are_not_taken_for_classes():
+    data = DataLoader(TensorDataset(torch.rand(4, 1, 8, 8), torch.arange(4) % 3))
+    with pytest.raises(ZooError, match=r"gives \(1, 1, 8, 3\)"):
+        quiet().fit(Supervised(MLP(n_inputs=8, n_outputs=3)), data)
+
+
+def test_images_stay_whole_for_a_model_that_defines_its_head_first():
+    model = nn.ModuleDict({"head": nn.Linear(64, 3), "body": nn.Conv2d(1, 1, 3, padding=1)})
+    model.forward = lambda x: model.head(model.body(x).flatten(1))
+    assert Supervised(model)(torch.rand(2, 1, 8, 8)).shape == (2, 3)
+    assert Supervised(nn.LazyLinear(3))(torch.rand(2, 5)).shape == (2, 3)
+
+
+def test_the_learning_rate_finder_works(loader, tmp_path):
+    task = Supervised(MLP(n_inputs=64, n_outputs=10))
+    found = Tuner(quiet(default_root_dir=tmp_path)).lr_find(
+        task, loader, num_training=60, early_stop_threshold=None, max_lr=0.1
+    )
+    assert task.lr == found.suggestion() > 0
+
+
+def test_pretraining_after_labels_says_that_it_overwrites_nothing(loader):
+    dbn = DBN(n_inputs=64, n_outputs=10, hidden_sizes=[8])
+    quiet().fit(Supervised(dbn), loader)
+    with pytest.warns(ZooWarning, match="unroll"):
+        quiet().fit(Energy(dbn), loader)

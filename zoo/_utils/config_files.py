@@ -110,6 +110,7 @@ class ConfigFiles:
 
     def _group_folders(self, group: str) -> list[Path]:
         folders = [folder / group for folder in self._user_folders]
-        if group == "recipe":  # a recipe may also lie in the user's folder itself
-            folders = [*([self.recipe_file.parent] if self.recipe_file else []), *folders, *self.folders]
+        if group == "recipe":  # a recipe may also lie in the user's folder itself, or under the plural
+            folders += [folder / name for name in ("recipes", ".") for folder in self.folders]
+            folders[:0] = [self.recipe_file.parent] if self.recipe_file else []
         return [*folders, SHIPPED / group]

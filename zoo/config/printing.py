@@ -11,9 +11,10 @@ from zoo.config.keys import GROUPS
 from zoo.config.loading import layers_for
 from zoo.config.request import Request, explained
 from zoo.config.saving import to_dict
-from zoo.settings import KEYS_OF, FileFormat, Settings, Stage
+from zoo.settings import KEYS_OF, Evaluation, FileFormat, Settings, Stage
 
 PACKAGE_LINE = "# @package _global_"
+FOR_CLASSES = {"temperature", "label_smoothing", "class_weight", "balanced_sample"}
 
 
 def without_other_kinds(settings: Settings) -> dict[str, Any]:
@@ -45,9 +46,15 @@ def as_recipe(settings: Settings, stage_keys: dict[str, frozenset[str]], by_grad
     inherited = Settings(data=settings.data, model={"name": base}).stages["train"]
     for stage_name, stage in settings.stages.items():
         written, below = values["stages"][stage_name], inherited if stage_name == "train" else Stage()
-        for key in {setting.name for setting in fields(Stage)} - stage_keys[stage_name]:
+        applying = stage_keys[stage_name] - (FOR_CLASSES if settings.data.kind == "series" else set())
+        for key in {setting.name for setting in fields(Stage)} - applying:
             if getattr(stage, key) == getattr(below, key):
                 written.pop(key, None)
+    has_no_classes = settings.data.kind == "series" or not any(
+        "class_weight" in keys for keys in stage_keys.values()
+    )
+    if has_no_classes and settings.eval.false_positive_rate == Evaluation.false_positive_rate:
+        del values["eval"]["false_positive_rate"]
     values["stages"].setdefault("train", None)
     return {"defaults": [{"override /model": base}], **_with_targets(values)}
 

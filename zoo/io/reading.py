@@ -38,7 +38,8 @@ def read_chunks(path: str | Path, file_format: FileFormat, whole: bool = False) 
     if not path.is_file():
         if path.is_dir():
             raise ZooError(
-                f"{path} is a folder; give a CSV, TSV, Parquet or xlsx file. Images need recipe=images."
+                f"{path} is a folder; give a CSV, TSV, Parquet or xlsx file. Images need recipe=images, or "
+                "kind=images in another recipe."
             )
         neighbours = [file.name for file in path.parent.glob(f"*{path.suffix}") if file.is_file()]
         raise ZooError(f"There is no file {path}. {suggestion(path.name, neighbours) if neighbours else ''}")
@@ -48,7 +49,7 @@ def read_chunks(path: str | Path, file_format: FileFormat, whole: bool = False) 
         case ".xlsx" | ".xlsm":
             chunks = read_workbook(path, file_format)
         case ".png" | ".jpg" | ".jpeg":
-            raise ZooError(f"{path} is an image, but a table is needed here. Images need recipe=images.")
+            raise ZooError(f"{path} is an image, not a table. Images need recipe=images, or kind=images.")
         case ".xls" | ".ods" | ".json" | ".zip" | ".gz" | ".numbers":
             raise ZooError(f"{path} is not a kind of file that can be read; save it as CSV or xlsx.")
         case _:

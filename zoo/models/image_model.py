@@ -123,9 +123,7 @@ def _pixels(images: Tensor, shape: tuple[int, ...]) -> Tensor:
         problem = f"the shape {tuple(images.shape)}" + ". Add a batch axis" * (images.shape == shape)
     elif not images.is_floating_point():
         problem = f"{images.dtype}. Divide pixels by 255"
-    elif _is_too_bright(images):
-        problem = f"values up to {images.max().item():.0f}. Divide pixels by 255"
-    else:
+    elif not (problem := _wrong_range(images)):
         return images * WHITE
     raise ZooError(
         f"The model takes floats from 0 to 1 of shape (images, {', '.join(map(str, shape))}), "
@@ -133,9 +131,15 @@ def _pixels(images: Tensor, shape: tuple[int, ...]) -> Tensor:
     )
 
 
-def _is_too_bright(images: Tensor) -> bool:
-    """Look at the values only where they exist: not in a trace, under vmap or on the meta device."""
+def _wrong_range(images: Tensor) -> str:
+    """Say what is wrong with the values. There are none in a trace, under vmap or on `meta`."""
     if not (torch.compiler.is_compiling() or torch.jit.is_tracing()):
         with suppress(RuntimeError):
-            return bool(images.max() > BRIGHTEST)
-    return False
+            low, high = images.detach().aminmax()
+            if high > BRIGHTEST:
+                return f"values up to {high:.0f}. Divide pixels by 255"
+            # Noise can be as negative, but a picture has neighbours of one shade.
+            is_centred = low < 0 and images.clamp(max=0).mean() < -0.15
+            if is_centred and (images.diff() == 0).float().mean() > 0.01:
+                return f"values down to {low:.2g}. Leave out Normalize: the model scales its inputs itself"
+    return ""

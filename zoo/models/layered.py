@@ -125,6 +125,12 @@ class Layered(Network, Generic[LayerT]):
         self.follow_layers()
         return super().train(mode)
 
+    @property
+    def is_fine_tuned(self) -> bool:
+        """Whether `hidden` has learnt from labels, and so no longer follows the layers."""
+        self.follow_layers()
+        return not self._is_following
+
     def unroll(self) -> None:
         """Copy every layer into `hidden` now, even over fine-tuned weights, to start fine-tuning afresh."""
         if self.hidden:

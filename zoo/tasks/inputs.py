@@ -56,15 +56,17 @@ def require_unit_interval(values: Tensor, needs: str, otherwise: str) -> None:
 
 
 def _input_width(model: nn.Module) -> int | None:
-    """Return how many inputs the first layer of weights reads, unless it is a convolution or an embedding."""
+    """Return how many inputs the first layer reads, if the model is made of dense layers alone."""
     if spec_of(model).input != "flat":
         return None
+    widths: list[int] = []
     for module in model.modules():
+        is_dense = isinstance(module, nn.Linear) or type(module).__module__.startswith("zoo.")
         for weight in module.parameters(recurse=False):
-            if weight.dim() > 1:
-                is_dense = weight.dim() == 2 and not isinstance(module, nn.Embedding)
-                return weight.shape[1] if is_dense else None
-    return None
+            if nn.parameter.is_lazy(weight) or (weight.dim() > 1 and not is_dense):
+                return None
+            widths += weight.shape[1:2]
+    return widths[0] if widths else None
 
 
 def _wrong_width(model: nn.Module, width: int | None, x: Tensor) -> str:

@@ -1,11 +1,12 @@
 """The layers of a model that learn without labels, one at a time."""
 
+import warnings
 from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
 
-from zoo.errors import ZooError
+from zoo.errors import ZooError, ZooWarning
 from zoo.models.layered import Layered, Pretrainable
 
 LEAST_START_ROWS = 16
@@ -36,6 +37,13 @@ def layer_inputs(network: nn.Module, x: Tensor, depth: int) -> Tensor:
 
 def start_new_layers(network: nn.Module, depths: Iterable[int], rows: Tensor) -> None:
     """Set the biases of those layers that have never trained, and so still have zeros, to suit the rows."""
+    if isinstance(network, Layered) and network.is_fine_tuned:
+        warnings.warn(
+            f"This {type(network).__name__} has learnt from labels, and pretraining does not overwrite that. "
+            "To fine-tune from the newly pretrained layers, call its unroll() afterwards.",
+            ZooWarning,
+            stacklevel=2,
+        )
     for depth in depths if len(rows) >= LEAST_START_ROWS else ():
         layer = layers_of(network)[depth]
         if isinstance(layer, Pretrainable) and not any(p.any() for p in layer.parameters() if p.dim() == 1):

@@ -10,6 +10,7 @@ from zoo.errors import ZooError, choose
 from zoo.losses import LOSSES, CrossEntropy, Loss
 from zoo.models import RBM
 from zoo.models.layered import Layered
+from zoo.models.spec import spec_of
 from zoo.tasks.batch import Batch, outline
 from zoo.tasks.layers import layers_of, rate_for_width
 from zoo.tasks.optimizers import OptimizerChoice
@@ -91,7 +92,7 @@ class Supervised(Task):
                 f"This {type(self.network).__name__} has no outputs for labels. Call "
                 "model.replace_head(n_classes) first."
             )
-        outputs, targets = output_rows(self(inputs), targets)
+        outputs, targets = output_rows(self(inputs), targets, self._is_recurrent)
         loss = self.loss or LOSSES[default_loss(self.network, has_labels)]()
         if not isinstance(loss, Loss):
             return self._users_loss(loss, outputs, targets)
@@ -110,11 +111,18 @@ class Supervised(Task):
             for name, buffer in self.loss.named_buffers():
                 setattr(self.loss, name, checkpoint["state_dict"].get(f"loss.{name}", buffer).clone())
 
+    @property
+    def _is_recurrent(self) -> bool:
+        has_rnn = any(isinstance(module, nn.RNNBase) for module in self.network.modules())
+        return has_rnn or spec_of(self.network).input == "sequence"
+
     def _users_loss(self, loss: LossFunction, outputs: Tensor, targets: Tensor) -> Tensor:
         """Call a loss as torch's are called: with labels (rows,), or with floats in the outputs' shape."""
         is_softmax = isinstance(loss, nn.CrossEntropyLoss | nn.NLLLoss)
         if targets.shape != outputs.shape and (is_softmax or not targets.is_floating_point()):
-            self._score_logits(outputs, class_probabilities(outputs, targets))
+            counts = targets[:, 0] != getattr(loss, "ignore_index", torch.nan)
+            if counts.any():
+                self._score_logits(outputs[counts], class_probabilities(outputs[counts], targets[counts]))
             return loss(outputs, targets[:, 0].long())
         targets = number_targets(outputs, targets).to(outputs.dtype)
         if is_softmax:

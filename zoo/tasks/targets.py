@@ -6,14 +6,20 @@ from torch.nn import functional as F
 from zoo.errors import ZooError
 
 
-def output_rows(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+def output_rows(outputs: Tensor, targets: Tensor, is_recurrent: bool = False) -> tuple[Tensor, Tensor]:
     """Return the outputs as (rows, n_outputs), and the targets as (rows, 1) or (rows, n_outputs).
 
     Of outputs (batch, steps, n_outputs), each step is a row if it has a target. If each sequence has one
-    target, the last step answers.
+    target, the last step answers. Labels (batch, height, width) for outputs (batch, classes, height, width)
+    make each pixel a row, as they do in torch's losses, and likewise along one axis or three.
     """
     shapes = f"The model gives {tuple(outputs.shape)}", f"got {tuple(targets.shape)}"
-    if outputs.dim() == 3:
+    labels_places = not targets.is_floating_point() and targets.shape[1:] == outputs.shape[2:]
+    if outputs.dim() > 2 and labels_places and not is_recurrent:
+        outputs, targets = outputs.movedim(1, -1).flatten(0, -2), targets.flatten()
+    elif outputs.dim() > 3 and outputs.shape[2:].numel() > 1 and outputs.numel() != targets.numel():
+        raise ZooError(f"{shapes[0]}, which is not one row of outputs for each target; {shapes[1]}.")
+    elif outputs.dim() == 3:
         is_last_step = targets.dim() == 2 and targets.is_floating_point() and outputs.shape[2] > 1
         if targets.shape[:2] == outputs.shape[:2] and not is_last_step:
             outputs, targets = outputs.flatten(0, 1), targets.flatten(0, 1)

@@ -199,16 +199,17 @@ class Task(L.LightningModule):
     def on_fit_start(self) -> None:
         if not self.model.training:  # a pretrained model comes in eval mode, and Lightning would leave it so
             self.model.train()
-        n_members = len(self.model) if isinstance(self.model, Stack) else 0
-        zeros, reduce = torch.zeros(n_members, device=self.device), self.trainer.strategy.reduce
-        self.train_loss, self.val_loss = MemberLoss(zeros, reduce), MemberLoss(zeros, reduce)
+        if isinstance(self.model, Stack):
+            zeros, reduce = torch.zeros(len(self.model), device=self.device), self.trainer.strategy.reduce
+            self.train_loss, self.val_loss = MemberLoss(zeros, reduce), MemberLoss(zeros, reduce)
 
     def on_train_batch_start(self, batch: object, batch_idx: int) -> None:
         if batch_idx == 0 and not isinstance(batch, Batch) and self.global_step == 0:
             self.start_from(self.trainer.strategy.broadcast(split_batch(batch)[0].cpu()).to(self.device))
 
     def on_train_epoch_start(self) -> None:
-        self.train_loss.reset()
+        if isinstance(self.model, Stack):
+            self.train_loss.reset()
 
     def on_after_backward(self) -> None:
         if decay := self.decay:
