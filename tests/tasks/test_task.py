@@ -122,9 +122,9 @@ def test_a_pretrained_model_trains_on_images_and_reloads(trainer, digits, name, 
     assert run.test(task_class.load_from_checkpoint("tuned.ckpt"), loader)[0]["test/loss"] < before
 
 
-def quiet(**options):
+def quiet(epochs=1, **options):
     return L.Trainer(
-        max_epochs=1, logger=False, enable_checkpointing=False, enable_progress_bar=False, **options
+        max_epochs=epochs, logger=False, enable_checkpointing=False, enable_progress_bar=False, **options
     )
 
 
@@ -156,7 +156,7 @@ def test_images_stay_whole_for_a_model_that_defines_its_head_first():
 
 def test_the_learning_rate_finder_works(loader, tmp_path):
     task = Supervised(MLP(n_inputs=64, n_outputs=10))
-    found = Tuner(quiet(default_root_dir=tmp_path)).lr_find(
+    found = Tuner(quiet(20, default_root_dir=tmp_path)).lr_find(
         task, loader, num_training=60, early_stop_threshold=None, max_lr=0.1
     )
     assert task.lr == found.suggestion() > 0

@@ -98,7 +98,7 @@ def _read_text(path: Path, file_format: FileFormat, whole: bool) -> Iterator[pd.
     except UnicodeError as error:
         raise ZooError(
             f"{path} is not {file_format.encoding} text. Save it as UTF-8, or name its encoding: "
-            "data.encoding=cp1252 and data.encoding=utf-16 are training_format on Windows."
+            "data.encoding=cp1252 and data.encoding=utf-16 are usual on Windows."
         ) from error
     except LookupError as error:
         raise ZooError(

@@ -60,8 +60,8 @@ def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterat
     numeric = [column for column in ranked if column.kind == "number"]
     output = schema.positive if schema.labels else 0
     for title, draw, shown in (
-        ("FittedModel curve", response_plots.curve, ranked[:1]),
-        ("FittedModel surface", response_plots.surface, numeric[:2] if len(numeric) > 1 else []),
+        ("Fitted curve", response_plots.curve, ranked[:1]),
+        ("Fitted surface", response_plots.surface, numeric[:2] if len(numeric) > 1 else []),
     ):
         if shown:
             others = ", averaged over the other inputs" if len(shown) < len(schema.inputs) else ""
