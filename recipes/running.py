@@ -74,5 +74,5 @@ def run(settings: Settings, folder: Path, record: Record, in_sweep: SweepPositio
         if finished.assessment:
             results.show_scores(finished.assessment)
         else:
-            show("\nTrained on all the data, and not scored (eval.folds=0).")
+            show(f"\n{finished.verdict}", "bold")
         results.show_files(folder)

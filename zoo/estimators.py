@@ -22,12 +22,15 @@ from zoo.prepare import pose
 from zoo.resolving import with_tasks
 from zoo.unsupervised.predictor import Encoder
 
+GROUPS = "(groups)"  # the name of the column that `groups` becomes
+
 
 class _ZooEstimator(BaseEstimator):
     """The parameters and the fitting that the three estimators share.
 
     A data frame's columns are inferred as a file's are; an array's are all numbers. After `fit`,
-    `predictor_` is the fitted model, as `zoo.load` would give it.
+    `predictor_` is the fitted model, as `zoo.load` would give it. `fit` takes `groups`, a label for each
+    row that says whose it is, and then stops training early on whole groups.
 
     Args:
         model: A name from `zoo list`.
@@ -78,13 +81,18 @@ class _ZooEstimator(BaseEstimator):
             X, columns=getattr(self, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
         )
 
-    def _fit(self, X: Any, targets: pd.DataFrame | None = None, task: str | None = None) -> Self:
+    def _fit(
+        self, X: Any, targets: pd.DataFrame | None = None, task: str | None = None, groups: Any = None
+    ) -> Self:
         frame = self._frame(X, fitting=True).reset_index(drop=True)
         data: dict[str, Any] = {} if hasattr(self, "feature_names_in_") else {"features": list(frame)}
         if targets is not None:
             check_consistent_length(frame, targets)
             targets = targets.rename(columns=lambda name: f"{name} (target)" if name in frame else name)
             frame, data = frame.join(targets), data | {"target": list(targets), "task": task}
+        if groups is not None:
+            check_consistent_length(frame, groups)
+            frame, data = frame.assign(**{GROUPS: column_or_1d(groups)}), data | {"id": GROUPS}
 
         settings = load_settings("table", {"model": self.model, **self._changes()})
         settings = replace(settings, data=replace(settings.data, **data))
@@ -129,14 +137,14 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         >>> ZooClassifier("mlp", hidden_sizes=[32]).fit(X, y).predict_proba(X)
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         _require(y)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
         check_classification_targets(labels)
         self.classes_ = np.unique(labels)
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to learn.")
-        self._fit(X, pd.DataFrame({_target_names(y, 1)[0]: labels}), "classification")
+        self._fit(X, pd.DataFrame({_target_names(y, 1)[0]: labels}), "classification", groups)
         self._class_indices = self.predictor_.schema.targets[0].level_indices([*map(str, self.classes_)])
         if UNSEEN in self._class_indices or len(set(self._class_indices)) < len(self._class_indices):
             raise ZooError(
@@ -160,11 +168,13 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
         >>> ZooRegressor().fit(frame.drop(columns="price"), frame["price"]).save("homes_model")
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         _require(y)
         values = check_array(y, ensure_2d=False, dtype=np.float64)
         self._target_shape, values = values.shape[1:], values.reshape(len(values), -1)
-        return self._fit(X, pd.DataFrame(values, columns=_target_names(y, values.shape[1])), "regression")
+        return self._fit(
+            X, pd.DataFrame(values, columns=_target_names(y, values.shape[1])), "regression", groups
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         frame = self._frame(X)
@@ -197,8 +207,8 @@ class ZooTransformer(TransformerMixin, _ZooEstimator):
 
     members = None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        return self._fit(X)
+    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+        return self._fit(X, groups=groups)
 
     def transform(self, X: Any) -> np.ndarray:
         frame = self._frame(X)

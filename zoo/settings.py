@@ -14,16 +14,17 @@ from zoo.errors import ZooError, choose
 # Chosen on other folds and other tables than the ones they are scored on: see docs/benchmarks.md.
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
+SPLITS = ("auto", "random", "group", "time")
 TASKS = ("supervised", "reconstruction", "energy")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
-_FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats"}
+_FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats", "eval.split"}
 _FOR_TARGETS = {"data.task", "data.target_scaling", "eval.fold_column"}
 _FOR_COLUMNS = {"data.target", "data.features", "data.drop", "data.categorical", "data.ordered", "data.log"}
 _FOR_ORDER = {"data.time", "data.id", "data.window"}
 _FOR_FORECASTS = {"data.season", "data.lags", "data.auto_log", "data.decompose", "data.aggregate"}
 KEYS_OF = {
-    "table": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | {"data.missing"},
+    "table": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | {"data.missing", "data.id", "data.time"},
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
@@ -93,9 +94,10 @@ class Data(FileFormat):
     image_size: Any = None  # pixels a side, or [height, width]; None: as they are if small and alike
     colour: bool | None = None  # None: if any image has colour
     ink: bool = False  # bring each image to MNIST's form: one light symbol, centred on black
+    # For all but images:
+    time: str | None = None  # the column that says when a row was
+    id: str | None = None  # the column that says whose row it is: its subject, series or sequence
     # For series and sequences:
-    time: str | None = None
-    id: str | None = None  # the column that says which series or sequence a row belongs to
     window: int | None = None  # the steps that a recurrent network reads for one answer
     # For series:
     season: Any = None  # steps in a cycle, or a list of them; 1 for none; None: inferred
@@ -141,6 +143,7 @@ class Evaluation:
     """
 
     folds: Any = 5  # a number, or "loo"
+    split: str = "auto"  # which rows stay together: or "random", "group" or "time"
     repeats: int = 1
     fold_column: str | None = None
     holdout: float | None = None  # a share of the rows or, from 1, their number
@@ -155,6 +158,7 @@ class Evaluation:
         _require(is_valid, "eval.folds", self.folds, "2 or more, loo, or 0 to train without scoring")
         _require(self.horizon is None or _is_count(self.horizon), "eval.horizon", self.horizon, "1 or more")
         _require(0 < self.coverage < 1, "eval.coverage", self.coverage, "between 0 and 1, such as 0.8")
+        self.split = choose("eval.split", self.split, {name: name for name in SPLITS})
         _require(_is_count(self.repeats), "eval.repeats", self.repeats, "1 or more")
         _require(
             self.holdout is None or self.holdout > 0, "eval.holdout", self.holdout, "a share, or a count"

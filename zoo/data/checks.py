@@ -1,21 +1,13 @@
-"""Warnings about rows that would falsify a score: copies, and classes with too few examples."""
+"""Warnings about what would falsify a score: scored rows that were trained on, and rare classes."""
 
 import numpy as np
 
+from zoo.data.copies import is_varied
+from zoo.data.grouping import Grouping
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
+from zoo.data.splits import EvaluationProtocol
 from zoo.errors import ZooError, counted
-
-
-def repeated_rows(rows: Rows, noun: str = "row") -> list[str]:
-    """Return a warning if whole rows repeat too often, and are too varied, for that to be chance."""
-    n_repeats = len(rows) - len(np.unique(rows.fingerprints()))
-    if n_repeats < len(rows) / 10 or not is_varied(rows):
-        return []
-    return [
-        f"{counted(n_repeats, noun)} repeat an earlier {noun} exactly. If they are copies, remove them: "
-        "one that is scored while its copy trains makes the scores too good."
-    ]
 
 
 def shared_rows(training_fingerprints: np.ndarray, scored: Rows, noun: str = "row") -> list[str]:
@@ -29,16 +21,19 @@ def shared_rows(training_fingerprints: np.ndarray, scored: Rows, noun: str = "ro
     ]
 
 
-def is_varied(rows: Rows) -> bool:
-    """Return whether so many different rows are possible that equal ones would seldom occur by chance.
-
-    This is false for a short survey, for example, in which many people give the same answers.
-    """
-    frame = rows.frame()
-    # For each column, the probability that two rows drawn at random agree in it.
-    agreement = [frame[column].value_counts(normalize=True, dropna=False).pow(2).sum() for column in frame]
-    entropy = sum(-np.log(probability) for probability in agreement)
-    return entropy > np.log(100 * len(rows))
+def shared_subjects(protocol: EvaluationProtocol, grouping: Grouping, schema: Schema) -> list[str]:
+    """Return a warning if the user's own folds or test file score subjects that also train."""
+    if not (schema.subject and grouping.has_subjects and protocol.splits):
+        return []
+    is_shared = np.concatenate(
+        [np.isin(grouping.groups[s.test], grouping.groups[s.train]) for s in protocol.splits]
+    )
+    if is_shared.mean() < 0.1:
+        return []
+    return [
+        f"In the split that you gave, {is_shared.mean():.0%} of the scored {schema.example}s have a "
+        f"{schema.subject!r} that also trains. The scores hold for known subjects, and not for new ones."
+    ]
 
 
 def rare_classes(classes: np.ndarray | None, schema: Schema) -> list[str]:

@@ -26,6 +26,10 @@ class Dataset(ABC):
     notes: list[str] = field(default_factory=list)  # what was decided
     warnings: list[str] = field(default_factory=list)  # what casts doubt on the scores
 
+    def split_record(self) -> dict[str, object]:
+        """Say how the data is split and why, for metrics.json."""
+        return {"method": "time", "reason": "A series is forecast from its past."}
+
     @abstractmethod
     def arrays(self) -> Iterator[np.ndarray | Tensor]:
         """Yield all the values that training reads, so that a resumed run can tell if they have changed."""
@@ -40,7 +44,18 @@ class ExampleDataset(Dataset):
     positions: np.ndarray  # each example's 0-based place among the data rows of its file
     n_unlabelled: int = 0  # the last of the rows
     files: pd.Series | None = None  # of images, one for each row
+    split_reason: str = ""  # which examples were kept together, and why
     map_labels: np.ndarray | None = None  # of the first rows; they only colour the report's map of the codes
+
+    def split_record(self) -> dict[str, object]:
+        grouping = self.rows.grouping[: self.n_train]
+        columns = {"id": self.schema.subject, "time": self.schema.time}
+        return {
+            "method": grouping.method,
+            "groups": grouping.n_groups,
+            **columns,
+            "reason": self.split_reason,
+        }
 
     @property
     def final_rows(self) -> np.ndarray:
@@ -48,5 +63,5 @@ class ExampleDataset(Dataset):
         return np.arange(self.n_train)
 
     def arrays(self) -> Iterator[np.ndarray | Tensor]:
-        for part in vars(self.rows).values():
+        for part in self.rows.tensors:
             yield from part.split(4096)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypedDict
 
 import numpy as np
@@ -29,6 +29,7 @@ class Inference:
     schema: Schema
     left_out: dict[str, str]  # the reason, by column
     notes: list[str]
+    reserved: set[str] = field(default_factory=set)  # the columns that have another part, such as the folds
 
 
 def infer_schema(

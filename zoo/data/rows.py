@@ -1,13 +1,18 @@
 """Examples as tensors."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from zoo.data.grouping import Grouping
 
 
 @dataclass
@@ -22,18 +27,29 @@ class Rows:
     numbers: Tensor  # (rows, numeric inputs), float64, NaN where missing
     categories: Tensor  # (rows, category inputs): the level's index; one past the last level if missing
     targets: Tensor  # (rows, targets), float64: numbers, or the class's index. No columns when predicting.
+    grouping: Grouping = field(default_factory=lambda: Grouping.independent(0))  # by default, each row alone
+
+    def __post_init__(self) -> None:
+        if not len(self.grouping):
+            self.grouping = Grouping.independent(len(self))
+
+    @property
+    def tensors(self) -> tuple[Tensor, Tensor, Tensor]:
+        return self.numbers, self.categories, self.targets
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, index: np.ndarray | Tensor | slice) -> "Rows":
-        return Rows(self.numbers[index], self.categories[index], self.targets[index])
+        grouping = self.grouping[index.numpy() if isinstance(index, Tensor) else index]
+        return Rows(self.numbers[index], self.categories[index], self.targets[index], grouping)
 
     def __add__(self, other: "Rows") -> "Rows":
-        """Join two sets of rows end to end. The shorter sequences are padded."""
+        """Join two sets of rows end to end. Shorter sequences are padded, and the groups are forgotten."""
         steps = max(self.numbers.shape[-2], other.numbers.shape[-2])
         both = [rows.padded(steps) if rows.numbers.dim() > 2 else rows for rows in (self, other)]
-        return Rows(*(torch.cat([getattr(rows, name) for rows in both]) for name in vars(self)))
+        numbers, categories, targets = map(torch.cat, zip(both[0].tensors, both[1].tensors, strict=True))
+        return Rows(numbers, categories, targets)
 
     def padded(self, steps: int) -> "Rows":
         """Return the same sequences, padded to that many steps."""
@@ -49,7 +65,7 @@ class Rows:
             images = (image for part in self.numbers.split(256) for image in part.numpy())
             hashes = b"".join(hashlib.blake2b(image, digest_size=8).digest() for image in images)
             return pd.DataFrame(np.frombuffer(hashes, np.uint16).reshape(-1, 4))
-        parts = [part.nansum(1) if part.dim() > 2 else part for part in vars(self).values()]
+        parts = [part.nansum(1) if part.dim() > 2 else part for part in self.tensors]
         return pd.DataFrame(np.column_stack(parts))
 
     def fingerprints(self) -> np.ndarray:
@@ -66,5 +82,28 @@ class Examples:
     positions: np.ndarray  # each example's 0-based data row; for a whole sequence, its first in time
     notes: list[str]
     answers: np.ndarray  # for each data row, the example that answers for it (if none was dropped)
-    sequences: np.ndarray | None = None  # if the examples are steps of sequences: each one's sequence, from 0
+    subjects: np.ndarray | None = None  # whose each example is, as text; None where that is blank
+    times: np.ndarray | None = None  # when each was
     files: pd.Series | None = None  # of images
+
+    @classmethod
+    def joined(cls, parts: Sequence["Examples"]) -> "Examples":
+        """Put labelled examples end to end. Subjects or times that a later part lacks are blank."""
+        first = parts[0]
+        if len(parts) == 1:
+            return first
+        joined = cls(
+            reduce(add, (part.rows for part in parts)),
+            np.concatenate([part.positions for part in parts]),
+            [],
+            first.answers,
+        )
+        if first.subjects is not None:
+            joined.subjects = np.concatenate(
+                [np.full(len(p.rows), None) if p.subjects is None else p.subjects for p in parts]
+            )
+        if first.times is not None:
+            joined.times = np.concatenate(
+                [np.full(len(p.rows), np.nan) if p.times is None else p.times for p in parts]
+            )
+        return joined

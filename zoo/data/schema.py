@@ -117,6 +117,10 @@ class Schema:
     positive: int = 1  # with two classes, the one that precision, recall and F1 are about
     order: SequenceForm | None = None
     image: ImageForm | None = None  # images have no input columns
+    subject: str | None = (
+        None  # the column that says whose row each is, if rows of one subject belong together
+    )
+    time: str | None = None  # the column that says when, if the model is scored on later rows
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
@@ -127,6 +131,8 @@ class Schema:
             saved["positive"],
             saved["order"] and SequenceForm(**saved["order"]),
             saved["image"] and ImageForm(**saved["image"]),
+            saved.get("subject"),
+            saved.get("time"),
         )
 
     @property

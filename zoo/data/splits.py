@@ -1,15 +1,17 @@
-"""Splitting the rows into those that train a model and those that score it."""
+"""Splitting the examples into those that train a model and those that score it, with no group in both."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
 
+from zoo.data.grouping import Grouping
 from zoo.errors import ZooError, counted
 from zoo.settings import Evaluation
 
 MOST_LOO_ROWS = 2000
+LATEST_FOR_NEW_SUBJECTS = 0.3  # the share of the rows that is scored, where both subjects and time matter
 
 
 @dataclass
@@ -28,138 +30,191 @@ class EvaluationProtocol:
 
     description: str
     splits: list[Split]
+    obstacle: str = ""  # why there are no splits, if the settings asked for some
 
 
-def shuffled(n_rows: int, classes: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
-    """Return the rows' positions in random order, grouped by class if there are `classes`.
+def group_order(grouping: Grouping, classes: np.ndarray | None, rng: np.random.Generator) -> np.ndarray:
+    """Return the groups' numbers in random order, class by class, so that dealing them out stratifies them.
 
-    Dealing the positions out in turn then gives stratified parts.
+    A group counts under the rarest class that it holds, so that every part gets its share of that class.
     """
-    order = rng.permutation(n_rows)
-    return order if classes is None else order[np.argsort(classes[order], kind="stable")]
+    order = rng.permutation(grouping.n_groups)
+    if classes is None:
+        return order
+    classes = classes.astype(int)
+    commonest_first = np.argsort(-np.bincount(classes)[classes], kind="stable")
+    group_classes = pd.Series(classes[commonest_first]).groupby(grouping.numbers[commonest_first]).last()
+    return order[np.argsort(group_classes.to_numpy()[order], kind="stable")]
 
 
-def take_share(order: np.ndarray, share: float, turn: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Split the rows in `order` into the rest and an evenly spaced `share`, and return both, sorted.
+def hold_out(grouping: Grouping, order: np.ndarray, share: float, turn: int = 0) -> Split:
+    """Hold out about `share` of the examples: whole groups from `group_order`, or one stretch of time.
 
-    Neither part is empty. Each further `turn` takes other rows for the share, as long as there are any.
+    Neither side is empty. Each further `turn` holds out others, as long as there are any: in time, the first
+    turn takes the latest stretch and the next the one before it.
     """
-    count = min(max(1, round(share * len(order))), len(order) - 1)
-    positions = (np.arange(count) * len(order) // count + turn) % len(order)
-    return np.sort(np.delete(order, positions)), np.sort(order[positions])
+    examples = np.arange(len(grouping))
+    if grouping.method == "time" or grouping.n_groups == 1:  # one group's rows can only be taken in order
+        progress = (examples + 0.5) / len(examples) if grouping.times is None else grouping.progress()
+        n_stretches = max(1, int(1 / share + 1e-9))
+        end = 1 - share * (turn % n_stretches)
+        is_held = (end - share <= progress) & (progress < end)
+        if is_held.all() or not is_held.any():  # too few different times
+            is_held = examples >= len(examples) - _count(share, len(examples))
+        return Split(examples[~is_held], examples[is_held])
+    count = _count(share, len(order))
+    held = grouping.members_of(order[(np.arange(count) * len(order) // count + turn) % len(order)])
+    return Split(np.setdiff1d(examples, held), held)
+
+
+def inner_folds(grouping: Grouping, classes: np.ndarray | None, count: int = 5) -> list[Split]:
+    """Return seeded folds of a training set, for a choice that is made on training rows alone."""
+    order = group_order(grouping, classes, np.random.default_rng(0))
+    return [hold_out(grouping, order, 1 / count, turn) for turn in range(count)]
 
 
 def make_protocol(
     evaluation: Evaluation,
-    n_rows: int,
+    grouping: Grouping,
     classes: np.ndarray | None,
-    folds: pd.Series | None,
-    n_test_rows: int,
+    folds: pd.Series | None = None,
+    n_test_rows: int = 0,
     noun: str = "row",
 ) -> EvaluationProtocol:
-    """Return the splits that the `eval` settings ask for, for rows that are independent of each other.
+    """Return the splits that the `eval` settings ask for.
 
     Args:
         evaluation: The `eval` settings.
-        n_rows: The number of rows, not counting those of a test file.
-        classes: Each row's class index, (n_rows,), by which splits are stratified; None for regression.
+        grouping: Of the training rows. A test file's are not among them.
+        classes: Each row's class index, by which splits are stratified; None for regression.
         folds: The column that gives each row's fold, if the user named one.
-        n_test_rows: The number of rows in the test file, or 0. Their positions follow the first `n_rows`.
+        n_test_rows: The number of rows in the test file, or 0. Their positions follow the training rows'.
         noun: What the description calls a row, such as "image".
     """
+    _refuse_clashes(evaluation, n_test_rows)
+    if n_test_rows:
+        split = Split(np.arange(len(grouping)), len(grouping) + np.arange(n_test_rows))
+        return EvaluationProtocol(f"a test file of {counted(n_test_rows, noun)}", [split])
+    if evaluation.folds == 0:
+        return EvaluationProtocol("not scored", [])
+    if folds is not None:
+        return _from_column(folds)
+    if evaluation.folds == 1 and not evaluation.holdout:
+        raise ZooError("eval.folds must be 2 or more. For a single split, set eval.holdout=0.2.")
+    if evaluation.holdout and evaluation.holdout >= len(grouping):
+        raise ZooError(
+            f"eval.holdout={evaluation.holdout:g} would leave none of the {len(grouping)} rows to train on."
+        )
+    if grouping.method == "time":
+        protocol = _forward_in_time(evaluation, grouping, noun)
+    else:
+        protocol = _by_group(evaluation, grouping, classes, noun)
+    if grouping.method == "random":
+        if any(len(split.train) < 2 for split in protocol.splits):
+            raise ZooError("Scoring this way leaves fewer than two rows to train on. Hold out fewer rows.")
+        return protocol
+    protocol.splits = [split for split in protocol.splits if len(split.train) >= 2 and len(split.test)]
+    if not protocol.splits:
+        too_few = "different times" if grouping.method == "time" else f"groups of {noun}s"
+        return EvaluationProtocol("not scored", [], f"there are too few {too_few} to hold any out")
+    return protocol
+
+
+def _refuse_clashes(evaluation: Evaluation, n_test_rows: int) -> None:
     given = {
         "data.test_path": n_test_rows,
         "eval.fold_column": evaluation.fold_column,
         "eval.holdout": evaluation.holdout,
+        "eval.folds=loo": evaluation.folds == "loo",
     }
     chosen = [key for key, value in given.items() if value]
-    if evaluation.folds == "loo":
-        chosen.append("eval.folds=loo")
     if len(chosen) > 1:
         raise ZooError(f"{' and '.join(chosen)} each say which rows to score. Give one of them.")
     if evaluation.repeats > 1 and chosen and not evaluation.holdout:
         raise ZooError(f"eval.repeats draws new folds, but {chosen[0]} fixes them. Give one of the two.")
 
-    rows = np.arange(n_rows)
-    if n_test_rows:
-        test = np.arange(n_rows, n_rows + n_test_rows)
-        return EvaluationProtocol(f"a test file of {counted(n_test_rows, noun)}", [Split(rows, test)])
-    if evaluation.folds == 0:
-        return EvaluationProtocol("not scored", [])
-    if folds is not None:
-        return _protocol_from_column(folds)
-    if evaluation.folds == "loo":
-        if n_rows > MOST_LOO_ROWS:
-            raise ZooError(f"Leave-one-out is for up to {MOST_LOO_ROWS:,} rows; use eval.folds=10 instead.")
-        splits = [Split(np.delete(rows, row), rows[[row]], int(row)) for row in rows]
-        return EvaluationProtocol("leave-one-out cross-validation", splits)
 
+def _by_group(
+    evaluation: Evaluation, grouping: Grouping, classes: np.ndarray | None, noun: str
+) -> EvaluationProtocol:
+    """Deal the groups out at random. Where each example is a group of its own, those are ordinary folds."""
+    rows, n_groups = np.arange(len(grouping)), grouping.n_groups
     rng = np.random.default_rng(evaluation.seed)
-    orders = [shuffled(n_rows, classes, rng) for _ in range(evaluation.repeats)]
+    orders = [group_order(grouping, classes, rng) for _ in range(evaluation.repeats)]
     stratified = "" if classes is None else "stratified "
-    repeated = f", repeated {evaluation.repeats} times" if evaluation.repeats > 1 else ""
-    if evaluation.holdout:
-        if evaluation.holdout >= n_rows:
+
+    def without(groups: np.ndarray, fold: int, repeat: int) -> Split:
+        test = grouping.members_of(groups)
+        return Split(np.setdiff1d(rows, test), test, fold, repeat)
+
+    if n_groups == 1:
+        return EvaluationProtocol("not scored", [])
+    if evaluation.folds == "loo":
+        if n_groups > MOST_LOO_ROWS:
+            raise ZooError(f"Leave-one-out is for up to {MOST_LOO_ROWS:,} rows; use eval.folds=10 instead.")
+        splits = [without(np.array([group]), group, 0) for group in range(n_groups)]
+        description = "leave-one-out cross-validation"
+    elif evaluation.holdout:
+        share = _held_share(evaluation.holdout, len(rows))
+        splits = [replace(hold_out(grouping, order, share), repeat=i) for i, order in enumerate(orders)]
+        description = f"a {stratified}hold-out of {counted(len(splits[0].test), noun)}"
+    else:
+        if evaluation.folds > len(rows):
             raise ZooError(
-                f"eval.holdout={evaluation.holdout:g} would leave none of the {n_rows} rows to train on."
+                f"eval.folds={evaluation.folds} needs {evaluation.folds} rows, but there are {len(rows)}. "
+                "Try eval.folds=loo."
             )
-        share = evaluation.holdout if evaluation.holdout < 1 else evaluation.holdout / n_rows
-        splits = [Split(*take_share(order, share), 0, repeat) for repeat, order in enumerate(orders)]
-        return EvaluationProtocol(
-            f"a {stratified}hold-out of {counted(len(splits[0].test), noun)}{repeated}", splits
-        )
-    k = int(evaluation.folds)
-    if k == 1:
-        raise ZooError("eval.folds must be 2 or more. For a single split, set eval.holdout=0.2.")
-    if k > n_rows:
-        raise ZooError(f"eval.folds={k} needs {k} rows, but there are {n_rows}. Try eval.folds=loo.")
-    splits = [
-        Split(np.setdiff1d(rows, order[fold::k]), np.sort(order[fold::k]), fold, repeat)
-        for repeat, order in enumerate(orders)
-        for fold in range(k)
-    ]
-    return EvaluationProtocol(f"{stratified}{k}-fold cross-validation{repeated}", splits)
+        k = min(int(evaluation.folds), n_groups)
+        splits = [without(order[fold::k], fold, i) for i, order in enumerate(orders) for fold in range(k)]
+        description = f"{stratified}{k}-fold cross-validation"
+    if grouping.method == "group":
+        description += " by group"
+    if grouping.times is not None:
+        is_late = grouping.progress() >= 1 - LATEST_FOR_NEW_SUBJECTS
+        splits = [
+            replace(split, train=split.train[~is_late[split.train]], test=split.test[is_late[split.test]])
+            for split in splits
+        ]
+        description += f", of the last {counted(int(is_late.sum()), noun)}"
+    if evaluation.repeats > 1:
+        description += f", repeated {evaluation.repeats} times"
+    return EvaluationProtocol(description, splits)
 
 
-def ordered_protocol(evaluation: Evaluation, groups: np.ndarray) -> EvaluationProtocol:
-    """Return splits for rows that lie in order, one sequence after another.
-
-    `groups` (rows,) gives each row's sequence. Neighbouring rows are alike, so a random split would flatter
-    the model. Whole sequences are held out if there are enough of them; otherwise each fold scores a later
-    stretch of every sequence.
-    """
-    names, groups = np.unique(groups, return_inverse=True)
-    fewest_sequences = evaluation.folds if isinstance(evaluation.folds, int) and not evaluation.holdout else 5
-    if len(names) >= fewest_sequences:
-        by_sequence = make_protocol(evaluation, len(names), None, None, 0, "sequence")
-        for split in by_sequence.splits:
-            split.train = np.flatnonzero(np.isin(groups, split.train))
-            split.test = np.flatnonzero(np.isin(groups, split.test))
-        return EvaluationProtocol(
-            f"{by_sequence.description}, with each sequence kept together", by_sequence.splits
-        )
+def _forward_in_time(evaluation: Evaluation, grouping: Grouping, noun: str) -> EvaluationProtocol:
+    """Cut the later half into a stretch for each fold, which is scored after training on all before it."""
     if evaluation.folds == "loo" or evaluation.repeats > 1:
         raise ZooError(
-            "These rows are scored in time order, which allows neither eval.folds=loo nor eval.repeats."
+            "These rows are scored in time order, which allows neither eval.folds=loo nor eval.repeats. "
+            "If their order does not matter, set eval.split=random."
         )
-    step_in_sequence = np.arange(len(groups)) - np.searchsorted(groups, groups)
-    progress = (step_in_sequence + 0.5) / np.bincount(groups)[groups]  # from 0 to 1 along each sequence
-    share = evaluation.holdout and (
-        evaluation.holdout if evaluation.holdout < 1 else evaluation.holdout / len(groups)
-    )
-    edges = [1 - share, 1] if share else np.linspace(0.5, 1, evaluation.folds + 1).tolist()
-    splits = [
-        Split(np.flatnonzero(progress < start), np.flatnonzero((progress >= start) & (progress < end)), fold)
-        for fold, (start, end) in enumerate(pairwise(edges))
-    ]
-    splits = [split for split in splits if len(split.test)]
-    scored = counted(sum(len(split.test) for split in splits), "row")
+    if evaluation.holdout:
+        edges = [1 - _held_share(evaluation.holdout, len(grouping)), 1]
+    else:
+        edges = np.linspace(0.5, 1, evaluation.folds + 1).tolist()
+    progress, splits = grouping.progress(), []
+    for fold, (start, end) in enumerate(pairwise(edges)):
+        test = np.flatnonzero((start <= progress) & (progress < end))
+        is_copy = np.isin(grouping.groups, grouping.groups[test])
+        if len(test):
+            splits.append(Split(np.flatnonzero((progress < start) & ~is_copy), test, fold))
+    scored = counted(sum(len(split.test) for split in splits), noun)
     return EvaluationProtocol(
-        f"the last {scored}, with {counted(len(splits), 'fit')} on the rows before them", splits
+        f"the last {scored}, with {counted(len(splits), 'fit')} on the {noun}s before them", splits
     )
 
 
-def _protocol_from_column(folds: pd.Series) -> EvaluationProtocol:
+def _held_share(holdout: float, n_rows: int) -> float:
+    """`eval.holdout` is a share or, from 1, a number of rows."""
+    return holdout if holdout < 1 else holdout / n_rows
+
+
+def _count(share: float, total: int) -> int:
+    """Round a share of the total so that at least one is taken and one is left."""
+    return min(max(1, round(share * total)), total - 1)
+
+
+def _from_column(folds: pd.Series) -> EvaluationProtocol:
     """Return a split for each value of the fold column, or only one if its values are "train" and "test"."""
     if folds.isna().any():
         raise ZooError(f"The fold column {folds.name!r} is blank in row {folds.index[folds.isna()][0]}.")

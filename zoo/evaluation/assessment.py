@@ -12,8 +12,9 @@ import pandas as pd
 from zoo.data.dataset import ExampleDataset
 from zoo.data.rows import Rows
 from zoo.data.splits import EvaluationProtocol
+from zoo.errors import counted
 from zoo.evaluation.held_out import HeldOut
-from zoo.evaluation.scores import FEWEST_ROWS, Scores, score
+from zoo.evaluation.scores import FEWEST_CLUSTERS, FEWEST_ROWS, Scores, score
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
@@ -44,10 +45,16 @@ class Assessment(ABC):
     @property
     def verdict(self) -> str:
         """One plain sentence on how the model compares with each baseline."""
-        if self.held_out.index["row"].nunique() < FEWEST_ROWS:
-            noun = self.held_out.schema.example
+        held_out, noun = self.held_out, self.held_out.schema.example
+        if held_out.n_rows < FEWEST_ROWS:
             return (
                 f"With fewer than {FEWEST_ROWS} {noun}s scored, it is too close to call against any baseline."
+            )
+        if held_out.n_clusters < FEWEST_CLUSTERS:
+            unit = "different time" if held_out.is_forward or held_out.scales is not None else "group"
+            return (
+                f"The scored {noun}s come from only {counted(held_out.n_clusters, unit)}. That is too few "
+                "to score the model against any baseline."
             )
         clauses, comparisons = [], self.scores.comparisons
         for outcome, link in (("better", "than"), ("too close to call", "against"), ("worse", "than")):
@@ -69,7 +76,7 @@ class Assessment(ABC):
                 for name, row in scores.table.items()
             },
             "protocol": self.protocol.description,
-            "rows_scored": self.held_out.index["row"].nunique(),
+            "rows_scored": self.held_out.n_rows,
             "metric": scores.metric,
             "comparisons": {
                 name: {"difference": comparison.difference._asdict(), "outcome": comparison.outcome}
@@ -91,8 +98,8 @@ class ExampleAssessment(Assessment):
     rows: Rows  # that the protocol's splits index
 
 
-def scored_index(dataset: ExampleDataset) -> pd.DataFrame:
-    """Return the `row`, `fold` and any `file` or `repeat` of each held-out prediction, split by split."""
+def held_out_of(dataset: ExampleDataset, predicted: dict[str, np.ndarray]) -> HeldOut:
+    """Put the predictions for the test rows, split after split, beside their rows' places and targets."""
     splits = dataset.protocol.splits
     scored = np.concatenate([split.test for split in splits])
     labels = [(split.fold, split.repeat) for split in splits for _ in split.test]
@@ -100,7 +107,17 @@ def scored_index(dataset: ExampleDataset) -> pd.DataFrame:
     index.insert(0, "row", dataset.positions[scored])
     if dataset.files is not None:
         index.insert(1, "file", dataset.files.to_numpy()[scored])
-    return index if index["repeat"].any() else index.drop(columns="repeat")
+    if not index["repeat"].any():
+        index = index.drop(columns="repeat")
+    grouping = dataset.rows.grouping[scored]
+    return HeldOut(
+        dataset.schema,
+        index,
+        dataset.rows.targets[scored].numpy(),
+        predicted,
+        clusters=None if grouping.method == "random" else grouping.clusters(),
+        is_forward=grouping.method == "time",
+    )
 
 
 def _joined(parts: list[str], last: str) -> str:

@@ -18,7 +18,9 @@ def confusion_table(held_out: HeldOut) -> np.ndarray:
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def confusion_statistics(table: np.ndarray, labels: Sequence[object], positive: int) -> dict[str, Any]:
+def confusion_statistics(
+    table: np.ndarray, labels: Sequence[object], positive: int, design_effect: float = 1.0
+) -> dict[str, Any]:
     """Return the statistics of a confusion table, ready to be written as JSON.
 
     Args:
@@ -26,6 +28,7 @@ def confusion_statistics(table: np.ndarray, labels: Sequence[object], positive: 
         labels: The name of each class.
         positive: With two classes, the index of the one that `by_class` describes. With more, it describes
             each class in turn.
+        design_effect: How many rows are worth one independent row, for the interval and the tests.
     """
     total = table.sum()
     hits = np.diag(table)
@@ -33,7 +36,11 @@ def confusion_statistics(table: np.ndarray, labels: Sequence[object], positive: 
     n_correct = hits.sum()
     no_information_rate = observed.max() / total  # the accuracy of always guessing the commonest class
     # A binomial tail: the probability that guessing at that rate gets at least as many right.
-    p_value = betainc(n_correct, total - n_correct + 1, no_information_rate) if n_correct else 1
+    p_value = (
+        betainc(n_correct / design_effect, (total - n_correct) / design_effect + 1, no_information_rate)
+        if n_correct
+        else 1
+    )
     chance_accuracy = observed @ predicted / total**2
     true_negatives = total - observed - predicted + hits
     sensitivity = hits / observed
@@ -52,11 +59,11 @@ def confusion_statistics(table: np.ndarray, labels: Sequence[object], positive: 
     return {
         "labels": labels,
         "table": [[int(count) if count % 1 == 0 else count for count in row] for row in table.tolist()],
-        "accuracy": exact_interval(n_correct, total)._asdict(),
+        "accuracy": exact_interval(n_correct / design_effect, total / design_effect)._asdict(),
         "no_information_rate": float(no_information_rate),
         "p_accuracy_above_no_information": float(p_value),
         "kappa": float((n_correct / total - chance_accuracy) / (1 - chance_accuracy)),
-        "mcnemar_p": _mcnemar_p_value(table),
+        "mcnemar_p": _mcnemar_p_value(table / design_effect),
         "by_class": {
             str(labels[k]): {name: float(values[k]) for name, values in by_class.items()} for k in classes
         },

@@ -1,6 +1,7 @@
 """Predictions for rows that the predicting model never saw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,28 @@ class HeldOut:
     predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
     false_positive_rate: float = 0.05  # at which the detection rate is given
     measures: list[str] | None = None  # with no targets: what the columns of `predicted` hold
-    # For forecasts:
+    # For each prediction, its cluster. A cluster's errors go together, so the bootstrap draws it whole.
+    clusters: np.ndarray | None = None  # by default, each row is its own
+    is_forward: bool = False  # whether each fold is a later stretch of time
+    # For forecasts, whose clusters are the times that were forecast:
     scales: np.ndarray | None = None  # (predictions, targets): the unit of MASE
-    times: np.ndarray | None = None  # (predictions,): what was forecast for one time is resampled together
-    block: int = 1  # and so is a run of this many times, since neighbours' errors go together
+    block: int = 1  # a run of this many clusters is drawn together
+
+    @cached_property
+    def cluster_numbers(self) -> np.ndarray:
+        """Each prediction's cluster, numbered from 0 in the clusters' own order."""
+        return np.unique(self.index["row"] if self.clusters is None else self.clusters, return_inverse=True)[
+            1
+        ]
+
+    @property
+    def n_clusters(self) -> int:
+        return int(self.cluster_numbers.max()) + 1
+
+    @property
+    def n_rows(self) -> int:
+        """The rows that were scored. One that was predicted several times counts once."""
+        return self.index["row"].nunique()
 
     @property
     def classes(self) -> np.ndarray:
@@ -41,6 +60,6 @@ class HeldOut:
                 schema.prediction_frame(predicted),
             ]
         frame = pd.concat([self.index, *parts], axis=1)
-        if self.times is not None:
+        if self.scales is not None:
             return frame  # forecasts stay in the order in which they were made
         return frame.sort_values(["repeat", "row"] if "repeat" in frame else "row", ignore_index=True)

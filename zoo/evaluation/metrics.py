@@ -6,6 +6,7 @@ metric is undefined.
 """
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 FOR_NUMBERS = ("rmse", "mae", "r2")
@@ -40,12 +41,24 @@ class RegressionMetrics:
         observed: The true values, (rows, targets).
         predicted: The predictions, (rows, targets).
         names: The name of each target.
+        stretches: For rows in time, each one's stretch. R² then asks how much of the variation within a
+            stretch is explained, as it would on later rows; that the level has moved is no merit.
     """
 
-    def __init__(self, observed: np.ndarray, predicted: np.ndarray, names: list[str]) -> None:
+    def __init__(
+        self,
+        observed: np.ndarray,
+        predicted: np.ndarray,
+        names: list[str],
+        stretches: np.ndarray | None = None,
+    ) -> None:
         self.names = names
         self.errors = predicted - observed
         self.observed = observed - observed.mean(0)  # centred, or a large offset would swamp the variance
+        if stretches is not None:
+            self.observed = (
+                self.observed - pd.DataFrame(self.observed).groupby(stretches).transform("mean").to_numpy()
+            )
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         shares = weights / weights.sum(1, keepdims=True)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv
+from scipy.special import betaincinv, ndtri, stdtrit
 
 from zoo.data.schema import Schema
 from zoo.errors import choose
@@ -24,6 +24,7 @@ from zoo.evaluation.metrics import (
 )
 
 FEWEST_ROWS = 10  # a bootstrap of fewer says more about its few rows than about the model
+FEWEST_CLUSTERS = 5
 Outcome = Literal["better", "worse", "too close to call"]
 
 
@@ -50,6 +51,7 @@ class Scores:
     table: dict[str, dict[str, Interval]]  # by "model" or a baseline's name, then by metric
     metric: str  # the metric that the comparisons use
     comparisons: dict[str, Comparison]  # by baseline
+    design_effect: float = 1.0  # for accuracy: how many rows say as much as one independent row
 
 
 def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabilities: bool) -> str:
@@ -81,7 +83,8 @@ def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetric
     if held_out.scales is not None:
         return ForecastMetrics(held_out.observed, predicted, names, held_out.scales)
     if not schema.labels:
-        return RegressionMetrics(held_out.observed, predicted, names)
+        stretches = held_out.index["fold"].to_numpy() if held_out.is_forward else None
+        return RegressionMetrics(held_out.observed, predicted, names, stretches)
     # The constant baseline differs a little between folds, and is lowest where a class is held out most.
     # Ranking rows by it would be an artefact.
     return ClassMetrics(
@@ -93,16 +96,14 @@ def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetric
 def score(held_out: HeldOut, metric: str) -> Scores:
     """Score the model and the baselines on their held-out predictions, and compare them by `metric`.
 
-    The predictions of all folds are pooled. Intervals come from resampling the rows, with the same samples
-    for the model and every baseline, so that the comparisons are paired. A proportion gets an exact interval
-    instead.
+    The predictions of all folds are pooled. Intervals come from resampling the clusters, with the same
+    samples for the model and every baseline, so that the comparisons are paired. A proportion gets an exact
+    interval instead, for as many independent rows as the resamples show it to be worth.
     """
-    row_keys = held_out.index["row"] if held_out.times is None else held_out.times
-    _, rows = np.unique(row_keys, return_inverse=True)
     scorers = {name: make_metrics(held_out, name) for name in held_out.predicted}
     draws: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
-    cost = len(rows) * max(1, len(held_out.schema.labels) - 1)
-    for weights in _bootstrap(rows, held_out.block, cost):
+    cost = len(held_out.index) * max(1, len(held_out.schema.labels) - 1)
+    for weights in _bootstrap(held_out, cost):
         for name, scorer in scorers.items():
             for metric_name, values in scorer(weights).items():
                 draws[name][metric_name].append(values)
@@ -111,32 +112,57 @@ def score(held_out: HeldOut, metric: str) -> Scores:
         for name in scorers
     }
 
+    widening = _widening(held_out.n_clusters)
     table = {
-        name: {metric_name: _interval(values) for metric_name, values in samples[name].items()}
+        name: {key: _within_range(_interval(values, widening), key) for key, values in samples[name].items()}
         for name in scorers
     }
-    repeats = len(rows) / (rows.max() + 1)  # a row counts once, however often it was predicted
+    repeats = len(held_out.index) / held_out.n_rows
+    design_effects = {}
     for name, scorer in scorers.items():
         if isinstance(scorer, ClassMetrics):
-            for metric_name, (successes, trials) in scorer.proportions().items():
-                table[name][metric_name] = exact_interval(successes / repeats, trials / repeats)
+            for key, (successes, trials) in scorer.proportions().items():
+                effect = design_effects[name, key] = _design_effect(
+                    held_out, samples[name][key], trials / repeats
+                )
+                table[name][key] = exact_interval(successes / repeats / effect, trials / repeats / effect)
 
     comparisons = {
-        baseline: _compare(samples["model"][metric] - samples[baseline][metric], metric)
+        baseline: _compare(_interval(samples["model"][metric] - samples[baseline][metric], widening), metric)
         for baseline in scorers
         if baseline != "model"
     }
-    return Scores(table, metric, comparisons)
+    return Scores(table, metric, comparisons, design_effects.get(("model", "accuracy"), 1.0))
 
 
-def _compare(differences: np.ndarray, metric: str) -> Comparison:
+def _compare(difference: Interval, metric: str) -> Comparison:
     """Judge the model's score minus a baseline's. It is decided only if its interval excludes zero."""
-    difference = _interval(differences)
     outcome: Outcome = "too close to call"
     if difference.low > 0 or difference.high < 0:
         is_lower = difference.high < 0
         outcome = "better" if is_lower == (metric in LOWER_IS_BETTER) else "worse"
     return Comparison(difference, outcome)
+
+
+def _widening(n_clusters: int) -> float:
+    """Return the factor by which a bootstrap of so few clusters is too narrow, from Student's t."""
+    if n_clusters < 2:
+        return 1.0
+    return float(stdtrit(n_clusters - 1, 0.975) / ndtri(0.975) * (n_clusters / (n_clusters - 1)) ** 0.5)
+
+
+def _design_effect(held_out: HeldOut, shares: np.ndarray, trials: float) -> float:
+    """Estimate how many rows are worth one independent row for a proportion (Korn and Graubard, 1998).
+
+    `shares` holds the proportion, and then its resamples. Where those say nothing, a cluster counts as one.
+    """
+    if held_out.clusters is None:
+        return 1.0
+    share, resamples = shares[0], shares[1:][np.isfinite(shares[1:])]
+    if not (len(resamples) and 0 < share < 1):
+        return held_out.n_rows / held_out.n_clusters
+    variance = resamples.var() * _widening(held_out.n_clusters) ** 2
+    return max(1.0, float(variance / (share * (1 - share) / trials)))
 
 
 def exact_interval(successes: float, trials: float) -> Interval:
@@ -149,32 +175,44 @@ def exact_interval(successes: float, trials: float) -> Interval:
     return Interval(float(successes / trials), float(low), float(high))
 
 
-def _bootstrap(rows: np.ndarray, block: int, cost: int) -> Iterator[np.ndarray]:
+def _bootstrap(held_out: HeldOut, cost: int) -> Iterator[np.ndarray]:
     """Yield batches of weights (samples, predictions): first all ones, and then bootstrap resamples.
 
-    Args:
-        rows: The row that each prediction is for, numbered from 0. A row's predictions are drawn together.
-        block: Rows are drawn in runs of this length, round a circle (Politis and Romano, 1992).
-        cost: The work of scoring one sample. Fewer samples are drawn when it is high.
+    Clusters are drawn in runs of `held_out.block`, round a circle (Politis and Romano, 1992). `cost` is the
+    work of scoring one sample; fewer samples are drawn when it is high.
     """
-    yield np.ones((1, len(rows)))
-    n_rows = rows.max() + 1
-    if n_rows < FEWEST_ROWS:
+    clusters, n_clusters = held_out.cluster_numbers, held_out.n_clusters
+    yield np.ones((1, len(clusters)))
+    if held_out.n_rows < FEWEST_ROWS or n_clusters < FEWEST_CLUSTERS:
         return
     rng = np.random.default_rng(0)
-    block = min(block, n_rows // 4)
-    n_blocks = math.ceil(n_rows / block)
+    block = min(held_out.block, n_clusters // 4)
+    n_blocks = math.ceil(n_clusters / block)
     n_samples = int(np.clip(1e7 / cost, 200, 2000))
-    batch_size = max(1, 500_000 // len(rows))
+    batch_size = max(1, 500_000 // len(clusters))
     for n_done in range(0, n_samples, batch_size):
-        block_starts = rng.integers(n_rows, size=(min(batch_size, n_samples - n_done), n_blocks, 1))
-        drawn = ((block_starts + np.arange(block)) % n_rows).reshape(len(block_starts), -1)[:, :n_rows]
-        yield np.stack([np.bincount(sample, minlength=n_rows) for sample in drawn])[:, rows].astype(float)
+        block_starts = rng.integers(n_clusters, size=(min(batch_size, n_samples - n_done), n_blocks, 1))
+        drawn = ((block_starts + np.arange(block)) % n_clusters).reshape(len(block_starts), -1)[
+            :, :n_clusters
+        ]
+        yield np.stack([np.bincount(sample, minlength=n_clusters) for sample in drawn])[:, clusters].astype(
+            float
+        )
 
 
-def _interval(values: np.ndarray) -> Interval:
+def _interval(values: np.ndarray, widening: float) -> Interval:
     """Return the score `values[0]`, with a 95% interval from its resamples `values[1:]` that includes it."""
     value = values[0]
     resamples = values[1:][np.isfinite(values[1:])]
-    low, high = np.quantile(resamples, [0.025, 0.975]) if len(resamples) else (np.nan, np.nan)
+    ends = np.quantile(resamples, [0.025, 0.975]) if len(resamples) else np.full(2, np.nan)
+    low, high = value + widening * (ends - value)
     return Interval(float(value), float(np.minimum(low, value)), float(np.maximum(high, value)))
+
+
+def _within_range(interval: Interval, metric: str) -> Interval:
+    """Keep a widened interval to the values that the metric can take."""
+    is_r2 = metric.partition("_")[0] == "r2"
+    is_error = metric.startswith(LOWER_IS_BETTER) and metric != "equal_error_rate"
+    lowest = -np.inf if is_r2 or metric in ("kappa", "log_likelihood") else 0
+    highest = np.inf if is_error or metric == "log_likelihood" else 1
+    return Interval(interval.value, *map(float, np.clip(interval[1:], lowest, highest)))

@@ -1,7 +1,7 @@
 """Scoring a model that predicts a target for each example."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +9,8 @@ import numpy as np
 
 from zoo.data.dataset import ExampleDataset
 from zoo.errors import ZooError
-from zoo.evaluation.assessment import ExampleAssessment, scored_index
+from zoo.evaluation.assessment import ExampleAssessment, held_out_of
 from zoo.evaluation.confusion import confusion_statistics, confusion_table
-from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.importance import PredictsRows, permutation_importance
 
 
@@ -34,8 +33,9 @@ class SupervisedAssessment(ExampleAssessment):
         schema = self.held_out.schema
         if not schema.labels:
             return None
-        repeats = len(self.held_out.index) / self.held_out.index["row"].nunique()
-        return confusion_statistics(confusion_table(self.held_out) / repeats, schema.labels, schema.positive)
+        repeats = len(self.held_out.index) / self.held_out.n_rows
+        table = confusion_table(self.held_out) / repeats
+        return confusion_statistics(table, schema.labels, schema.positive, self.scores.design_effect)
 
     def details(self) -> dict[str, Any]:
         classes = {"confusion": self.confusion, "false_positive_rate": self.held_out.false_positive_rate}
@@ -56,12 +56,10 @@ def assess(
         )
         for name in models[0]
     }
-    index = scored_index(dataset)
+    held_out = replace(held_out_of(dataset, predicted), false_positive_rate=false_positive_rate)
     if not np.isfinite(predicted["model"]).all():
-        row = index["row"][~np.isfinite(predicted["model"]).all(1)].iloc[0]
+        row = held_out.index["row"][~np.isfinite(predicted["model"]).all(1)].iloc[0]
         raise ZooError(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
-    observed = rows.targets[np.concatenate([split.test for split in splits])].numpy()
-    held_out = HeldOut(dataset.schema, index, observed, predicted, false_positive_rate)
     return SupervisedAssessment(dataset.protocol, held_out, metric, rows, models)

@@ -1,4 +1,4 @@
-"""Images made ready for the pipeline: in one form, labelled and split."""
+"""Images made ready for the pipeline: in one image_form, labelled and split."""
 
 import math
 from dataclasses import replace
@@ -8,15 +8,18 @@ import pandas as pd
 from PIL import ExifTags, Image, ImageChops
 
 from zoo._utils.limits import check_size
-from zoo.data.checks import rare_classes, repeated_rows, shared_rows
+from zoo.data.checks import rare_classes, shared_rows
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
+from zoo.data.grouping import Grouping
 from zoo.data.inference import infer_targets
 from zoo.data.schema import ImageForm, Schema
+from zoo.data.split_reason import explain_split
 from zoo.data.splits import make_protocol
 from zoo.errors import ZooError, choose, counted
 from zoo.images.image_set import ImageSet, image_rows
 from zoo.images.named_sets import IMAGE_SETS
 from zoo.images.reading import ImageSource, opened
+from zoo.images.scenes import scene_groups
 from zoo.io.table import Table
 from zoo.settings import Data, Settings
 
@@ -60,8 +63,13 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
     rows = image_rows(image_sets, schema.image, schema.targets[0] if supervised else None)
     classes = rows.targets[:n_train, 0].numpy() if supervised else None
     warnings = [note for images in image_sets for note in images.notes]
-    warnings += repeated_rows(rows[:n_train], "image") + rare_classes(classes, schema)
-    protocol = make_protocol(evaluation, n_train, classes, None, len(rows) - n_train, "image")
+    warnings += rare_classes(classes, schema)
+    if evaluation.split != "random":
+        groups = [scene_groups(rows[:n_train]), *([n_train + scene_groups(rows[n_train:])] if test else [])]
+        rows.grouping = Grouping(np.concatenate(groups))
+    grouping = rows.grouping[:n_train]
+    split_reason = explain_split(evaluation.split, grouping, schema)
+    protocol = make_protocol(evaluation, grouping, classes, None, len(rows) - n_train, "image")
     if test:
         warnings += shared_rows(rows[:n_train].fingerprints(), rows[n_train:], "image")
         protocol.description = f"the {counted(len(test), 'test image')}"
@@ -75,6 +83,7 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
         n_train=n_train,
         positions=np.concatenate([np.arange(len(images)) for images in image_sets]),
         files=pd.concat([images.frame for images in image_sets], ignore_index=True).get("file"),
+        split_reason=split_reason,
         map_labels=np.array([label for images in image_sets for label in images.labels], object),
     )
 

@@ -15,6 +15,7 @@ from zoo.errors import ZooError
 from zoo.images.image_set import ImageSet, as_image_source, image_rows
 from zoo.images.preprocessing import ImagePreprocessor
 from zoo.images.reading import pixels
+from zoo.images.scenes import scene_groups
 from zoo.models.registry import model_spec
 from zoo.predictor.onnx import EXAMPLE_ROWS, Graph
 from zoo.predictor.reader import Reader, UserData
@@ -57,6 +58,9 @@ class ImageReader(Reader):
 
     def graph(self) -> Graph:
         return ImageGraph(self.form)
+
+    def copies(self, rows: Rows) -> np.ndarray:
+        return scene_groups(rows)
 
     def has_bounded_inputs(self, rows: Rows) -> bool:
         return True

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -74,7 +74,7 @@ class ExamplePredictor(Predictor):
             name=opened.name,
             schema=self.schema,
             protocol=EvaluationProtocol(f"{size} of {opened.name}", [split]),
-            rows=examples.rows,
+            rows=replace(examples.rows, grouping=self.reader.grouping(examples)),
             n_train=0,
             positions=examples.positions,
             files=examples.files,

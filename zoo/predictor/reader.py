@@ -11,6 +11,8 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from zoo.data.copies import copy_groups
+from zoo.data.grouping import Grouping, linked
 from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema
@@ -85,7 +87,16 @@ class Reader(ABC):
         """Say whether the inputs are by nature from 0 to 1, so that binary units suit them."""
         return False
 
-    @property
-    def has_overlapping_examples(self) -> bool:
-        """Whether neighbouring examples share values, so that a random split of them would flatter."""
-        return False
+    def grouping(self, examples: Examples, split: str = "auto") -> Grouping:
+        """Say which of the examples belong together, under that setting of `eval.split`."""
+        if split == "random":
+            return Grouping.independent(len(examples.rows))
+        groups, subjects = self.copies(examples.rows), None if split == "time" else examples.subjects
+        if subjects is not None:
+            numbers = pd.factorize(subjects)[0]  # -1 for a blank, which belongs with no other
+            groups = linked(groups, np.where(numbers < 0, -1 - np.arange(len(numbers)), numbers))
+        return Grouping(groups, None if split == "group" else examples.times, subjects is not None)
+
+    def copies(self, rows: Rows) -> np.ndarray:
+        """Give the same number to examples that repeat each other."""
+        return copy_groups(rows)

@@ -52,6 +52,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
         facts += [
             Fact(self.reader.kind.capitalize(), str(form)) for form in (schema.order, schema.image) if form
         ]
+        facts.append(Fact("Split", dataset.split_reason))
         if self.source:
             head = "with its outputs" if keeps_head(self.source.schema, schema) else "under a new head"
             facts.append(Fact("Source", f"{self.settings.source}, {head}"))
@@ -61,10 +62,23 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
         self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
     ) -> list[Fit[SupervisedModel]]:
         """Train on each set, together with any rows that have no label and so only pretrain."""
-        rows = self.dataset.rows
-        unlabelled = np.arange(len(rows) - self.dataset.n_unlabelled, len(rows))
-        training_sets = [np.concatenate([training_set, unlabelled]) for training_set in training_sets]
-        return fit_models(self.settings, self.reader, rows, training_sets, context, seeds, self.source)
+        training_sets = [np.concatenate([rows, self._unlabelled_beside(rows)]) for rows in training_sets]
+        return fit_models(
+            self.settings, self.reader, self.dataset.rows, training_sets, context, seeds, self.source
+        )
+
+    def _unlabelled_beside(self, training_set: np.ndarray) -> np.ndarray:
+        """Return the unlabelled rows that belong with no labelled one outside the set, nor to its future."""
+        dataset, grouping = self.dataset, self.dataset.rows.grouping
+        n_labelled = len(dataset.rows) - dataset.n_unlabelled
+        unlabelled = np.arange(n_labelled, len(dataset.rows))
+        if not len(unlabelled) or len(training_set) == n_labelled:
+            return unlabelled
+        held_out = np.setdiff1d(grouping.groups[:n_labelled], grouping.groups[training_set])
+        is_allowed = ~np.isin(grouping.groups[unlabelled], held_out)
+        if grouping.times is not None:
+            is_allowed &= ~(grouping.times[unlabelled] > np.nanmax(grouping.times[training_set]))
+        return unlabelled[is_allowed]
 
     def fingerprints(self) -> np.ndarray:
         """Hash each example that the saved model has learnt from, its source's included."""

@@ -55,7 +55,10 @@ class Report:
 
     @property
     def verdict(self) -> str:
-        return self.assessment.verdict if self.assessment else "Trained on all the data, and not scored."
+        if self.assessment:
+            return self.assessment.verdict
+        obstacle = self.training and self.training.dataset.protocol.obstacle
+        return f"Trained on all the data, and not scored{f': {obstacle}' if obstacle else ''}."
 
     def score_plots(self) -> Iterator[Plot]:
         if self.assessment:

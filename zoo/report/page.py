@@ -40,7 +40,9 @@ def check_name(path: Path) -> None:
 
 def write_results(folder: Path, report: Report, sections: Sections) -> None:
     """Write metrics.json, predictions.csv and, last, report.html. An unscored run has no predictions."""
-    metrics = report.assessment.summary() if report.assessment else {"scores": {}}
+    metrics = report.assessment.summary() if report.assessment else {"scores": {}, "verdict": report.verdict}
+    if report.training:
+        metrics["split"] = report.training.dataset.split_record()
     text = json.dumps(metrics | {"warnings": report.warnings}, indent=2, ensure_ascii=False)
     write_text(folder / "metrics.json", text + "\n")
     if report.assessment:

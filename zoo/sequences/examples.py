@@ -55,7 +55,13 @@ def read_sequences(table: Table, schema: Schema, form: SequenceForm, labelled: b
         torch.cat([unmasked.categories * is_real, is_real], -1),
         targets[kept],
     )
-    return Examples(padded, positions[kept], notes, answers, None if form.is_whole else sequences[starts])
+    examples = Examples(padded, positions[kept], notes, answers)
+    if not form.is_whole:
+        ids = read_ids(table, form.id).map(match_key).to_numpy(object) if form.id else np.full(len(table), "")
+        lengths = np.bincount(sequences)[sequences]
+        progress = (np.arange(len(sequences)) - np.searchsorted(sequences, sequences) + 0.5) / lengths
+        examples.subjects, examples.times = ids[examples.positions], progress[kept]
+    return examples
 
 
 def infer_form(

@@ -17,6 +17,7 @@ from zoo.settings import Settings
 from zoo.tables.dataset import infer_columns, split_examples
 from zoo.tables.problem import TableProblem
 from zoo.tables.report import held_out_plots
+from zoo.tables.together import choose_subject
 from zoo.training.transfer import leave_unscored
 
 
@@ -41,7 +42,8 @@ class SequenceProblem(TableProblem):
             schema.order = replace(known.order, id=id, time=time)
         else:
             schema.order = infer_form(table, schema, id, time, data.window)
-        dataset = split_examples(settings, table, inference, SequenceReader(schema))
+        why = choose_subject(settings, table, inference, may_drop=known is None) if id else None
+        dataset = split_examples(settings, table, inference, SequenceReader(schema), why)
         dataset.warnings[:0] = likely_leaks(schema.encode(table, labelled=True)[0], schema)
         leave_unscored(dataset, source)
         return dataset

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from torch import Tensor
 
+from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema, SequenceForm
@@ -22,6 +24,7 @@ from zoo.settings import FileFormat
 from zoo.tables.graph import TableGraph
 from zoo.tables.reader import TableReader
 
+FEWEST_SEQUENCES = 5  # to hold whole ones out
 OUTSIDE = " Ordering the rows, and padding each sequence at its end: `lengths` counts its real steps."
 
 
@@ -41,7 +44,18 @@ class SequenceReader(TableReader):
         yield self.open(path, file_format)
 
     def read(self, table: Table, labelled: bool, complete: bool = False) -> Examples:
-        return read_sequences(table, self.schema, self.form, labelled)
+        examples = read_sequences(table, self.schema, self.form, labelled)
+        return self.placed(table, examples) if labelled else examples
+
+    def grouping(self, examples: Examples, split: str = "auto") -> Grouping:
+        """The rows of a sequence stay together or, if there are few sequences, are scored in their order."""
+        if split == "auto" and not self.form.is_whole:
+            split = "group" if len(pd.unique(examples.subjects)) >= FEWEST_SEQUENCES else "time"
+        return super().grouping(examples, split)
+
+    def copies(self, rows: Rows) -> np.ndarray:
+        """Windows that hold the same values are no copies: they are what a steady signal gives."""
+        return super().copies(rows) if self.form.is_whole else np.arange(len(rows))
 
     def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
         reads_steps = architecture and model_spec(architecture).input == "sequence"
@@ -58,10 +72,6 @@ class SequenceReader(TableReader):
 
     def has_bounded_inputs(self, rows: Rows) -> bool:
         return False
-
-    @property
-    def has_overlapping_examples(self) -> bool:
-        return not self.form.is_whole
 
 
 class SequenceGraph(TableGraph):

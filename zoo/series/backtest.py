@@ -153,7 +153,7 @@ def backtest(
         np.concatenate(observed)[is_scored],
         {name: np.concatenate(parts)[is_scored] for name, parts in predicted.items()},
         scales=np.concatenate(scales)[is_scored],
-        times=time if len(set(origin)) > 1 else np.zeros_like(time),
+        clusters=time if len(set(origin)) > 1 else np.zeros_like(time),
         block=horizon,
     )
     if given_bands:

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from sklearn.linear_model import RidgeCV
 
+from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TablePreprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
@@ -41,7 +42,14 @@ def fit_forecasters(
     start = source.networks if source else ()
     ensembles = [
         EnsembleSetup(
-            settings, inputs, targets, rows, seed, has_steps=True, in_order=True, inherited=deepcopy(start)
+            settings,
+            inputs,
+            targets,
+            rows,
+            seed,
+            has_steps=True,
+            grouping=Grouping(rows, times=rows),
+            inherited=deepcopy(start),
         )
         for seed in seeds
         for rows in examples

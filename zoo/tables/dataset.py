@@ -4,33 +4,39 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from zoo.data.checks import rare_classes, repeated_rows, shared_rows
+from zoo.data.checks import rare_classes, shared_rows, shared_subjects
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
 from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema
-from zoo.data.splits import EvaluationProtocol, make_protocol, ordered_protocol
+from zoo.data.split_reason import explain_split
+from zoo.data.splits import make_protocol
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_columns
 from zoo.io.table import Table
 from zoo.settings import Settings
 from zoo.tables.reader import TableReader
+from zoo.tables.together import choose_subject, choose_time
 
 
 def prepare_table(settings: Settings, table: Table, known: Schema | None) -> ExampleDataset:
     """Make each row an example. `known` is the schema of a model that is fine-tuned."""
-    inference = infer_columns(settings, table, known, reserved={})
-    dataset = split_examples(settings, table, inference, TableReader(inference.schema))
+    data = settings.data
+    subject = find_columns("data.id", data.id, table.columns)[0] if data.id else None
+    inference = infer_columns(settings, table, known, {subject: "says whose row it is"})
+    inference.schema.subject = subject
+    why = (
+        "data.id names it" if subject else choose_subject(settings, table, inference, may_drop=known is None)
+    )
+    dataset = split_examples(settings, table, inference, TableReader(inference.schema), why)
     dataset.warnings[:0] = likely_leaks(dataset.rows[: dataset.n_train], dataset.schema)
-    if settings.data.target and not dataset.schema.targets:
-        name = find_columns("data.target", settings.data.target, table.columns)[0]
+    if data.target and not dataset.schema.targets:
+        name = find_columns("data.target", data.target, table.columns)[0]
         labels = table.text(name).reindex(table.frame.index).fillna("").to_numpy()
         dataset.map_labels = labels[dataset.positions[: dataset.n_train]]
-    elif settings.pretrains:
-        _add_unlabelled(dataset, table)
     return dataset
 
 
@@ -40,22 +46,25 @@ def infer_columns(
     """Give each column its type and its part. `reserved` says why some of them are no input."""
     reserved = {_fold_column(settings, table): "holds the folds", **reserved}
     inference = infer_schema(table, settings.data, reserved, known, settings.last_stage.is_supervised)
+    inference.reserved = set(filter(None, reserved))
     refuse_totals_row(table, inference.schema)
     return inference
 
 
 def split_examples(
-    settings: Settings, table: Table, inference: Inference, reader: TableReader
+    settings: Settings, table: Table, inference: Inference, reader: TableReader, why_subject: str | None
 ) -> ExampleDataset:
     """Read the examples of the table and of any test file, check them, and choose which are scored."""
-    schema, complete = inference.schema, settings.data.missing == "drop"
-    examples = reader.read(table, labelled=True, complete=complete)
-    rows, positions = examples.rows, examples.positions
-    if len(rows) < FEWEST_ROWS:
-        usable = counted(len(rows), f"usable {schema.example}")
+    schema, split, complete = inference.schema, settings.eval.split, settings.data.missing == "drop"
+    train = reader.read(table, labelled=True, complete=complete)
+    n_train, classes = len(train.rows), _classes(train.rows, schema)
+    if n_train < FEWEST_ROWS:
+        usable = counted(n_train, f"usable {schema.example}")
         raise ZooError(f"{table.name} has {usable}; training needs {FEWEST_ROWS}.")
-    warnings = repeated_rows(rows) + rare_classes(_classes(rows, schema), schema)
-    notes = inference.notes + examples.notes
+    train.rows.grouping = reader.grouping(train, split)
+    why_time = None if reader.has_steps else choose_time(settings, table, schema, train.rows, train.positions)
+    parts, warnings = [reader.placed(table, train)], rare_classes(classes, schema)
+    notes = inference.notes + train.notes
     notes += [
         f"Column {column.name!r} has {len(column.levels):,} categories; the {MOST_LEVELS} commonest are used."
         for column in schema.categories
@@ -65,40 +74,41 @@ def split_examples(
     if settings.data.test_path:
         test_table = Table(settings.data.test_path, settings.data)
         refuse_totals_row(test_table, schema)
-        test = reader.read(test_table, labelled=True, complete=complete)
+        parts.append(test := reader.read(test_table, labelled=True, complete=complete))
         warnings += [f"{test_table.name}: {note}" for note in test.notes]
-        warnings += shared_rows(rows.fingerprints(), test.rows)
-        rows, positions = rows + test.rows, np.concatenate([positions, test.positions])
+        warnings += shared_rows(train.rows.fingerprints(), test.rows)
+    n_test = sum(len(part.rows) for part in parts[1:])
+    if (
+        settings.pretrains
+        and schema.targets
+        and not reader.has_steps
+        and (unlabelled := _unlabelled(table, reader))
+    ):
+        parts.append(unlabelled)
+        notes = [note for note in notes if not note.endswith("with no target.")]
+        notes.append(f"{counted(len(unlabelled.rows), 'row')} with no target: used in pretraining only.")
+
+    examples = Examples.joined(parts)
+    if len(parts) > 1 or why_time:
+        examples.rows.grouping = reader.grouping(examples, split)
+    grouping = examples.rows.grouping[:n_train]
+    folds = None
+    if fold_column := _fold_column(settings, table):
+        folds = table.text(fold_column).reindex(table.frame.index).iloc[train.positions]
+    protocol = make_protocol(settings.eval, grouping, classes, folds, n_test, schema.example)
     return ExampleDataset(
         name=table.name,
         schema=schema,
-        protocol=_protocol(settings, table, schema, examples, len(rows) - len(examples.rows)),
+        protocol=protocol,
         left_out=inference.left_out,
         notes=notes,
-        warnings=warnings,
-        rows=rows,
-        n_train=len(examples.rows),
-        positions=positions,
+        warnings=warnings + shared_subjects(protocol, examples.rows.grouping, schema),
+        rows=examples.rows,
+        n_train=n_train,
+        n_unlabelled=len(examples.rows) - n_train - n_test,
+        positions=examples.positions,
+        split_reason=explain_split(split, grouping, schema, why_subject, why_time),
     )
-
-
-def _protocol(
-    settings: Settings, table: Table, schema: Schema, examples: Examples, n_test_rows: int
-) -> EvaluationProtocol:
-    folds = None
-    if fold_column := _fold_column(settings, table):
-        folds = table.text(fold_column).reindex(table.frame.index).iloc[examples.positions]
-    is_drawn = folds is None and settings.eval.folds != 0 and not n_test_rows
-    if is_drawn and examples.sequences is not None:
-        protocol = ordered_protocol(settings.eval, examples.sequences)
-    else:
-        classes = _classes(examples.rows, schema)
-        protocol = make_protocol(
-            settings.eval, len(examples.rows), classes, folds, n_test_rows, schema.example
-        )
-    if any(len(split.train) < 2 for split in protocol.splits):
-        raise ZooError("Scoring this way leaves fewer than two rows to train on. Hold out fewer rows.")
-    return protocol
 
 
 def _fold_column(settings: Settings, table: Table) -> str | None:
@@ -110,11 +120,10 @@ def _classes(rows: Rows, schema: Schema) -> np.ndarray | None:
     return rows.targets[:, 0].numpy() if schema.labels else None
 
 
-def _add_unlabelled(dataset: ExampleDataset, table: Table) -> None:
-    """Put the rows that have no target after all the others, for the stages that need no labels."""
-    every_row = dataset.schema.encode(table, labelled=True)[0]
-    unlabelled = every_row[every_row.targets.isnan().any(1)]
-    if len(unlabelled):
-        dataset.rows, dataset.n_unlabelled = dataset.rows + unlabelled, len(unlabelled)
-        dataset.notes = [note for note in dataset.notes if not note.endswith("with no target.")]
-        dataset.notes.append(f"{counted(len(unlabelled), 'row')} with no target: used in pretraining only.")
+def _unlabelled(table: Table, reader: TableReader) -> Examples | None:
+    """Return the rows that have no target, for the stages that need no labels."""
+    rows = reader.schema.encode(table, labelled=True)[0]
+    positions = np.flatnonzero(rows.targets.isnan().any(1))
+    return (
+        reader.placed(table, Examples(rows[positions], positions, [], positions)) if len(positions) else None
+    )

@@ -42,9 +42,11 @@ class TableProblem(SupervisedProblem):
 
     def baseline_key(self) -> Hashable:
         settings = self.settings
-        contents = (hash(part.numpy().tobytes()) for part in vars(self.dataset.rows).values())
+        contents = (hash(part.numpy().tobytes()) for part in self.dataset.rows.tensors)
+        grouping = self.dataset.rows.grouping
+        together = hash(grouping.groups.tobytes()), grouping.method
         choices = settings.last_stage.class_weight, settings.data.train_size, settings.eval.seed
-        return repr(self.dataset.schema), repr(choices), *contents
+        return repr(self.dataset.schema), repr(choices), together, *contents
 
     @staticmethod
     def sections(report: Report) -> Sections:

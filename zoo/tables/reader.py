@@ -10,8 +10,12 @@ import pandas as pd
 
 from zoo.data.preprocessing import Preprocessor, TablePreprocessor
 from zoo.data.rows import Examples, Rows
+from zoo.data.schema import Schema, needed_column
 from zoo.data.totals import refuse_totals_row
+from zoo.io.cells import find_column, match_key
+from zoo.io.dates import looks_like_dates
 from zoo.io.table import Table
+from zoo.io.times import read_times
 from zoo.models.registry import has_binary_inputs
 from zoo.predictor.onnx import Graph
 from zoo.predictor.reader import Reader, UserData
@@ -24,6 +28,7 @@ class TableReader(Reader):
     """Each row of the table is one example."""
 
     kind = "table"
+    FILE_ORDER = ""  # as the schema's `time`: the rows are in time order as they stand
 
     def open(self, data: UserData, file_format: FileFormat | None = None, labelled: bool = False) -> Table:
         if isinstance(data, Table):
@@ -44,9 +49,22 @@ class TableReader(Reader):
         """Return the table's examples. With `complete`, labelled ones that lack an input are left out too."""
         every_row = np.arange(len(table))
         if labelled:
-            return Examples(*self.schema.labelled_rows(table, complete), answers=every_row)
+            return self.placed(
+                table, Examples(*self.schema.labelled_rows(table, complete), answers=every_row)
+            )
         rows, notes = self.schema.encode(table)
         return Examples(rows, every_row, notes, answers=every_row)
+
+    def placed(self, table: Table, examples: Examples) -> Examples:
+        """Add whose each example is and when it was, as far as the schema asks and the table tells."""
+        subject, time = self.schema.subject, self.schema.time
+        if subject and (name := find_column(subject, table.columns)):
+            examples.subjects = spelled(table, name)[examples.positions]
+        if time == self.FILE_ORDER:
+            examples.times = examples.positions.astype(float)
+        elif time and find_column(time, table.columns):
+            examples.times = row_times(table, self.schema)[examples.positions]
+        return examples
 
     def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
         return TablePreprocessor(self.schema, bounded=bool(architecture and has_binary_inputs(architecture)))
@@ -67,3 +85,21 @@ class TableReader(Reader):
 
     def _with_missing_values(self, file_format: FileFormat) -> FileFormat:
         return replace(file_format, missing_values=[*self.missing_values, *file_format.missing_values])
+
+
+def spelled(table: Table, name: str) -> np.ndarray:
+    """Return each row's text in a column, the same however it was typed. A blank is None."""
+    text = table.text(name)
+    text = text.map({value: match_key(value) for value in text.unique()})
+    return text.reindex(table.frame.index).to_numpy(object, na_value=None)
+
+
+def row_times(table: Table, schema: Schema) -> np.ndarray:
+    """Return a number for each row that grows with its time. A date may be missing, and is then NaN."""
+    name = needed_column(table, str(schema.time))
+    for column in schema.inputs:
+        if column.name == schema.time and column.kind in ("date", "number"):
+            return column.read(table, name)
+    if looks_like_dates(table.frame[name], table.file_format.date_format):
+        return table.dates(name)[0]
+    return read_times(table, name).at_offset(0)

@@ -50,6 +50,7 @@ def model_plots(report: Report) -> Iterator[Plot]:
 def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
     """Draw the prediction over the most important inputs. An unscored model gets that only if it has few."""
     columns = {column.name: column for column in schema.inputs if column.kind != "date"}
+    columns.pop(schema.subject or "", None)  # people's identifiers are never plotted
     if isinstance(report.assessment, SupervisedAssessment):
         rows, ranking = report.assessment.rows, list(report.assessment.importance)
     elif report.training and isinstance(report.training.dataset, ExampleDataset) and len(columns) <= 2:
@@ -72,7 +73,8 @@ def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterat
 
 def _network(model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
     assert isinstance(model.inputs, TablePreprocessor)
-    if diagram := network_diagram.diagram(model.networks[0]):
+    reads_subject = schema.subject in [column.name for column in schema.inputs]
+    if not reads_subject and (diagram := network_diagram.diagram(model.networks[0])):
         outputs = schema.labels[-diagram.sizes[-1] :] or [target.name for target in schema.targets]
         which = f"The first of {len(model.networks)} members. " if len(model.networks) > 1 else ""
         caption = (

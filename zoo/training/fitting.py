@@ -103,7 +103,7 @@ def _set_up(
         seed,
         classes=rows.targets[labelled, 0].long().numpy() if schema.labels else None,
         has_steps=reader.has_steps,
-        in_order=reader.has_overlapping_examples,
+        grouping=rows.grouping[labelled],
         inherited=inherit(source, schema, targets.width) if source else (),
         unlabelled=np.setdiff1d(seen, labelled),
     )
@@ -113,7 +113,9 @@ def _leave_one_out_in_closed_form(
     settings: Settings, reader: Reader, rows: Rows, training_sets: Sequence[np.ndarray]
 ) -> list[Fit[SupervisedModel]] | None:
     """Derive each row's model from one fit on all the rows, if that gives exactly what refitting would."""
-    is_leave_one_out = settings.eval.folds == "loo" and len(training_sets) >= len(rows)
+    is_leave_one_out = (
+        settings.eval.folds == "loo" and rows.grouping.method == "random" and len(training_sets) >= len(rows)
+    )
     is_reweighted = settings.data.train_size or any(stage.class_weight for stage in settings.stages.values())
     if model_spec(settings.model).fit != "closed_form" or not is_leave_one_out or is_reweighted:
         return None

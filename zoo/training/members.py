@@ -10,8 +10,9 @@ from torch import Tensor, nn
 
 from zoo._utils.limits import check_size
 from zoo._utils.seeding import seeded
+from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import Preprocessor, TargetTransform
-from zoo.data.splits import shuffled, take_share
+from zoo.data.splits import group_order, hold_out
 from zoo.errors import ZooError
 from zoo.models.registry import build, build_for_examples, complete, model_spec
 from zoo.settings import Settings, Stage
@@ -35,8 +36,8 @@ class Member:
 class EnsembleSetup:
     """Networks, new or `inherited`, with the fitted preprocessing and the training examples that they share.
 
-    With `in_order`, the examples are in time order, and the last of them are the ones that validate.
-    The `unlabelled` ones join in the stages that need no labels.
+    Each member validates on other groups of the `grouping`, or on another stretch of its time. The
+    `unlabelled` examples join in the stages that need no labels.
     """
 
     def __init__(
@@ -49,12 +50,12 @@ class EnsembleSetup:
         *,
         classes: np.ndarray | None = None,
         has_steps: bool = False,
-        in_order: bool = False,
+        grouping: Grouping | None = None,
         inherited: Sequence[nn.Module] = (),
         unlabelled: np.ndarray | None = None,
     ) -> None:
         self.inputs, self.targets, self.rows = inputs, targets, rows
-        self.classes, self.in_order = classes, in_order
+        self.classes, self.grouping = classes, grouping or Grouping.independent(len(rows))
         self.unlabelled = rows[:0] if unlabelled is None else unlabelled
         self.architecture = complete(settings.model, inputs.shape, targets.width)
         if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
@@ -63,8 +64,8 @@ class EnsembleSetup:
             )
 
         # Seeded by its own rows, a model does not depend on which others are fitted beside it.
-        rng = np.random.default_rng([seed, len(rows), 0 if in_order else int(rows.sum())])
-        self.order = shuffled(len(rows), classes, rng)
+        rng = np.random.default_rng([seed, len(rows), int(rows.sum()) if self.grouping.times is None else 0])
+        self.order = group_order(self.grouping, classes, rng)
         self.seeds = rng.integers(2**62, size=ensemble_size(settings, targets.width)).tolist()
         self.networks = list(inherited)
         for member_seed in self.seeds[len(inherited) :]:
@@ -103,8 +104,8 @@ class EnsembleSetup:
         positions = np.arange(len(self.rows))
         if not share:
             return positions, positions[:0]
-        train, validation = take_share(self.order, share, turn)
-        return (positions[: len(train)], positions[len(train) :]) if self.in_order else (train, validation)
+        split = hold_out(self.grouping, self.order, share, turn)
+        return split.train, split.test
 
 
 def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_ensembles: int) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from zoo.data.checks import is_varied
+from zoo.data.copies import is_varied
 from zoo.data.dataset import ExampleDataset
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted

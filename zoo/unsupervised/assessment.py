@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NotRequired, TypedDict
 
-import numpy as np
 import pandas as pd
 import torch
 
 from zoo._utils.seeding import seeded
 from zoo.data.dataset import ExampleDataset
-from zoo.evaluation.assessment import ExampleAssessment, scored_index
-from zoo.evaluation.held_out import HeldOut
+from zoo.evaluation.assessment import ExampleAssessment, held_out_of
 from zoo.models import RBM
 from zoo.predictor.unsupervised_model import UnsupervisedModel
 from zoo.report.describe import number
@@ -86,12 +84,6 @@ def assess(
         )
         for name in models[0]
     }
-    index = scored_index(dataset)
-    held_out = HeldOut(
-        dataset.schema,
-        index,
-        observed=np.empty((len(index), 0)),
-        predicted={name: frame.to_numpy() for name, frame in measured.items()},
-        measures=list(measured["model"]),
-    )
+    held_out = held_out_of(dataset, {name: frame.to_numpy() for name, frame in measured.items()})
+    held_out.measures = list(measured["model"])
     return UnsupervisedAssessment(dataset.protocol, held_out, metric, dataset.rows, models)

@@ -1,0 +1,187 @@
+"""Finding the column that says whose row each is: a patient, a customer, a speaker.
+
+A model meets new subjects, so their identifiers teach it nothing and their rows must stay together. It meets
+the same neighbourhoods and makers again, so those are categories.
+"""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
+from zoo.io.table import Table
+
+SUBJECTS = {
+    *(
+        "patient",
+        "pat",
+        "pt",
+        "subject",
+        "subj",
+        "participant",
+        "person",
+        "individual",
+        "respondent",
+        "proband",
+    ),
+    *("volunteer", "donor", "speaker", "writer", "user", "customer", "cust", "client", "member", "account"),
+    *(
+        "household",
+        "family",
+        "student",
+        "pupil",
+        "child",
+        "employee",
+        "player",
+        "athlete",
+        "driver",
+        "animal",
+    ),
+    *("mouse", "rat", "cow", "specimen", "sample", "case", "session", "recording", "device", "machine"),
+}
+CATEGORIES = {
+    *("neighborhood", "neighbourhood", "district", "area", "region", "zone", "zip", "zipcode", "postcode"),
+    *(
+        "postal",
+        "city",
+        "town",
+        "county",
+        "state",
+        "province",
+        "country",
+        "location",
+        "place",
+        "site",
+        "store",
+    ),
+    *(
+        "station",
+        "shop",
+        "branch",
+        "make",
+        "maker",
+        "manufacturer",
+        "brand",
+        "model",
+        "product",
+        "item",
+        "sku",
+    ),
+    *("category", "type", "class", "kind", "status", "level", "department", "language", "job"),
+}
+ID_WORDS = {"id", "uuid", "no", "nr", "num", "number", "code", "name", "key", "ref"}
+ID_NAMES = {"id", "uuid", "pid", "sid", "uid", "mrn", "usubjid"}
+FEW, MANY = 10, 40  # levels: fewer are no evidence of subjects; with more, words may be people's names
+STEADY = 0.75  # the share of an input's variation that lies between the levels, for it to tell them apart
+MOST_ROWS, MOST_INPUTS, MOST_CANDIDATES = 20_000, 60, 20  # that are looked at
+
+
+def find_subject(
+    table: Table, schema: Schema, rows: Rows, candidates: Iterable[str]
+) -> tuple[str, str] | None:
+    """Return the subject column and the evidence for it, if one of the `candidates` is one.
+
+    `rows` holds every row of the table, with its targets. Of several, the one with the fewest levels wins:
+    a patient holds their sessions.
+    """
+    subjects, n_examined = [], 0
+    measured = {column.name for column in schema.inputs if column.kind in ("date", "ordered")}
+    for name in candidates:
+        words = _words(name)
+        is_named = _names_a_subject(words)
+        if name in measured or (not is_named and (CATEGORIES & set(words) or n_examined >= MOST_CANDIDATES)):
+            continue
+        if not _may_be_labels(table, schema, name):
+            continue
+        n_examined += 1
+        text = table.text(name).reindex(table.frame.index)
+        if evidence := _evidence(text, words, is_named, schema, rows):
+            subjects.append((text.nunique(), name, evidence))
+    return min(subjects)[1:] if subjects else None
+
+
+def _words(name: str) -> list[str]:
+    """Split "patient_id", "PatientID", "patientid" or "Patient #" into its words."""
+    words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower().replace("#", " no"))
+    if words and words[-1].endswith("id") and words[-1][:-2] in SUBJECTS | CATEGORIES:
+        words[-1:] = [words[-1][:-2], "id"]
+    return words
+
+
+def _names_a_subject(words: list[str]) -> bool:
+    nouns = [word for word in words if word not in ID_WORDS]
+    return (len(words) == 1 and words[0] in ID_NAMES) or (len(nouns) == 1 and nouns[0] in SUBJECTS)
+
+
+def _may_be_labels(table: Table, schema: Schema, name: str) -> bool:
+    """Rule out, at little cost, a column that holds fractions: it measures something."""
+    column = next((column for column in schema.inputs if column.name == name), None)
+    if column and column.kind == "number":
+        return not (column.low % 1 or column.high % 1 or np.nansum(column.read(table, name) % 1))
+    return bool(column) or not table.text(name).head(200).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+
+
+def _evidence(text: pd.Series, words: list[str], is_named: bool, schema: Schema, rows: Rows) -> str | None:
+    """Say why the column is a subject, or return None."""
+    levels = pd.Series(text.dropna().unique())
+    n_levels, n_rows = len(levels), int(text.count())
+    if n_levels == n_rows or 2 * n_rows < len(text):
+        return None
+    numbers = pd.to_numeric(levels, errors="coerce")
+    is_numeric = bool(numbers.notna().all())
+    has_digits = bool(levels.str.contains(r"\d").all())
+    says_id = bool(words) and (words[-1] in ID_WORDS or words[0] == "id")
+    # "student" may be yes or no, "subject" maths or art, and "child" a count from 0.
+    is_count = is_numeric and numbers.min() == 0 and n_levels < 2 * FEW and not says_id
+    if is_named and not is_count and (says_id or n_levels >= (5 if has_digits else 2 * FEW)):
+        return "by its name"
+    if n_levels < FEW or n_rows < 2 * n_levels:
+        return None
+    if is_numeric and not says_id and (np.ptp(numbers) > 1.5 * n_levels or 1900 <= numbers.min() <= 2100):
+        return None  # numbered subjects follow one another, and these are measurements or years
+    if not has_digits and n_levels < MANY:
+        return None
+    if words[-1:] == ["id"] and n_levels >= MANY and n_rows <= 20 * n_levels:
+        return "it is an identifier with a few rows each"
+
+    level_of_row = pd.factorize(pd.to_numeric(text) if is_numeric else text, sort=True)[0]
+    looked_at = (level_of_row >= 0) & (level_of_row < max(FEW, n_levels * MOST_ROWS / n_rows))
+    sample, level_of_row = rows[np.flatnonzero(looked_at)], level_of_row[looked_at]
+    inputs = [column for column in schema.inputs if column.name != text.name][:MOST_INPUTS]
+    values = [
+        (sample.categories[:, schema.categories.index(column)], True)
+        if column.kind == "category"
+        else (sample.numbers[:, schema.numeric.index(column)], False)
+        for column in inputs
+    ]
+    n_steady = sum(_is_steady(x.numpy(), is_category, level_of_row, is_numeric) for x, is_category in values)
+    if n_steady >= max(3, len(inputs) / 4):
+        return f"{n_steady} inputs hardly change within it"
+    if schema.targets and n_levels >= 3 * len(schema.labels):
+        target = pd.Series(sample.targets[:, 0].numpy())
+        is_constant = (target.groupby(level_of_row).nunique() <= 1).all()
+        if is_constant and _is_steady(target.to_numpy(), bool(schema.labels), level_of_row, is_numeric):
+            return "the target never changes within it"
+    return None
+
+
+def _is_steady(values: np.ndarray, is_category: bool, levels: np.ndarray, levels_are_numbers: bool) -> bool:
+    """Say whether values vary between the levels and hardly within them.
+
+    Where the levels are numbers, the values must also jump from one to the next. If they change smoothly,
+    the numbers measure something, as an age or an hour does.
+    """
+    if is_category:  # by its commonest level against the rest
+        values = values == pd.Series(values).mode().iloc[0]
+    series = pd.Series(values, dtype=float)
+    by_level = series.groupby(levels)
+    freedom = series.count() - by_level.count().astype(bool).sum()
+    if not series.var() > 0 or freedom < FEW:
+        return False
+    within = ((series - by_level.transform("mean")) ** 2).sum() / freedom
+    means = by_level.mean().dropna()
+    is_smooth = levels_are_numbers and (means.diff() ** 2).mean() < means.var()
+    return bool(1 - within / series.var() >= STEADY and not is_smooth)

@@ -1,0 +1,79 @@
+"""Deciding which rows of a table belong together, from `data.id`, `data.time` and `eval.split` or unasked."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from zoo.data.inference import Inference
+from zoo.data.rows import Rows
+from zoo.data.schema import Schema
+from zoo.errors import ZooError, listed
+from zoo.io.cells import find_columns
+from zoo.io.dates import looks_like_dates
+from zoo.io.table import Table
+from zoo.settings import Settings
+from zoo.tables.drift import drifting_date
+from zoo.tables.reader import TableReader, row_times
+from zoo.tables.subjects import find_subject
+
+
+def choose_subject(settings: Settings, table: Table, inference: Inference, may_drop: bool) -> str | None:
+    """Put the subject column into the schema, and take it out of the inputs. Return why it is one.
+
+    It stays an input if `data.features` names it, or if the inputs are a source's and not ours to drop.
+    """
+    data, schema = settings.data, inference.schema
+    if settings.eval.split not in ("auto", "group") or schema.subject:
+        return None
+    categories = [*find_columns("data.categorical", data.categorical, table.columns), *data.ordered]
+    taken = {column.name for column in schema.targets} | set(categories) | inference.reserved
+    if data.target:  # with no targets in the schema, it is a label all the same
+        taken |= set(find_columns("data.target", data.target, table.columns))
+    candidates = [name for name in table.columns if name not in taken]
+    if not (subject := find_subject(table, schema, schema.encode(table, labelled=True)[0], candidates)):
+        return None
+    schema.subject, evidence = subject
+    others = [column for column in schema.inputs if column.name != schema.subject]
+    if (
+        may_drop
+        and others
+        and schema.subject not in find_columns("data.features", data.features, table.columns)
+    ):
+        schema.inputs, inference.left_out[schema.subject] = others, "the subject"
+    return f"{evidence}; if it is a category, set data.categorical={schema.subject}"
+
+
+def choose_time(
+    settings: Settings, table: Table, schema: Schema, rows: Rows, positions: np.ndarray
+) -> str | None:
+    """Put the column that orders the rows into the schema, if they are to be scored in order. Return why."""
+    split = settings.eval.split
+    if split in ("random", "group"):
+        return None
+    if settings.data.time:
+        schema.time = find_columns("data.time", settings.data.time, table.columns)[0]
+        return "data.time names it"
+    dates = {name: days[positions] for name, days in _dates(table, schema).items()}
+    if split == "time":
+        if len(dates) > 1:
+            raise ZooError(
+                f"{listed(dates)} could each give the order of the rows. Choose one with data.time."
+            )
+        schema.time = next(iter(dates), TableReader.FILE_ORDER)
+        return "eval.split=time"
+    schema.time = drifting_date(schema, rows, dates)
+    return schema.time and "the target drifts along it"
+
+
+def _dates(table: Table, schema: Schema) -> dict[str, np.ndarray]:
+    """Read each column of dates, also those that are no input."""
+    kinds = {column.name: column.kind for column in [*schema.inputs, *schema.targets]}
+    dates = {}
+    for name in table.columns:
+        if kinds.get(name) == "date" or (
+            name not in kinds and looks_like_dates(table.frame[name], table.file_format.date_format)
+        ):
+            with suppress(ZooError):  # a column that the user has dropped need not be readable
+                dates[name] = row_times(table, replace(schema, time=name))
+    return dates
