@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from zoo.data.classes import rare_class_indices
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.data.splits import EvaluationProtocol
@@ -56,6 +57,16 @@ class ExampleDataset(Dataset):
             **columns,
             "reason": self.split_reason,
         }
+
+    @property
+    def classes(self) -> np.ndarray:
+        """The class index of each training example. The target must have classes."""
+        return self.rows.targets[: self.n_train, 0].long().numpy()
+
+    @property
+    def rare_classes(self) -> list[int]:
+        """The indices of the classes that are rare among the training examples, the rarest first."""
+        return rare_class_indices(self.classes, len(self.schema.labels)) if self.schema.labels else []
 
     @property
     def final_rows(self) -> np.ndarray:

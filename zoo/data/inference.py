@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from zoo._utils.limits import check_size
+from zoo.data.classes import default_positive
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
 from zoo.errors import ZooError, choose, listed, suggestion
 from zoo.io.cells import TRUTH, describe_cell, find_column, find_columns, match_key
@@ -217,9 +218,11 @@ class _Inferrer:
         return [float(level) for level in levels] if is_numeric(self.table.frame[name]) else levels
 
     def positive_class(self, target: Column) -> int:
-        """Return the level index of the class that `data.positive` names; by default, of the second class."""
+        """Return the level index of the class that `data.positive` names, or else of the default one."""
         if self.data.positive is None:
-            return 1
+            return (
+                default_positive(target.levels, self.class_counts(target)) if len(target.levels) == 2 else 1
+            )
         if len(target.levels) != 2:
             raise ZooError("data.positive applies only to a target with two classes.")
         level_index = target.level_indices([str(self.data.positive)])[0]
@@ -227,6 +230,15 @@ class _Inferrer:
             hint = suggestion(self.data.positive, map(str, target.levels))
             raise ZooError(f"data.positive: there is no class {self.data.positive!r}. {hint}")
         return level_index
+
+    def class_counts(self, target: Column) -> np.ndarray:
+        """Count the rows of each class. A sequence whose rows all have one class counts once."""
+        name = str(find_column(target.name, self.table.columns))
+        classes = pd.Series(target.read(self.table, name), self.table.frame.index)
+        if self.data.kind == "sequences" and self.data.id:
+            by_sequence = classes.groupby(self.table.text(str(find_column(self.data.id, self.table.columns))))
+            classes = by_sequence.first() if by_sequence.nunique().max() == 1 else classes
+        return np.bincount(classes[classes >= 0].astype(int), minlength=len(target.levels))
 
     def infer_input(self, name: str, alone: bool) -> Column | str:
         """Return the input column, or the reason to leave it out.
