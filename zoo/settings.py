@@ -85,6 +85,7 @@ class Data(FileFormat):
     categorical: list[str] = field(default_factory=list)
     ordered: dict[str, list[str]] = field(default_factory=dict)
     case_sensitive: bool = False
+    not_missing: list[str] = field(default_factory=list)  # words such as NA that are categories here
     log: list[str] = field(default_factory=list)
     missing: str = "impute"
     scaling: str = "auto"  # standard, unless the model's units need values from 0 to 1

@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import zoo
+from zoo.data.schema import read_ids
 from zoo.errors import ZooError
 from zoo.io.table import Table
 from zoo.prepare import prepare
@@ -41,6 +43,47 @@ def test_types_and_what_is_left_out(homes):
         "always": "constant",
     }
     assert dataset.schema.inputs[-1].levels == ["gas", "None"]
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers", "is_input"),
+    [
+        ("X", np.arange(120) * 3 // 2, False),
+        ("X", np.random.default_rng(0).permutation(500)[:120], False),
+        ("...1", np.arange(120) ** 2, False),
+        ("X.1", np.arange(120) * 3 // 2, False),
+        ("X", np.arange(120) // 2, True),
+        ("X", np.arange(120) / 2, True),
+        ("X", np.random.default_rng(0).permutation(10**5)[:120], True),
+    ],
+)
+def test_row_numbers_that_r_has_named_are_left_out_but_measurements_stay(homes, name, numbers, is_input):
+    homes.insert(0, name, numbers)
+    assert (name in kinds(prepared(homes))) == is_input
+
+
+@pytest.mark.parametrize("labels", [["EU", "APAC", "NA"], ["Europe", "Asia", "NA"], ["yes", "no", "N/A"]])
+def test_a_word_that_may_be_a_class_or_missing_needs_the_users_word(homes, train, tmp_path, labels):
+    homes["region"], word = labels * 40, labels[-1]
+    with pytest.raises(ZooError, match=rf"40 rows.*data\.not_missing={word}.*data\.missing_values={word}"):
+        prepared(homes, "region")
+    assert prepared(homes, "region", missing_values=[word]).n_train == 80
+    train(homes, "region", data={"not_missing": [word]}).predictor.save(tmp_path / "model")
+    schema = zoo.load(tmp_path / "model").schema
+    rows, _, _ = schema.labelled_rows(Table(homes))
+    assert [schema.labels[int(index)] for index in rows.targets] == labels * 40
+
+
+def test_na_is_missing_in_a_file_that_writes_it_among_numbers(homes, tmp_path):
+    homes.assign(region=["Europe", "Asia", None] * 40).to_csv(tmp_path / "r.csv", index=False, na_rep="NA")
+    assert prepare(Settings(data=Data(path=str(tmp_path / "r.csv"), target="region"))).n_train == 80
+
+
+def test_na_among_abbreviations_is_a_level_of_an_input_and_a_name_of_a_series(homes):
+    homes["region"] = ["EU", "APAC", "NA"] * 40
+    region = prepared(homes).schema.inputs[-1]
+    assert (region.levels, region.has_missing) == (["APAC", "EU", "NA"], False)
+    assert read_ids(Table(homes), "region").tolist() == homes["region"].tolist()
 
 
 def test_the_user_overrides_the_inference(homes):

@@ -1,5 +1,7 @@
 """A file as people save it gives the clean file's numbers, or a message that names the cause."""
 
+from decimal import Decimal
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -106,7 +108,7 @@ def test_semicolons_with_decimal_commas(table):
         ("1 234,5|1e+05", [1234.5, 1e5]),
         ("1'000|.5", [1e3, 0.5]),
         ("$-|$2.50", [0, 2.5]),
-        ("1.125|2.375", [1.125, 2.375]),
+        ("0.125|2.375", [0.125, 2.375]),
     ],
 )
 def test_number_spellings(table, cells, values):
@@ -124,11 +126,43 @@ def test_an_ambiguous_mark_needs_the_users_word(table):
         table("a;b\n1.234;x\n").numbers("a", training_format=",")
 
 
-@pytest.mark.parametrize("text", ["a;b\n8.969;x\n12.400;y\n", "a,b\n8.969,x\n950,y\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a;b\n8.969;x\n12.400;y\n",
+        "a\tb\n8.969\tx\n12.400\ty\n",
+        "a|b\n8.969|x\n12.400|y\n",
+        "a,b\n8.969,x\n950,y\n",
+        "price,b\n8.969,x\n12.400,y\n",
+    ],
+)
 def test_a_point_that_may_group_thousands_needs_it_too(table, text):
+    name = table(text).columns[0]
     with pytest.raises(ZooError, match=r"'8\.969' in row 2.*data\.decimal"):
-        table(text).numbers("a")
-    assert table(text, decimal="comma").numbers("a")[0][0] == 8969
+        table(text).numbers(name)
+    assert table(text, decimal="comma").numbers(name)[0][0] == 8969
+
+
+@pytest.mark.parametrize("text", ["a,b\n1.125,x\n2.375,y\n", "a\tb\n1.125\t0.5\n2.375\t1\n"])
+def test_commas_between_cells_or_another_column_show_a_decimal_point(table, text):
+    assert table(text).numbers("a")[0].tolist() == [1.125, 2.375]
+
+
+@pytest.mark.parametrize("decimal", [None, "comma"])
+def test_typed_numbers_are_never_parsed_again(tmp_path, decimal):
+    frame = pd.DataFrame({"a": [1.125, "n/a", 2.375], "b": ["1,2", "3,4", "5"], "c": [1.125, "2,5", 3]})
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    frame[["b"]].assign(a=[Decimal("1.125"), None, Decimal("2.375")]).to_parquet(tmp_path / "t.parquet")
+    for source in (tmp_path / "t.xlsx", tmp_path / "t.parquet", frame):
+        read = Table(source, FileFormat(decimal=decimal))
+        np.testing.assert_equal(read.numbers("a")[0], [1.125, np.nan, 2.375])
+        assert read.numbers("b")[0].tolist() == [1.2, 3.4, 5]
+    assert read.numbers("c")[0].tolist() == [1.125, 2.5, 3]
+
+
+def test_typed_dates_are_never_parsed_again():
+    frame = pd.DataFrame({"day": [pd.Timestamp("1970-01-02").date(), "1970-03-01"]})
+    assert Table(frame, FileFormat(date_format="%Y-%d-%m")).dates("day")[0].tolist() == [1, 2]
 
 
 def test_a_point_is_doubted_where_training_saw_large_whole_numbers(homes, table):

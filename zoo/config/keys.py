@@ -11,7 +11,14 @@ GROUPS = ("recipe", "data", "model", "optimizer", "trainer", "logger", "kind", "
 # These hold the names of users' files, columns and labels.
 TEXT = {"out", "source", "eval.fold_column", "data.path", "data.test_path", "data.positive", "data.time"}
 TEXT |= {"data.id", "data.sheet", "data.separator", "data.decimal", "data.date_format", "data.target"}
-LISTS = {"data.features", "data.drop", "data.categorical", "data.log", "data.missing_values"}
+LISTS = {
+    "data.features",
+    "data.drop",
+    "data.categorical",
+    "data.log",
+    "data.missing_values",
+    "data.not_missing",
+}
 BY_NAME = re.compile(r"(data\.ordered|stages\.\w+\.class_weight)\.(.+)", re.DOTALL)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypedDict
+from typing import Literal, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,19 @@ import pandas as pd
 from zoo._utils.limits import check_size
 from zoo.data.classes import default_positive
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
-from zoo.errors import ZooError, choose, listed, suggestion
-from zoo.io.cells import TRUTH, describe_cell, find_column, find_columns, match_key
-from zoo.io.dates import looks_like_dates, visible_cycles
+from zoo.errors import ZooError, choose, counted, listed, suggestion
+from zoo.io.cells import TRUTH, are_abbreviations, describe_cell, find_column, find_columns, match_key
+from zoo.io.clock import clock_kind, read_durations, read_times_of_day
+from zoo.io.dates import compact_format, looks_like_dates, usual_offset, visible_cycles
 from zoo.io.numbers import is_numeric
 from zoo.io.table import Table
 from zoo.settings import Data
 
 FEW = 10  # whole numbers with at most this many distinct values are read as classes or categories
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|unnamed: 0)$)|[a-z]I[dD]$")
+# What R, readr and pandas call a column of row numbers that had no name in an earlier file.
+ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
+MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
 TASKS = {"regression": False, "classification": True}  # whether the target holds classes
 
 
@@ -77,6 +81,8 @@ def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Infe
     has_same_names = len(known_targets) == len(names) and matched_names == set(names)
     if has_same_names and not data.task:
         data = replace(data, task="classification" if known_targets[0].levels else "regression")
+    if has_same_names:
+        data = replace(data, not_missing=[*data.not_missing, *known_targets[0].not_missing])
     inferrer = _Inferrer(table, data)
     if has_same_names:
         inferrer.logs += [str(find_column(target.name, names)) for target in known_targets if target.log]
@@ -122,6 +128,15 @@ class _Inferrer:
     def columns_named_by(self, key: str) -> list[str]:
         """Return the columns that the setting `data.<key>` names."""
         return find_columns(f"data.{key}", getattr(self.data, key), self.table.columns)
+
+    def not_missing(self, name: str) -> list[str]:
+        """Return the words for a missing value, such as NA, that are real values in this column."""
+        listed_levels = [str(level) for level in self.ordered.get(name, [])]
+        return [*self.data.not_missing, *(word for word in MAY_BE_LABELS if word in listed_levels)]
+
+    def text(self, name: str) -> pd.Series:
+        """Return the column's cells that are not missing, as text."""
+        return self.table.text(name, self.not_missing(name))
 
     def target_names(self) -> list[str]:
         if self.data.target in (None, []):
@@ -169,7 +184,7 @@ class _Inferrer:
 
     def infer_target(self, name: str, several: bool) -> Column:
         """Return the target column, as numbers or as classes. `several` says that there are other targets."""
-        text = self.table.text(name)
+        text = self.text(name)
         if self.is_series:
             if len(text) and not self.holds_numbers(name):
                 raise ZooError(
@@ -177,6 +192,7 @@ class _Inferrer:
                     "forecast. For classes in time, use recipe=sequences."
                 )
             return self.number_column(name)
+        self.refuse_doubtful_label(name, text)
         if text.nunique() < 2:
             contents = f"is always {text.iloc[0]!r}" if len(text) else "is empty"
             raise ZooError(f"The target {name!r} {contents}, so there is nothing to learn.")
@@ -209,13 +225,44 @@ class _Inferrer:
         column.levels = self.typed_labels(name, column.levels)
         return column
 
+    def refuse_doubtful_label(self, name: str, labels: pd.Series) -> None:
+        """Raise a `ZooError` if a word such as NA may be one of the target's classes, besides these `labels`.
+
+        It may be one among abbreviations such as EU. It may also be one if it is common, unless the table's
+        columns of numbers show that it is this file's word for a missing value.
+        """
+        if len(labels) in (0, len(self.table)) or self.table.number_cells(name).non_numbers.empty:
+            return
+        words = self.table.text(name, MAY_BE_LABELS).drop(labels.index, errors="ignore")
+        for word, count in words.value_counts().items():
+            if word == "NA" and labels.str.lower().isin(TRUTH).all():
+                continue
+            is_common = count >= max(5, len(self.table) / 10)
+            if (word == "NA" and are_abbreviations(labels.unique())) or (
+                is_common and not self.marks_missing_numbers(word)
+            ):
+                raise ZooError(
+                    f"The target {name!r} is {word!r} in {counted(count, 'row')}, which may be a class or a "
+                    f"missing value. Set data.not_missing={word} if it is a class, or "
+                    f"data.missing_values={word} to leave those rows out."
+                )
+
+    def marks_missing_numbers(self, word: str) -> bool:
+        """Return whether `word` stands in a column of numbers."""
+        return any(
+            self.table.frame[name].isin([word]).any() and self.holds_numbers(name)
+            for name in self.table.columns
+        )
+
     def typed_labels(self, name: str, levels: list[str]) -> list[bool] | list[int] | list[float] | list[str]:
         """Convert class labels from text to the type that the user would compare predictions with."""
         if pd.api.types.infer_dtype(self.table.frame[name]) == "boolean":
             return [level == "True" for level in levels]
         if all(re.fullmatch(r"0|-?[1-9][0-9]{0,14}", level) for level in levels):
             return [int(level) for level in levels]
-        return [float(level) for level in levels] if is_numeric(self.table.frame[name]) else levels
+        # Longer whole numbers stay text, which keeps their digits.
+        is_float = pd.api.types.is_float_dtype(self.table.frame[name])
+        return [float(level) for level in levels] if is_float else levels
 
     def positive_class(self, target: Column) -> int:
         """Return the level index of the class that `data.positive` names, or else of the default one."""
@@ -245,7 +292,7 @@ class _Inferrer:
 
         `alone` says that the table has no other column that could be an input.
         """
-        text = self.table.text(name)
+        text = self.text(name)
         cells = self.table.frame[name]
         if text.nunique() < 2:
             # A box that is ticked or left blank is an input; a number that is always 20 is not.
@@ -261,9 +308,8 @@ class _Inferrer:
 
         is_chosen = name in self.features
         is_mostly_distinct = text.nunique() > max(FEW, len(text) / 2)
-        is_unnamed = name == "column_1" and "column_2" not in self.table.columns
-        if is_unnamed and not (is_chosen or alone) and text.str.fullmatch(r"\d+").all():
-            return "row numbers with no name"  # as pandas and R write them
+        if not (is_chosen or alone) and self.holds_row_numbers(name, text):
+            return "row numbers"
         if IDENTIFIER.search(name) and not text.str.contains(r"^-?\d+[.,]\d*[1-9]").any():
             if not is_mostly_distinct:
                 return self.category_column(name)
@@ -271,8 +317,12 @@ class _Inferrer:
                 return "an identifier"
         if looks_like_dates(cells, self.table.file_format.date_format):
             return self.date_column(name)
+        if compact := compact_format(text):
+            return self.date_column(name, compact)
+        if clock := clock_kind(cells, text, FEW):
+            return self.clock_column(name, clock)
         if self.holds_numbers(name):
-            if self.table.number_cells(name).text.empty:
+            if np.isnan(self.table.numbers(name)[0]).all():
                 return "empty"
             column = self.number_column(name)
             if column.low == column.high:
@@ -282,6 +332,22 @@ class _Inferrer:
             kind = "free text" if text.str.count(" ").mean() >= 1 else "an identifier"
             return f"{kind}, such as {text.iloc[0][:30]!r}"
         return self.category_column(name)
+
+    def holds_row_numbers(self, name: str, text: pd.Series) -> bool:
+        """Return whether the column holds the row numbers that R or pandas wrote, perhaps after a filter."""
+        columns = self.table.columns
+        if name == "column_1" and "column_2" not in columns:
+            return bool(text.str.fullmatch(r"\d+").all())
+        leading = columns[: columns.index(name) + 1]
+        if not all(ROW_NUMBERS.fullmatch(other) or other == "column_1" for other in leading):
+            return False
+        if not (len(self.table) == text.nunique() > FEW and text.str.fullmatch(r"\d+").all()):
+            return False
+        # X is also a name for a measurement or a coordinate, but those would repeat in so narrow a range.
+        numbers = text.astype(float)
+        if name == "X" and "Y" in columns:
+            return numbers.max() <= 2 * len(numbers)
+        return name != "X" or numbers.is_monotonic_increasing or numbers.max() <= 10 * len(numbers)
 
     def holds_numbers(self, name: str) -> bool:
         """Return whether the column is meant to hold numbers.
@@ -334,16 +400,32 @@ class _Inferrer:
             raise ZooError(f"Column {name!r} holds no numbers.")
         return Column(name, "number", **_extent(values), log=name in self.logs, format=mark)
 
-    def date_column(self, name: str) -> Column | str:
+    def date_column(self, name: str, date_format: str | None = None) -> Column | str:
         """Return the column as dates, or the reason to leave it out."""
-        days, date_format = self.table.dates(name)
+        offset = usual_offset(self.table.frame[name])
+        days, date_format = self.table.dates(name, date_format, offset)
         if np.nanmin(days) == np.nanmax(days):
             return "constant"
-        return Column(name, "date", **_extent(days), format=date_format, cycles=visible_cycles(days))
+        cycles = visible_cycles(days)
+        return Column(name, "date", **_extent(days), format=date_format, cycles=cycles, offset=offset)
+
+    def clock_column(self, name: str, kind: Literal["time", "duration"]) -> Column:
+        """Return the column as times of day or as durations."""
+        cells, missing = self.table.frame[name], self.table.file_format.missing_values
+        if kind == "duration":
+            seconds, duration_format = read_durations(cells, missing, None)
+            return Column(name, kind, **_extent(seconds), format=duration_format)
+        offset = usual_offset(cells)
+        days = read_times_of_day(cells, missing, offset)
+        return Column(name, kind, **_extent(days), cycles=["day"], offset=offset)
 
     def category_column(self, name: str) -> Column:
         """Return the column as a category. Spellings of one value become one level, under the commonest."""
-        text = self.table.text(name)
+        text, not_missing = self.text(name), self.not_missing(name)
+        if len(text) < len(self.table) and are_abbreviations(text.unique()):
+            with_na = self.table.text(name, [*not_missing, "NA"])
+            if len(with_na) > len(text) and not self.marks_missing_numbers("NA"):
+                text, not_missing = with_na, [*not_missing, "NA"]  # North America, or Namibia
         check_size("categories", text.nunique(), f"Column {name!r}", "Leave it out with data.drop.")
         if is_numeric(self.table.frame[name]) or self.table.number_cells(name).non_numbers.empty:
             text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
@@ -362,12 +444,16 @@ class _Inferrer:
                 "Set data.case_sensitive=true if they differ in meaning."
             )
         levels = sorted((variants[0] for variants in spellings.values()), key=_natural_order)
-        return Column(name, "category", len(text) < len(self.table), levels, self.data.case_sensitive)
+        has_missing = len(text) < len(self.table)
+        return Column(
+            name, "category", has_missing, levels, self.data.case_sensitive, not_missing=not_missing
+        )
 
     def ordered_column(self, name: str, levels: Iterable[object]) -> Column:
         """Return the column as a category whose `levels` have an order. They must cover every cell."""
-        has_missing = len(self.table.text(name)) < len(self.table)
+        has_missing = len(self.text(name)) < len(self.table)
         column = Column(name, "ordered", has_missing, list(map(str, levels)), self.data.case_sensitive)
+        column.not_missing = self.not_missing(name)
         unlisted = self.table.frame.index[column.read(self.table, name) == UNSEEN]
         if len(unlisted):
             raise ZooError(

@@ -182,6 +182,8 @@ class TablePreprocessor(Preprocessor):
                 values = values.round().clip(0, len(column.levels) - 1)
             if column.levels:
                 values = values.map(dict(enumerate(column.levels)))
+            if column.kind in ("time", "duration"):
+                values = values.clip(column.low, column.high).map(column.spell, na_action="ignore")
             frame[column.name] = pd.to_datetime(values.round(), unit="D") if column.kind == "date" else values
         return frame.convert_dtypes()  # whole numbers stay whole
 

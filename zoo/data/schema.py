@@ -11,7 +11,8 @@ from torch import Tensor
 
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, counted, listed, suggestion
-from zoo.io.cells import TRUTH, column_hint, describe_cell, find_column, match_key
+from zoo.io.cells import TRUTH, are_abbreviations, column_hint, describe_cell, find_column, match_key
+from zoo.io.clock import DAY, clock_text, read_durations, read_times_of_day
 from zoo.io.dates import date_features
 from zoo.io.table import Table
 
@@ -24,30 +25,55 @@ class Column:
     """One input or target, with what training saw in it. Its fields are part of the saved format."""
 
     name: str
-    kind: Literal["number", "date", "category", "ordered"]
+    kind: Literal["number", "date", "time", "duration", "category", "ordered"]
     has_missing: bool = False
     levels: list[Any] = field(default_factory=list)  # the categories, in the order of their indices
     case_sensitive: bool = False
-    low: float = 0.0  # the training range of numbers, and of dates in days since 1970
+    low: float = 0.0  # the training range, in the units that `read` gives
     high: float = 0.0
     log: bool = False
-    format: str | None = None  # the training file's decimal mark or date format
-    cycles: list[str] = field(default_factory=list)  # of a date: year, week, day
+    format: str | None = None  # the training file's decimal mark, or its format of dates or durations
+    cycles: list[str] = field(default_factory=list)  # of a date: year, week, day. A time of day has the last
+    offset: int | None = None  # minutes ahead of UTC of the clock that times are moved to; None: as written
+    not_missing: list[str] = field(default_factory=list)  # words such as NA that are real values here
 
     @property
     def n_numbers(self) -> int:
         """How many numeric inputs it becomes."""
         return 0 if self.kind == "category" else 1 + 2 * len(self.cycles)
 
-    def read(self, table: Table, name: str) -> np.ndarray:
-        """Return one float a row: the number, the day or the level's index. A missing cell is NaN."""
-        if self.kind == "number":
-            # Among large whole numbers, 8.969 may well have a thousands mark.
-            usual = self.format or ("," if max(self.high, -self.low) >= 1000 else None)
-            return table.numbers(name, usual)[0]
+    @property
+    def expected_mark(self) -> str | None:
+        """The decimal mark that training suggests for a cell such as 8.969, or None if it suggests none."""
+        if self.low >= 1000 or (not self.format and max(self.high, -self.low) >= 1000):
+            return ","  # among large numbers, that point may well group thousands
+        return self.format or ("." if self.low % 1 or self.high % 1 else None)
+
+    def spell(self, value: float) -> str:
+        """Write a value that `read` gave for a number, a date, a time of day or a duration."""
         if self.kind == "date":
-            return table.dates(name, self.format)[0]
-        text = table.text(name)
+            return f"{pd.Timestamp(value, unit='D'):%Y-%m-%d}"
+        if self.kind in ("time", "duration"):
+            return clock_text(value * DAY if self.kind == "time" else value)
+        return f"{value:g}"
+
+    def read(self, table: Table, name: str) -> np.ndarray:
+        """Return one float for each row of the table's column `name`. A missing cell is NaN.
+
+        A date is its days since 1970, a time of day its share of the day, a duration its seconds, and a
+        category its level index.
+        """
+        missing = table.file_format.missing_values
+        match self.kind:
+            case "number":
+                return table.numbers(name, self.expected_mark)[0]
+            case "date":
+                return table.dates(name, self.format, self.offset)[0]
+            case "time":
+                return read_times_of_day(table.frame[name], missing, self.offset)
+            case "duration":
+                return read_durations(table.frame[name], missing, self.format)[0]
+        text = table.text(name, self.not_missing)
         indices = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
         return text.map(indices).reindex(table.frame.index).to_numpy(dtype=float)
 
@@ -189,7 +215,7 @@ class Schema:
             elif column.kind == "ordered":
                 numbers.append(np.where(values == UNSEEN, np.nan, values))
             else:
-                numbers += date_features(values, column.cycles) if column.kind == "date" else [values]
+                numbers += date_features(values, column.cycles)
         targets = [_target(column, table, names[column.name]) for column in self.targets if labelled]
 
         def matrix(columns: list[np.ndarray]) -> Tensor:
@@ -243,7 +269,11 @@ def needed_column(table: Table, name: str) -> str:
 
 def read_ids(table: Table, name: str) -> pd.Series:
     """Return the text of a column that says whose row each is. None of its cells may be blank."""
-    ids = table.text(needed_column(table, name)).reindex(table.frame.index)
+    column = needed_column(table, name)
+    ids = table.text(column)
+    if len(ids) < len(table) and (ids.empty or are_abbreviations(ids.unique())):
+        ids = table.text(column, not_missing=["NA"])
+    ids = ids.reindex(table.frame.index)
     if ids.isna().any():
         raise ZooError(f"Row {ids.index[ids.isna()][0]} of {table.name} is blank in column {name!r}.")
     return ids
@@ -266,7 +296,7 @@ def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> l
     if (missing := int(np.isnan(values).sum())) and not column.has_missing:
         notes.append(f"Column {name!r} is missing in {counted(missing, 'row')}, but never was in training.")
     if column.levels:
-        unseen = table.text(name).loc[table.frame.index[values == UNSEEN]].value_counts()
+        unseen = table.text(name, column.not_missing).loc[table.frame.index[values == UNSEEN]].value_counts()
         if len(unseen):
             shown = ", ".join(f"{value!r} ({counted(n, 'row')})" for value, n in unseen.head(5).items())
             rest = f" and {len(unseen) - 5} more" if len(unseen) > 5 else ""
@@ -275,10 +305,7 @@ def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> l
     margin = FAR * (column.high - column.low)
     far = (values < column.low - margin) | (values > column.high + margin) | (column.log & (values <= 0))
     if far.any():
-        ends = [column.low, column.high]
-        shown = " to ".join(
-            f"{pd.Timestamp(end, unit='D'):%Y-%m-%d}" if column.kind == "date" else f"{end:g}" for end in ends
-        )
+        shown = f"{column.spell(column.low)} to {column.spell(column.high)}"
         notes.append(
             f"{describe_cell(table.frame[name], table.frame.index[far][0])}, far outside the training range "
             f"of {shown} ({counted(int(far.sum()), 'such row')}). Those predictions are unreliable."

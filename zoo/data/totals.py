@@ -5,6 +5,7 @@ import pandas as pd
 
 from zoo.data.schema import Schema, match_columns
 from zoo.errors import ZooError
+from zoo.io.cells import printable
 from zoo.io.table import Table
 
 SUMS = "(?:sub)?totals?|totale|totaal|sum|summe|gesamt|ergebnis"
@@ -28,7 +29,7 @@ def refuse_totals_row(table: Table, schema: Schema, id: str | None = None) -> No
     for name in table.frame.columns.difference([*names.values(), id or ""]):
         cells = table.frame[name]
         if not pd.api.types.is_numeric_dtype(cells):
-            totals = totals or _labelled_totals(values, cells.astype("string"))
+            totals = totals or _labelled_totals(values, printable(cells).astype("string"))
     if totals:
         row = table.frame.index[totals[0]]
         more = " and any others like it" if len(totals) > 1 else ""

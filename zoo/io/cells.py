@@ -1,9 +1,11 @@
 """Reading cells and column names regardless of spacing, letter case or the spelling of "missing"."""
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from zoo.errors import ZooError, suggestion
@@ -29,14 +31,16 @@ def match_key(text: str) -> str:
     return tidy(text).casefold()
 
 
-def as_text(column: pd.Series, missing: Iterable[str] = ()) -> pd.Series:
+def as_text(column: pd.Series, missing: Iterable[str] = (), not_missing: Iterable[str] = ()) -> pd.Series:
     """Return the column's cells as tidy text, without those that are missing. The index is kept.
 
-    `missing` lists further spellings of a missing value, besides those in `MISSING`.
+    `missing` lists further spellings of a missing value, besides those in `MISSING`. `not_missing` lists
+    those of `MISSING` that are real values in this column.
     """
-    missing_words = MISSING | {match_key(str(word)) for word in missing}
+    missing_words = MISSING - {match_key(word) for word in not_missing if word.strip()}
+    missing_words |= {match_key(str(word)) for word in missing}
     # Numbers in a frame read as they would in a file, where a whole number has no ".0".
-    text = column.dropna().astype(str)
+    text = printable(column.dropna()).astype(str)
     if not pd.api.types.is_string_dtype(column.dropna()):
         text = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
     text = text.str.strip()
@@ -44,6 +48,43 @@ def as_text(column: pd.Series, missing: Iterable[str] = ()) -> pd.Series:
     if is_untidy.any():
         text = text.mask(is_untidy, text[is_untidy].map(tidy))
     return text[~text.str.lower().isin(missing_words)]
+
+
+def printable(column: pd.Series) -> pd.Series:
+    """Return the column with text in place of bytes, lists and records. Other cells stay as they are.
+
+    Bytes that are no text are written in hexadecimal, and lists and records as JSON.
+    """
+    if column.dtype.kind not in "OSV" or isinstance(column.dtype, pd.StringDtype):
+        return column
+    cells = column.tolist()
+    if not any(issubclass(kind, bytes | list | dict | np.ndarray) for kind in set(map(type, cells))):
+        return column
+    return pd.Series(map(_printable_cell, cells), column.index, object, column.name)
+
+
+def _printable_cell(cell: object) -> object:
+    if isinstance(cell, bytes):
+        text = cell.decode(errors="surrogateescape")
+        return text if text.isprintable() else f"0x{cell.hex()}"
+    cell = cell.tolist() if isinstance(cell, np.ndarray) else cell
+    return json.dumps(cell, ensure_ascii=False, default=str) if isinstance(cell, list | dict) else cell
+
+
+def typed_cells(column: pd.Series, rows: pd.Index, types: type | tuple[type, ...]) -> pd.Series:
+    """Return the cells in `rows` that have these Python types, and so must not be parsed from their text."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return pd.Series(dtype=object)
+    cells = column.loc[rows].astype(object)
+    kinds = cells.map(type)
+    return cells[kinds.isin([kind for kind in set(kinds) if issubclass(kind, types) and kind is not bool])]
+
+
+def are_abbreviations(labels: Iterable[str]) -> bool:
+    """Return whether the labels are short and in capitals, like EU and APAC, so that NA may be one too."""
+    labels = list(labels)
+    is_short = [bool(re.fullmatch("[A-Z]{2,5}", label)) for label in labels]
+    return 2 * sum(is_short) > len(labels) and not all(label.lower() in TRUTH for label in labels)
 
 
 def describe_cell(column: pd.Series, row: object) -> str:

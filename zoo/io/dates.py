@@ -1,5 +1,6 @@
 """Reading dates as people write them. The order of day and month is never guessed."""
 
+import datetime
 import re
 import warnings
 from collections.abc import Iterable
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.errors import ZooError
-from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell
+from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell, typed_cells
 from zoo.settings import FileFormat
 
 _TIME = r"(?:[ T,]+\d{1,2}:\d\d.*)?"
@@ -21,6 +22,9 @@ _NAMED = rf"(?:[a-z]+,? )?(?:{_DAY}[-. ]*{_MONTH}|{_MONTH} {_DAY})[-, ]+(?:{_YEA
 _SHORT_MONTH = rf"({_MONTH})-(\d\d)"  # a spreadsheet's usual way to show a month
 DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}|{_SHORT_MONTH}|(?:0[1-9]|1[0-2])/{_YEAR}){_TIME}"
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|([-+])(\d\d):?(\d\d))$"
+_OTHER_OFFSET = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?:[-+]\d\d(?::?\d\d)?|Z|UTC|GMT)$"  # `_parse` gives UTC
+_COMPACT_MONTH = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])"
+_COMPACT = rf"{_COMPACT_MONTH}(?:0[1-9]|[12]\d|3[01])(?:[T ]?(?:[01]\d|2[0-3])(?:[0-5]\d){{1,2}}Z?)?"
 ORDERS = ("day_first", "month_first")
 FIRST_YEAR, LAST_YEAR = 1970, 2039  # what a year of two digits is taken to lie between
 
@@ -37,6 +41,19 @@ def looks_like_dates(column: pd.Series, date_format: str | None) -> bool:
     if date_format and date_format not in ORDERS:
         matches |= _parse(sample, format=date_format).notna()
     return bool(len(sample) and matches.mean() > 0.5)
+
+
+def compact_format(text: pd.Series) -> str | None:
+    """Return the strftime pattern of cells that are dates without separators, such as 20230812 or 202308.
+
+    Few numbers of that length are valid dates, so several different ones do not all fit by chance.
+    """
+    sample = text.head(2000)
+    for regex, pattern, fewest in ((_COMPACT, "%Y%m%d", 3), (_COMPACT_MONTH, "%Y%m", 6)):
+        fits = sample.str.fullmatch(regex)
+        if fits.mean() > 0.9 and text.nunique() >= fewest:
+            return pattern
+    return None
 
 
 def read_dates(
@@ -56,13 +73,22 @@ def read_dates(
     date_format = file_format.date_format
     text = as_text(column, file_format.missing_values)
     text = text[~text.str.lower().isin(MISSING_NUMBER)]
-    # A clock time is taken as written: people's days follow the local clock, not UTC.
+    # A clock time is taken as written. `minutes_to_offset` brings the times of several zones to one clock.
     text = text.str.replace(OFFSET, r"\1", regex=True)
     known_format = date_format or training_format
     pattern = None if known_format in ORDERS else known_format
+    typed_rows = (
+        text.index if column.dtype.kind == "M" else typed_cells(column, text.index, datetime.date).index
+    )
+    is_typed = text.index.isin(typed_rows)
+    typed, text = _parse(text[is_typed], format="ISO8601"), text[~is_typed]
     dates = _parse(text, format=pattern or "ISO8601")
     if not pattern:
         dates = dates.where(text.str.fullmatch(DATE, case=False))
+    elif pattern == "%Y%m%d":
+        dates = dates.where(text.str.len() == 8)  # or 202311 would be the first of January
+    compact = text[dates.isna() & text.str.fullmatch(_COMPACT)].str.replace(r"\D", "", regex=True)
+    dates = dates.fillna(_parse(compact.str.ljust(14, "0"), format="%Y%m%d%H%M%S"))
     unparsed = text[dates.isna() & text.str.fullmatch(DATE, case=False)]
 
     year_last = unparsed[unparsed.str.match(_YEAR_LAST + r"(?!\d)")]
@@ -80,7 +106,7 @@ def read_dates(
     short_year_rows = may_lack_century.index[~may_lack_century.str.contains(rf"^[^:]*\b{_YEAR}\b")]
     if len(short_year_rows):
         dates[short_year_rows] = _resolve_century(column, dates[short_year_rows], file_format.first_year)
-    return as_days(dates, column.index), pattern or order
+    return as_days(pd.concat([typed, dates]), column.index), pattern or order
 
 
 def as_days(dates: pd.Series, rows: pd.Index) -> np.ndarray:
@@ -88,13 +114,27 @@ def as_days(dates: pd.Series, rows: pd.Index) -> np.ndarray:
     return ((dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)).reindex(rows).to_numpy(dtype=float)
 
 
-def utc_offsets(text: pd.Series) -> np.ndarray | None:
-    """Return each cell's offset from UTC in minutes, or None unless every cell states one."""
-    if text.empty or not re.search(OFFSET, text.iloc[0]):
-        return None
-    clock, sign, hours, minutes = (part for _, part in text.str.extract(OFFSET).items())
-    magnitude = (60 * hours.astype(float) + minutes.astype(float)).fillna(0).to_numpy()
-    return np.where(sign == "-", -magnitude, magnitude) if clock.notna().all() else None
+def utc_offsets(column: pd.Series) -> np.ndarray:
+    """Return how many minutes ahead of UTC each cell is as `read_dates` gives it; NaN if it does not say."""
+    text = as_text(column)
+    text = text[text.str.contains(_OTHER_OFFSET)]
+    _, sign, hours, minutes = (part for _, part in text.str.extract(OFFSET).items())
+    magnitude = (60 * hours.astype(float) + minutes.astype(float)).fillna(0)
+    return magnitude.mask(sign == "-", -magnitude).reindex(column.index).to_numpy(dtype=float)
+
+
+def usual_offset(column: pd.Series) -> int | None:
+    """Return the commonest offset from UTC among the cells, in minutes, or None if none states one."""
+    commonest = pd.Series(utc_offsets(column)).mode()
+    return int(commonest[0]) if len(commonest) else None
+
+
+def minutes_to_offset(column: pd.Series, offset: int | None) -> np.ndarray:
+    """Return the minutes to add to each cell's time, to get that of a clock `offset` minutes ahead of UTC.
+
+    A cell that states no offset is taken to be on that clock already. With no `offset`, nothing is moved.
+    """
+    return np.zeros(len(column)) if offset is None else np.nan_to_num(offset - utc_offsets(column))
 
 
 def date_features(days: np.ndarray, cycles: Iterable[str]) -> list[np.ndarray]:

@@ -1,13 +1,14 @@
 """Reading numbers as people write them, such as 1,234.5 and 1.234,5, or $12 and 7%."""
 
 from collections.abc import Iterable
+from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from zoo.errors import ZooError
-from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell
+from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell, typed_cells
 
 
 def _pattern(mark: str, group: str) -> str:
@@ -30,11 +31,12 @@ def is_numeric(column: pd.Series) -> bool:
 
 
 class NumberCells:
-    """A column of text that is to be read as numbers.
+    """A column of text, or of text beside typed numbers, that is to be read as numbers.
 
     Attributes:
         column: The column as it was given.
         text: The cells that are not missing, without currency signs.
+        typed: The cells of `text` that were numbers already, as floats. No decimal mark applies to them.
         currencies: The currency sign of each cell that has one.
         fits: For each decimal mark, whether each cell of `text` is a number with that mark.
     """
@@ -43,6 +45,7 @@ class NumberCells:
         self.column = column
         text = as_text(column, missing)
         text = text[~text.str.lower().isin(MISSING_NUMBER)]
+        self.typed = typed_cells(column, text.index, (int, float, Decimal, np.number)).astype(float)
         self.currencies = text[:0]
         if text.str.contains("[−$€£¥₹(]").any():
             self.currencies = text.str.extract(f"({CURRENCY})")[0].dropna()
@@ -51,7 +54,8 @@ class NumberCells:
             text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
         self.text = text
         self._values: dict[str, np.ndarray] = {}  # by decimal mark
-        self.fits = {mark: text.str.fullmatch(pattern) for mark, pattern in PATTERNS.items()}
+        is_typed = text.index.isin(self.typed.index)
+        self.fits = {mark: text.str.fullmatch(pattern) | is_typed for mark, pattern in PATTERNS.items()}
 
     @cached_property
     def non_numbers(self) -> pd.Series:
@@ -72,8 +76,8 @@ class NumberCells:
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
     def containing(self, mark: str) -> pd.Series:
-        """Return the cells that contain the character `mark`."""
-        return self.text[self.text.str.contains(mark, regex=False)]
+        """Return the cells that were given as text and contain the character `mark`."""
+        return self.text[self.text.str.contains(mark, regex=False)].drop(self.typed.index, errors="ignore")
 
     def values(self, mark: str) -> np.ndarray:
         """Return one float for each row, read with the decimal `mark`, and NaN where the cell is missing."""
@@ -90,6 +94,8 @@ class NumberCells:
             )
         digits = self.text.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(",", ".")
         values = digits.astype(float)
+        if len(self.typed):
+            values.loc[self.typed.index] = self.typed
         is_percent = self.text.str.endswith("%")
         self._refuse_mixed(self.currencies, "is in another currency")
         self._refuse_mixed(is_percent[values != 0], "differs in its percent sign")

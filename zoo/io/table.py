@@ -1,6 +1,7 @@
 """A user's table, with its columns read as numbers, dates or text."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 from zoo._utils.limits import check_table
 from zoo.errors import ZooError, choose, listed
 from zoo.io.cells import as_text, describe_cell, tidy
-from zoo.io.dates import read_dates
+from zoo.io.dates import minutes_to_offset, read_dates
 from zoo.io.numbers import NumberCells, finite, is_numeric
 from zoo.io.reading import read_chunks, read_frame
 from zoo.settings import FileFormat
 
 DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
+# Money and head counts are often in the thousands, and seldom have three decimals.
+AMOUNT_NAME = r"(?i)pri[cxsz]|pre[icç]|cost|salar|wage|income|revenue|sales|umsatz|amount|total|population"
 
 
 class Table:
@@ -36,7 +39,7 @@ class Table:
         else:
             self.name, frame = "the data", pd.DataFrame(source)
         self.frame = frame.rename(columns=lambda name: tidy(str(name)))
-        self._has_semicolons = self.frame.attrs.pop("separator", None) == ";"
+        self._separator = self.frame.attrs.pop("separator", None)
         if not self.frame.index.is_unique or self.frame.index.nlevels > 1:
             self.frame = self.frame.reset_index(drop=True)
         repeated = self.frame.columns[self.frame.columns.duplicated()]
@@ -66,17 +69,24 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
-    def text(self, name: str) -> pd.Series:
-        """Return the cells of the column `name` as text, without those that are missing."""
-        return as_text(self.frame[name], self.file_format.missing_values)
+    def text(self, name: str, not_missing: Iterable[str] = ()) -> pd.Series:
+        """Return the cells of the column `name` as text, without those that are missing.
 
-    def dates(self, name: str, training_format: str | None = None) -> tuple[np.ndarray, str | None]:
+        `not_missing` lists words such as NA that are real values in this column.
+        """
+        return as_text(self.frame[name], self.file_format.missing_values, not_missing)
+
+    def dates(
+        self, name: str, training_format: str | None = None, offset: int | None = None
+    ) -> tuple[np.ndarray, str | None]:
         """Return the column as days since 1970 (NaN where missing), and its date format if one was needed.
 
-        `training_format` is the date format that the column had in the training file.
+        `training_format` is the date format that the column had in the training file. Times that state their
+        offset from UTC are moved to a clock that is `offset` minutes ahead of UTC, if that is given.
         """
         training_format = self._column_formats.get(name, training_format)
         days, date_format = read_dates(self.frame[name], self.file_format, training_format)
+        days = days + minutes_to_offset(self.frame[name], offset) / (24 * 60)
         return days, self._remember_format(name, date_format, "data.date_format")
 
     def _remember_format(self, name: str, column_format: str | None, key: str) -> str | None:
@@ -142,14 +152,23 @@ class Table:
         }
         if len(proven_elsewhere) == 1:
             return proven_elsewhere.pop()
-        # Every cell with a point has three digits after it. Decimals would seldom stand beside bare numbers.
-        may_group = training_format == "," or (
-            not training_format and (self._has_semicolons or len(points) < len(cells.text))
-        )
+        may_group = training_format == "," if training_format else self._points_may_group(cells)
         if commas.empty and not proven_elsewhere and not may_group:
             return "."
         row = (points if commas.empty else commas).index[0]
         raise ZooError(
             f"{describe_cell(cells.column, row)}, and nothing shows whether that mark is decimal or groups "
             "thousands. Name the file's decimal mark: data.decimal=point or data.decimal=comma."
+        )
+
+    def _points_may_group(self, cells: NumberCells) -> bool:
+        """Return whether points that all have three digits after them may group thousands.
+
+        Commas or spaces between the cells speak for decimal points, unless bare numbers stand beside them, or
+        the column's name is that of an amount. Other files are written the same way in every country.
+        """
+        return (
+            self._separator not in (",", " ")
+            or len(cells.containing(".")) < len(cells.text)
+            or bool(re.search(AMOUNT_NAME, str(cells.column.name)))
         )

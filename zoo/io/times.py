@@ -108,7 +108,8 @@ def read_times(
     ):
         days, date_format = table.dates(name, training_format)
         pattern = "%Y-%m" if text.str.fullmatch(MONTH_ONLY).all() else _iso_pattern(days)
-        times = Times(column, days, pattern, date_format, utc_offsets(text))
+        offsets = utc_offsets(column)
+        times = Times(column, days, pattern, date_format, None if np.isnan(offsets).any() else offsets)
     else:
         values, _ = table.numbers(name)
         times = Times(column, values)

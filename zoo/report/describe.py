@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pandas as pd
 from torch import nn
 
 from zoo.data.schema import Column, Schema
@@ -88,9 +87,10 @@ def column(column: Column) -> str:
     if column.kind == "number":
         text = f"{column.low:,.6g} to {column.high:,.6g}" + ("; logs are taken" if column.log else "")
     elif column.kind == "date":
-        first, last = (f"{pd.Timestamp(day, unit='D'):%Y-%m-%d}" for day in (column.low, column.high))
         cycles = "".join(f", place in the {cycle}" for cycle in column.cycles)
-        text = f"{first} to {last}; as a trend{cycles}"
+        text = f"{column.spell(column.low)} to {column.spell(column.high)}; as a trend{cycles}"
+    elif column.kind in ("time", "duration"):
+        text = f"{column.spell(column.low)} to {column.spell(column.high)}"
     elif column.kind == "ordered":
         text = " < ".join(column.levels)
     else:

@@ -10,9 +10,10 @@ from zoo.io.dates import CYCLES
 from zoo.predictor.onnx import EXAMPLE_ROWS, Graph
 
 OUTSIDE = (
-    "Reading the cells. `numbers` has NaN where one is missing, and a date is its days since 1970. `codes` "
-    f"has each category's place in the vocabulary, {UNSEEN} if it is not there, and the vocabulary's length "
-    "if it is missing."
+    "Reading the cells. `numbers` has NaN where one is missing. A date is its days since 1970 and a time of "
+    "day its share of the day, on a clock that is `utc_offsets` minutes ahead of UTC if the column is listed "
+    "there. A duration is its seconds. `codes` has each category's place in the vocabulary, "
+    f"{UNSEEN} if it is not there, and the vocabulary's length if it is missing."
 )
 
 
@@ -29,6 +30,7 @@ class TableGraph(Graph):
             "numbers": [column.name for column in self.with_numbers],
             "codes": [column.name for column in self.with_levels],
             "vocabulary": {column.name: column.levels for column in self.with_levels},
+            "utc_offsets": {c.name: c.offset for c in self.with_numbers if c.offset is not None},
         }
 
     def example(self) -> dict[str, Tensor]:

@@ -101,5 +101,5 @@ def row_times(table: Table, schema: Schema) -> np.ndarray:
         if column.name == schema.time and column.kind in ("date", "number"):
             return column.read(table, name)
     if looks_like_dates(table.frame[name], table.file_format.date_format):
-        return table.dates(name)[0]
+        return table.dates(name, offset=0)[0]
     return read_times(table, name).at_offset(0)

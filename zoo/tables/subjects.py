@@ -88,7 +88,9 @@ def find_subject(
     a patient holds their sessions.
     """
     subjects, n_examined = [], 0
-    measured = {column.name for column in schema.inputs if column.kind in ("date", "ordered")}
+    measured = {
+        column.name for column in schema.inputs if column.kind in ("date", "time", "duration", "ordered")
+    }
     for name in candidates:
         words = _words(name)
         is_named = _names_a_subject(words)
