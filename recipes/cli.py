@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import signal
 import sys
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ from recipes.commands import (
 )
 from recipes.commands import list as list_
 from recipes.console import plain_errors
+from zoo._utils.shell import without_single_quotes
 from zoo.errors import ZooError, suggestion
 
 EXAMPLES = """examples:
@@ -85,7 +87,7 @@ def run(arguments: Sequence[str]) -> None:
     Besides a command's own arguments, its options hold `words`, all that follows its name, and `settings`,
     the `key=value` words if it takes any.
     """
-    name, *words = arguments or ["--help"]
+    name, *words = map(without_single_quotes, arguments or ["--help"])
     if name not in COMMANDS and not name.startswith("-"):
         raise ZooError(f"Unknown command {name!r}. {suggestion(name, COMMANDS)}")
     common = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
@@ -108,9 +110,17 @@ def main() -> None:
     # and once more on exit, would cost seconds.
     gc.set_threshold(100_000)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that drafts are cleared away
+    _print_any_letter()
     try:
         with plain_errors():
             run(sys.argv[1:])
     finally:
         if "triton" not in sys.modules:  # it would print each of its objects as a leak
             gc.freeze()
+
+
+def _print_any_letter() -> None:
+    """Write UTF-8 to a file or a pipe, where Windows would use a code page that lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")

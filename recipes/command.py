@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import shlex
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from zoo._utils.shell import command_line
 
 if TYPE_CHECKING:
     from zoo.config.arguments import Arguments
@@ -24,7 +25,7 @@ class Command:
 
     def __str__(self) -> str:
         """Return the command to repeat the run with. It leaves out `out`, which is taken by then."""
-        return shlex.join(["zoo", *(word for word in self.words if not word.startswith("out="))])
+        return command_line(["zoo", *(word for word in self.words if not word.startswith("out="))])
 
     @property
     def words(self) -> list[str]:

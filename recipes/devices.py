@@ -4,9 +4,11 @@ import logging
 import os
 import socket
 import sys
+import tempfile
+from contextlib import AbstractContextManager
 from pathlib import Path
 
-from zoo._utils.processes import is_distributed, is_launched, is_rank_zero, local_processes
+from zoo._utils.processes import environment, is_distributed, is_launched, is_rank_zero, local_processes
 from zoo.errors import ZooError
 from zoo.settings import Settings
 
@@ -34,31 +36,40 @@ def is_delegated(settings: Settings, words: list[str], folder: Path | None = Non
     return not is_rank_zero()
 
 
+def same_imports() -> AbstractContextManager[None]:
+    """Make the Python processes that the block starts import from where this one does.
+
+    `python -m` would look in the working folder first, and take a user's `recipes.py` for ours.
+    """
+    return environment(PYTHONSAFEPATH="1", PYTHONPATH=os.pathsep.join(filter(None, sys.path)))
+
+
 def _launch(words: list[str], count: int) -> None:
-    """Start `count` processes of `zoo` with these words, as torchrun would. If one fails, all end."""
-    from torch.distributed.elastic.multiprocessing import SignalException
-    from torch.distributed.elastic.multiprocessing.errors import ChildFailedError
-    from torch.distributed.launcher import LaunchConfig, elastic_launch
+    """Start `count` processes of `zoo` with these words, and torchrun's variables. If one fails, all end.
+
+    They connect by themselves, since torchrun's own server needs libuv, which torch lacks on Windows.
+    """
+    from torch.distributed.elastic.multiprocessing import DefaultLogsSpecs, SignalException, start_processes
 
     with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+        shared = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
+    shared |= {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count)}
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // count)))
     for name in [name for name in logging.root.manager.loggerDict if name.startswith("torch.distributed")]:
         logging.getLogger(name).setLevel(logging.CRITICAL)
-    config = LaunchConfig(
-        min_nodes=1,
-        max_nodes=1,
-        nproc_per_node=count,
-        run_id="zoo",
-        rdzv_backend="static",
-        rdzv_endpoint=address,
-        rdzv_configs={"rank": 0},
-        max_restarts=0,
-    )
-    # Either way, the first process has said what happened.
-    try:
-        elastic_launch(config, sys.executable)("-m", "recipes", *words)
-    except ChildFailedError:
-        raise SystemExit(1) from None
-    except SignalException:
-        raise SystemExit(130) from None
+    with same_imports(), tempfile.TemporaryDirectory() as logs:
+        processes = start_processes(
+            "zoo",
+            sys.executable,
+            args=dict.fromkeys(range(count), ("-u", "-m", "recipes", *words)),
+            envs={rank: shared | {"RANK": str(rank), "LOCAL_RANK": str(rank)} for rank in range(count)},
+            logs_specs=DefaultLogsSpecs(logs),
+        )
+        # Either way, the first process has said what happened.
+        try:
+            result = processes.wait(period=0.1)
+        except SignalException as interruption:
+            processes.close(interruption.sigval)
+            raise SystemExit(130) from None
+    if result is None or result.is_failed():
+        raise SystemExit(1)

@@ -19,6 +19,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from recipes.command import Command
 from recipes.console import plain_errors
+from recipes.devices import same_imports
 from zoo._utils.config_files import ConfigFiles
 from zoo._utils.config_layers import FileSource, parse_overrides
 from zoo.config import compose
@@ -89,7 +90,8 @@ def launch(
     hydra, overrides = Hydra("zoo", loader), command.parsed().overrides
     with explained(loader.request.files):
         if sweep_folder:
-            hydra.multirun("config", task, [*overrides, "hydra.mode=MULTIRUN"])
+            with same_imports():  # for the jobs of a launcher
+                hydra.multirun("config", task, [*overrides, "hydra.mode=MULTIRUN"])
         else:
             hydra.run("config", task, [*overrides, "hydra.mode=RUN"])
 

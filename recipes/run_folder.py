@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from recipes.command import Command
+from zoo._utils.shell import command_line
 from zoo.errors import ZooError
 from zoo.io.files import drafts, write_text
 
@@ -114,7 +114,7 @@ def held(folder: Path) -> Iterator[None]:
 
 def tidy_up(folder: Path) -> None:
     """Remove what a finished run no longer needs: its checkpoints, and any draft that a kill left."""
-    for path in [*folder.glob("checkpoints/*.ckpt"), *drafts(folder), *drafts(folder / "checkpoints")]:
+    for path in {*folder.glob("checkpoints/*.ckpt"), *drafts(folder), *drafts(folder / "checkpoints")}:
         shutil.rmtree(path) if path.is_dir() else path.unlink()
 
 
@@ -133,7 +133,7 @@ def _release(folder: Path) -> None:
 def _resume_command(folder: Path) -> str:
     """Return the command that resumes a run or, if it is a job of a sweep, that whole sweep."""
     outer = Record.read(folder.parent)
-    return shlex.join(["zoo", "resume", str(folder.parent if outer and outer.is_sweep else folder)])
+    return command_line(["zoo", "resume", str(folder.parent if outer and outer.is_sweep else folder)])
 
 
 def _taken(folder: Path) -> ZooError:

@@ -7,6 +7,7 @@ from typing import Generic
 
 import numpy as np
 
+from zoo._utils.processes import is_distributed, is_launched, wait_for_all_processes
 from zoo.data.dataset import Dataset
 from zoo.evaluation.assessment import Assessment
 from zoo.models.registry import model_spec
@@ -84,6 +85,8 @@ def fit_all(problem: Problem[DataT, ModelT, BaselineT], context: RunContext = Ru
         with suppress(Divergence):  # a failed comparison must not cost the model
             for models, fit in zip(ablations, scratch.fit(splits, context, seeds), strict=False):
                 models["scratch"] = fit.model
+    if is_launched() and is_distributed(problem.settings.trainer):
+        wait_for_all_processes()  # after this, none of them reads a checkpoint
     return Fits(training_sets, fits, ablations)
 
 

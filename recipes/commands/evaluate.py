@@ -1,11 +1,11 @@
 """Score a saved model on labelled data."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 import zoo
 from recipes.console import show_warnings
 from recipes.options import add_data, add_model, add_out, file_format
+from zoo._utils.shell import command_line
 from zoo.errors import ZooError
 
 
@@ -29,5 +29,5 @@ def run(options: Namespace) -> None:
     with caught_warnings() as messages:
         assessment = predictor.evaluate(table)
     show_warnings(messages)
-    command = shlex.join(["zoo", "evaluate", str(model), str(data), *options.settings, "-o", str(out)])
+    command = command_line(["zoo", "evaluate", str(model), str(data), *options.settings, "-o", str(out)])
     results.finish_evaluation(out, table.name, predictor, assessment, messages, command)

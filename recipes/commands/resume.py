@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from recipes.console import show
-from zoo._utils.processes import is_launched
 from zoo.errors import ZooError
 from zoo.settings import Settings
 
@@ -43,8 +42,7 @@ def run(options: Namespace) -> None:
         if not devices.is_delegated(settings, ["resume", str(folder), *changes], folder):
             with held(folder):
                 running.run(settings, folder, record)
-                if not is_launched():  # a slower process may yet look for a checkpoint
-                    tidy_up(folder)
+                tidy_up(folder)
 
 
 def _with_patience(settings: Settings, changes: list[str]) -> Settings:

@@ -37,9 +37,26 @@ def noise(x, level):
     return masking(x, level)
 """
 
+NO_LIBUV = """
+import os, torch.distributed
+from zoo.run import Run
+
+def start(store, *arguments, use_libuv=True, start=torch.distributed.TCPStore.__init__, **options):
+    assert not use_libuv, "PyTorch was built without libuv support"
+    start(store, *arguments, use_libuv=False, **options)
+
+def write(run, folder):
+    raise OSError(28, "No space left on device")
+
+torch.distributed.TCPStore.__init__ = start
+if os.environ.get("DISK") == "full":
+    Run.write = write
+"""
+
 
 def command(folder, *arguments, **variables):
-    line, environment = [sys.executable, "-m", "recipes", *arguments], ENVIRONMENT | variables
+    line, environment = [sys.executable, "-P", "-m", "recipes", *arguments], ENVIRONMENT | variables
+    (folder / "recipes.py").write_text("raise SystemExit('A file of the user has run in place of zoo.')")
     return subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 
 
@@ -91,6 +108,22 @@ def test_two_devices_write_one_run_and_resume_it_to_the_same_weights(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     weights = [(run / "model/model.safetensors").read_bytes() for run in (whole, tmp_path / "broken")]
     assert weights[0] == weights[1]
+    assert not list(tmp_path.rglob("*.ckpt"))
+
+
+def test_two_devices_resume_without_libuv_when_only_the_report_is_left(tmp_path):
+    """No fit is left to connect the processes. As on Windows, a server that needs libuv cannot start."""
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text(NO_LIBUV)
+    path = os.pathsep.join(filter(None, [str(tmp_path / "site"), os.environ.get("PYTHONPATH")]))
+    train = ["train", *QUICK, "eval.folds=0", "trainer.devices=2", "out=run"]
+    result = command(tmp_path, *train, USE_LIBUV="0", PYTHONPATH=path, DISK="full")
+    assert result.returncode == 1
+    assert "zoo resume" in result.stderr
+    assert list(tmp_path.rglob("*.ckpt"))
+    result = command(tmp_path, "resume", "run", USE_LIBUV="0", PYTHONPATH=path)
+    assert (result.returncode, result.stderr) == (0, "")
+    assert not list(tmp_path.rglob("*.ckpt"))
 
 
 @pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])

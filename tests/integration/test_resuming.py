@@ -165,3 +165,11 @@ def test_fine_tuning_resumes_and_its_config_says_what_ran(zoo, steps, homes, tra
     assert_same("whole", "broken")
     config = yaml.safe_load(Path("broken/config.yaml").read_text())
     assert (config["model"]["hidden_sizes"], config["data"]["scaling"]) == ([16], "standard")
+
+
+def test_a_draft_that_a_kill_left_in_mid_checkpoint_is_cleared_away(zoo, steps):
+    steps.limit = 3
+    zoo("train", *DATA, "eval.folds=0", "stages.train.epochs=4", "out=run")
+    Path("run/checkpoints/.0123abcd-train-0.ckpt").write_bytes(b"cut")
+    assert zoo("resume", "run").code == 0
+    assert not list(Path("run").rglob("*.ckpt"))

@@ -5,6 +5,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
+from zoo.data import named_tables
 from zoo.errors import ZooError
 from zoo.io.downloads import Download
 
@@ -46,12 +47,17 @@ def test_without_a_network_the_error_names_the_file_and_its_place(server, tmp_pa
     assert f"Download {server.url} and save it as {tmp_path / 'data/set/set.csv'}" in str(error.value)
 
 
-@pytest.mark.parametrize("known_hash", [HASH, None])
-def test_a_cut_download_is_not_kept_and_the_next_one_works(server, tmp_path, monkeypatch, known_hash):
-    download = Download("set/set.csv", server.url, known_hash)
+def test_a_cut_download_is_not_kept_and_the_next_one_works(server, tmp_path, monkeypatch):
+    download = Download("set/set.csv", server.url, HASH)
     with monkeypatch.context() as cut:
         cut.setattr(SimpleHTTPRequestHandler, "copyfile", lambda _, file, out: out.write(file.read(5)))
         with pytest.raises(ZooError, match=r"Could not download set\.csv"):
             download.fetch()
     assert not list((tmp_path / "data/set").iterdir())
     assert download.fetch().read_bytes() == CONTENT
+
+
+def test_every_download_has_a_hash_and_a_secure_address():
+    downloads = [value for value in vars(named_tables).values() if isinstance(value, Download)]
+    assert named_tables.PINES in downloads
+    assert {(len(each.sha256), each.url[:8]) for each in downloads} == {(64, "https://")}

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 from lightning.pytorch.callbacks import EarlyStopping
+from lightning.pytorch.utilities import rank_zero_only
 
 import zoo as library
 from zoo.errors import ZooError
@@ -97,3 +98,36 @@ def test_a_metric_that_is_not_logged_is_a_plain_error(zoo):
 def test_what_cannot_be_built_is_refused_before_training(callbacks, message):
     with pytest.raises(ZooError, match=message):
         StageRunner(Stage(), {"callbacks": callbacks})
+
+
+@pytest.mark.parametrize("task", [0, 2])
+def test_a_slurm_job_and_its_stray_checkpoint_change_nothing(homes, train, tmp_path, monkeypatch, task):
+    expected = train(homes, "price", stage={"epochs": 3}).predictor.module.state_dict()
+    monkeypatch.chdir(tmp_path)
+    Path("hpc_ckpt_1.ckpt").write_bytes(b"of another program")
+    job = {"NTASKS": 4, "JOB_NAME": "fit", "JOB_ID": 7, "PROCID": task, "LOCALID": task, "NODEID": 0}
+    for name, value in job.items():
+        monkeypatch.setenv(f"SLURM_{name}", str(value))
+    monkeypatch.setattr(rank_zero_only, "rank", task)  # as Lightning sets it when it is imported
+    logger = {"_target_": "lightning.pytorch.loggers.CSVLogger", "save_dir": "logs"}
+    run = train(homes, "price", stage={"epochs": 3}, trainer={"logger": logger})
+    torch.testing.assert_close(run.predictor.module.state_dict(), expected, rtol=0, atol=0)
+    assert list(Path("logs").rglob("metrics.csv"))
+
+
+@pytest.mark.parametrize("benchmark", [False, True])
+def test_the_users_cudnn_flags_hold_during_a_fit(homes, train, monkeypatch, benchmark):
+    cudnn, seen = torch.backends.cudnn, set()
+
+    class Watch(L.Callback):
+        def on_train_batch_end(self, *_):
+            seen.add((cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision))
+
+    monkeypatch.setattr(cudnn, "benchmark", False)
+    precision, cudnn.conv.fp32_precision = cudnn.conv.fp32_precision, "ieee"
+    try:
+        train(homes, "price", stage={"epochs": 1}, trainer={"benchmark": benchmark, "callbacks": [Watch()]})
+    finally:
+        cudnn.conv.fp32_precision = precision
+    assert seen == {(benchmark, not benchmark, "ieee")}
+    assert not cudnn.deterministic

@@ -6,6 +6,7 @@ from importlib.resources import files
 from itertools import pairwise, takewhile
 from pathlib import Path
 
+from zoo._utils.shell import command_line
 from zoo.errors import ZooError
 
 SHIPPED = Path(str(files("zoo.conf")))
@@ -48,7 +49,7 @@ def example_command(file: Path, recipe: str, more_words: list[str]) -> str:
         words = []
     kept = [word for before, word in pairwise(["", *words]) if "--config-dir" not in (before, word)]
     kept = [word for word in kept if not word.startswith("recipe=")]
-    return shlex.join(["zoo", "train", f"recipe={recipe}", *kept, *more_words])
+    return command_line(["zoo", "train", f"recipe={recipe}", *kept, *more_words])
 
 
 def _opening_comments(file: Path) -> list[str]:

@@ -4,7 +4,8 @@ Each device has a process of its own. All processes run the same pipeline, and s
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 
@@ -33,3 +34,28 @@ def local_processes(trainer: Mapping[str, Any]) -> int:
 def is_distributed(trainer: Mapping[str, Any]) -> bool:
     """Return whether these arguments of Lightning's Trainer ask for several devices or machines."""
     return local_processes(trainer) > 1 or trainer.get("num_nodes", 1) != 1
+
+
+def wait_for_all_processes() -> None:
+    """Return once each of the launched processes has called this too."""
+    from torch import distributed
+
+    if distributed.is_initialized():
+        distributed.barrier()
+    else:  # no fit has connected them, as when a resumed run had only its report left to write
+        distributed.init_process_group("gloo")
+        distributed.barrier()
+        distributed.destroy_process_group()
+
+
+@contextmanager
+def environment(**variables: str) -> Iterator[None]:
+    """Set environment variables within the block, also for the processes that it starts."""
+    before = {name: os.environ[name] for name in variables if name in os.environ}
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        for name in variables:
+            os.environ.pop(name, None)
+        os.environ.update(before)

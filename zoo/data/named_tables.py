@@ -43,10 +43,13 @@ LOGO = Download(
 )
 PINES = Download(
     "indian_pines/Indian_pines_corrected.mat",
-    "http://www.ehu.eus/ccwintco/uploads/6/67/Indian_pines_corrected.mat",
+    "https://www.ehu.eus/ccwintco/uploads/6/67/Indian_pines_corrected.mat",
+    "ec2f8808710919d566f70f0d4aa885aae1ddfd42b734aba71c5e12ca65450939",
 )
 PINES_LABELS = Download(
-    "indian_pines/Indian_pines_gt.mat", "http://www.ehu.eus/ccwintco/uploads/c/c4/Indian_pines_gt.mat"
+    "indian_pines/Indian_pines_gt.mat",
+    "https://www.ehu.eus/ccwintco/uploads/c/c4/Indian_pines_gt.mat",
+    "65c4687a8ab04f6da4789799bc3bc4f6e88bccac3ed6a2e6ae367e5e6b9e429c",
 )
 ADULT_COLUMNS = [
     *("age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation"),

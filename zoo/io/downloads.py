@@ -21,12 +21,12 @@ class Download:
 
     path: str  # under ZOO_DATA
     url: str
-    sha256: str | None = None
+    sha256: str
 
     def fetch(self) -> Path:
         """Return the file's local path, and download it first if it is not there.
 
-        A file that is already there is used as it is. A download must match `sha256`, if that is given.
+        A file that is already there is used as it is. A download must match `sha256`.
         """
         file = data_folder() / self.path
         if file.is_file():
@@ -36,7 +36,7 @@ class Download:
             f"Download {self.url} and save it as {file}, or set ZOO_DATA to a folder that has {self.path}."
         )
         try:
-            pooch.retrieve(self.url, self.sha256 and f"sha256:{self.sha256}", file.name, file.parent)
+            pooch.retrieve(self.url, f"sha256:{self.sha256}", file.name, file.parent)
         except ValueError as error:
             raise ZooError(f"The download of {file.name} is not the expected file. {advice}") from error
         except OSError as error:

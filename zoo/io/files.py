@@ -17,6 +17,8 @@ def atomic(path: Path) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}-{path.name}")
     try:
         yield draft
+        if draft.is_dir() and path.is_dir():
+            path.rmdir()  # Windows replaces no folder, not even an empty one
         draft.replace(path)
     except OSError as error:
         if error.errno and str(error.filename or draft).startswith(str(draft)):

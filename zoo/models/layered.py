@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo._utils.draws import uniform_like
 from zoo.models.activations import Activation
 from zoo.models.network import Network, zero_layer
 from zoo.models.shapes import check_width
@@ -43,7 +44,9 @@ class Dropout(nn.Dropout):
     """Does what `nn.Dropout` does in half the time on a CPU, where that costs as much as a layer."""
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * torch.rand_like(x).ge_(self.p).div_(1 - self.p) if self.training and self.p else x
+        if not (self.training and self.p):
+            return x
+        return (x * uniform_like(x).ge_(self.p).div_(1 - self.p)).to(x.dtype)
 
 
 class Layered(Network, Generic[LayerT]):

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo._utils.draws import normal_like
 from zoo.errors import choose
 from zoo.models.layered import Pretrainable
 from zoo.models.network import Network, zero_layer
@@ -133,7 +134,7 @@ class RBM(Network, Pretrainable):
         """Draw visible states, given their total input (..., n_visible)."""
         if self.log_variance is None:
             return self.visible.sample(total)
-        return torch.addcmul(total, torch.randn_like(total), self.variance.sqrt())
+        return torch.addcmul(total, normal_like(total), self.variance.sqrt())
 
     @torch.no_grad()
     def sample_visible(self, h: Tensor) -> Tensor:

@@ -6,6 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from zoo._utils.draws import normal_like, uniform_like, widened
+
 
 class Units:
     """One kind of stochastic unit. Every method acts element-wise."""
@@ -39,7 +41,10 @@ class Binary(Units):
         return total.sigmoid()
 
     def draw(self, mean: Tensor, total: Tensor) -> Tensor:
-        return torch.rand_like(mean).lt_(mean)  # faster than `bernoulli`, and it survives a NaN
+        # In 16 bits, a probability such as 0.999 has been rounded to 1.
+        probability = self.mean(widened(total)) if mean.dtype.itemsize < 4 else mean
+        # This is faster than `bernoulli`, and it survives a NaN.
+        return uniform_like(probability).lt_(probability).to(mean.dtype)
 
     def log_partition(self, total: Tensor) -> Tensor:
         return F.softplus(total)
@@ -54,7 +59,7 @@ class Gaussian(Units):
         return total
 
     def draw(self, mean: Tensor, total: Tensor) -> Tensor:
-        return mean + torch.randn_like(mean)
+        return mean + normal_like(mean)
 
     def log_partition(self, total: Tensor) -> Tensor:
         return (total.square() + math.log(2 * math.pi)) / 2
@@ -69,7 +74,7 @@ class NoisyReLU(Units):
         return total.relu()
 
     def draw(self, mean: Tensor, total: Tensor) -> Tensor:
-        return torch.addcmul(total, torch.randn_like(total), total.sigmoid().sqrt()).relu()
+        return torch.addcmul(total, normal_like(total), total.sigmoid().sqrt()).relu()
 
     def log_partition(self, total: Tensor) -> Tensor:
         return total.relu().square() / 2

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from zoo._utils.draws import uniform_like
 from zoo.models.rbm import RBM
 from zoo.sampling.gradient import Phase, likelihood_gradient
 
@@ -158,7 +159,7 @@ class ParallelTempering(Sampler):
 
         swapped = log_probability(cold, hot) + log_probability(hot, cold)
         gain = swapped - log_probability(cold, cold) - log_probability(hot, hot)
-        swaps = torch.rand_like(gain).log() < gain
+        swaps = uniform_like(gain).log() < gain
         visible[cold], visible[hot] = (
             visible[hot].where(swaps, visible[cold]),
             visible[cold].where(swaps, visible[hot]),

@@ -26,6 +26,11 @@ def subclasses(module: ModuleType, base: type[T]) -> dict[str, type[T]]:
 
 
 OPTIMIZERS = subclasses(optim, optim.Optimizer) | subclasses(zoo.optim, optim.Optimizer)
+LINE_SEARCH = {optim.LBFGS, zoo.optim.ConjugateGradient}
+NO_LINE_SEARCH_IN_FLOAT16 = (
+    "A line search compares losses that 16 bits cannot tell apart, and cannot work with a scaled loss. "
+    "Set the trainer's precision to 32-true, or use Adam or SGD."
+)
 
 
 def named_factory(

@@ -23,6 +23,8 @@ from zoo.tasks.decay import WeightDecay
 from zoo.tasks.inputs import adapt_inputs, run_model
 from zoo.tasks.member_loss import MemberLoss
 from zoo.tasks.optimizers import (
+    LINE_SEARCH,
+    NO_LINE_SEARCH_IN_FLOAT16,
     OptimizerChoice,
     OptimizerFactory,
     by_name,
@@ -186,7 +188,12 @@ class Task(L.LightningModule):
     def configure_optimizers(self) -> OptimizerLRScheduler:
         parameters = [parameter for parameter in self.model.parameters() if parameter.requires_grad]
         lr = self.adam_lr() if self.lr is None and lacks_adam_rate(self.make_optimizer) else self.lr
-        return self.make_optimizer(parameters, **({} if lr is None else {"lr": lr}))
+        options: dict[str, object] = {} if lr is None else {"lr": lr}
+        may_fuse = isinstance(self.model, Stack) or getattr(self.make_optimizer, "keywords", {}).get("fused")
+        if may_fuse and self._loss_scaler:
+            # Lightning leaves a fused optimiser's gradients scaled, which misleads clipping and stopping.
+            options["fused"] = False
+        return self.make_optimizer(parameters, **options)
 
     def transfer_batch_to_device(self, batch: object, device: torch.device, dataloader_idx: int) -> object:
         if isinstance(batch, Batch):  # it is made there
@@ -197,6 +204,10 @@ class Task(L.LightningModule):
         self.metrics.clear()  # an interrupted fit leaves some behind
 
     def on_fit_start(self) -> None:
+        if self._loss_scaler and any(
+            isinstance(each, tuple(LINE_SEARCH)) for each in self.trainer.optimizers
+        ):
+            raise ZooError(NO_LINE_SEARCH_IN_FLOAT16)
         if not self.model.training:  # a pretrained model comes in eval mode, and Lightning would leave it so
             self.model.train()
         if isinstance(self.model, Stack):
@@ -215,7 +226,7 @@ class Task(L.LightningModule):
         if decay := self.decay:
             rates = decay.rates * self.rows_in_batch if self.is_summed else decay.rates
             # The loss's own gradient is scaled likewise, under float16 and when batches accumulate.
-            scaler = getattr(self.trainer.precision_plugin, "scaler", None)
+            scaler = self._loss_scaler
             factor = (scaler.get_scale() if scaler else 1) / self.trainer.accumulate_grad_batches
             decay.add_gradient(rates if factor == 1 else rates * factor)
 
@@ -250,6 +261,11 @@ class Task(L.LightningModule):
             object.__setattr__(self, name, value)
         else:
             super().__setattr__(name, value)
+
+    @property
+    def _loss_scaler(self) -> torch.amp.GradScaler | None:
+        """What multiplies the loss under 16-mixed precision, so that small gradients do not round to zero."""
+        return getattr(self._trainer.precision_plugin, "scaler", None) if self._trainer else None
 
     def _trainable(self, model: object) -> nn.Module:
         name = type(self).__name__

@@ -16,7 +16,7 @@ from zoo._utils.lookup import resolve
 from zoo.errors import ZooError, choose
 from zoo.models.network import is_head
 from zoo.settings import DEFAULT_SCHEDULE, Stage
-from zoo.tasks.optimizers import OPTIMIZERS, subclasses
+from zoo.tasks.optimizers import LINE_SEARCH, OPTIMIZERS, subclasses
 from zoo.tasks.task import Task
 
 
@@ -46,7 +46,6 @@ SCHEDULES |= subclasses(lr_scheduler, lr_scheduler.LRScheduler)
 ELEMENTWISE = {optim.SGD, optim.Adam, optim.AdamW, optim.Adamax, optim.NAdam, optim.RAdam, optim.Adagrad}
 ELEMENTWISE |= {optim.Adadelta, optim.RMSprop, optim.Rprop, optim.ASGD}
 ELEMENTWISE |= {zoo.optim.RpropPlus, zoo.optim.RpropMinus}
-LINE_SEARCH = {optim.LBFGS, zoo.optim.ConjugateGradient}
 FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(subclasses(zoo.optim, optim.Optimizer).values())
 
 
@@ -115,14 +114,19 @@ class Optimization:
         """Whether the members of a stack stay independent under it."""
         return self.optimizer in ELEMENTWISE and self.schedule in SCHEDULES.values() and not self.watches_loss
 
-    def configure(self, network: nn.Module, epochs: int, steps_per_epoch: int) -> OptimizerLRScheduler:
-        """Return the optimiser and its schedule, as Lightning's `configure_optimizers` does."""
+    def configure(
+        self, network: nn.Module, epochs: int, steps_per_epoch: int, fused: bool = True
+    ) -> OptimizerLRScheduler:
+        """Return the optimiser and its schedule, as Lightning's `configure_optimizers` does.
+
+        Without `fused`, the optimiser is not a fused one, whatever its settings say.
+        """
         arguments = dict(self.schedule_arguments)
         parameters = inspect.signature(self.schedule).parameters
         interval = arguments.pop("interval", "step" if "total_steps" in parameters else "epoch")
         length = choose("schedule.interval", interval, {"epoch": epochs, "step": epochs * steps_per_epoch})
         try:
-            optimizer = self._optimizer(network)
+            optimizer = self._optimizer(network, fused)
             rates = [group.get("lr") for group in optimizer.param_groups]
             implied = {"total_steps": length, "T_max": length, "max_lr": rates}
             schedule = self.schedule(
@@ -138,14 +142,15 @@ class Optimization:
         scheduler: LRSchedulerConfigType = {"scheduler": schedule, "interval": interval, "monitor": monitor}
         return {"optimizer": optimizer, "lr_scheduler": scheduler}
 
-    def _optimizer(self, network: nn.Module) -> optim.Optimizer:
+    def _optimizer(self, network: nn.Module, fused: bool) -> optim.Optimizer:
         groups: dict[float, list[nn.Parameter]] = {}
         for name, parameter in network.named_parameters():
             if parameter.requires_grad:
                 groups.setdefault(1 if is_head(name) else self.stage.body_rate, []).append(parameter)
-        optimizer = self.optimizer(
-            [{"params": group} for group in groups.values()], **self._fused() | self.optimizer_arguments
-        )
+        arguments = self._fused() | self.optimizer_arguments
+        if not fused:
+            arguments.pop("fused", None)
+        optimizer = self.optimizer([{"params": group} for group in groups.values()], **arguments)
         for group, factor in zip(optimizer.param_groups, groups, strict=True):
             if factor != 1:
                 group["lr"] *= factor

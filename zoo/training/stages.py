@@ -21,6 +21,7 @@ from zoo.models.spec import ModelSpec, spec_of
 from zoo.settings import Stage
 from zoo.tasks.decay import WeightDecay
 from zoo.tasks.layers import layers_of
+from zoo.tasks.optimizers import LINE_SEARCH, NO_LINE_SEARCH_IN_FLOAT16
 from zoo.tasks.registry import task_entry
 from zoo.tasks.stack import Stack
 from zoo.tasks.task import StageFit, Task
@@ -32,7 +33,7 @@ from zoo.training.curve import Curve
 from zoo.training.freezing import frozen
 from zoo.training.layerwise import layer_member, start_from_data
 from zoo.training.members import Member
-from zoo.training.optimization import ELEMENTWISE, LINE_SEARCH, MomentumSchedule, Optimization, has_dropout
+from zoo.training.optimization import ELEMENTWISE, MomentumSchedule, Optimization, has_dropout
 from zoo.training.precomputing import precomputed
 from zoo.training.resuming import ResumePoint, load_finished, save_finished
 from zoo.training.stopping import Stopping
@@ -85,6 +86,8 @@ class StageRunner:
         has_line_search = self.optimization.optimizer in LINE_SEARCH or self.task_class.searches_line
         if has_line_search and self.trainer.is_distributed:
             raise ZooError("A line search cannot be shared among devices. Set trainer.devices=1.")
+        if has_line_search and self.trainer.is_mixed_float16:
+            raise ZooError(NO_LINE_SEARCH_IN_FLOAT16)
         check_arguments("augment", Augmentation, stage.augment)
         self.augmentation = Augmentation(**stage.augment) if any(stage.augment.values()) else None
 
@@ -195,7 +198,7 @@ class StageRunner:
             StageFit(
                 stage,
                 stack,
-                optimizer=lambda _: self.optimization.configure(stack, *length),
+                optimizer=lambda _, **options: self.optimization.configure(stack, *length, **options),
                 inputs=first.inputs,
                 is_classes=bool(first.targets.n_classes),
                 is_top_layer=first.is_top_layer,

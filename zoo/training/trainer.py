@@ -1,7 +1,6 @@
 """Lightning's Trainer, set up for quiet fits on data that is already in memory."""
 
 import logging
-import os
 import signal
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,9 +14,15 @@ import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint, EarlyStopping, ModelCheckpoint
 from lightning.pytorch.loggers.logger import DummyLogger
+from lightning.pytorch.plugins import MixedPrecision
+from lightning.pytorch.plugins.environments import (
+    ClusterEnvironment,
+    LightningEnvironment,
+    TorchElasticEnvironment,
+)
 from lightning.pytorch.strategies import DDPStrategy
 
-from zoo._utils.processes import is_distributed, is_launched
+from zoo._utils.processes import environment, is_distributed, is_launched
 from zoo.errors import ZooError, check_arguments
 from zoo.settings import Stage
 from zoo.training.batches import Batches
@@ -40,7 +45,6 @@ VALIDATION_KEYS = {
     "check_val_every_n_epoch",
     "num_sanity_val_steps",
 }
-NVML_CHECK = "PYTORCH_NVML_BASED_CUDA_CHECK"
 
 
 class _NoLogger(DummyLogger):
@@ -68,6 +72,9 @@ class TrainerSettings:
             for callback in callbacks
         )
         self.needs_validation_loop = bool(callbacks or VALIDATION_KEYS & settings.keys())
+        self.is_mixed_float16 = str(settings.get("precision")) in ("16", "16-mixed") or any(
+            isinstance(plugin, MixedPrecision) and plugin.scaler for plugin in self._plugins()
+        )
 
     def applied_to(self, stage: Stage) -> Stage:
         """Return the stage with the Trainer's spellings of the stage's own settings."""
@@ -93,8 +100,8 @@ class TrainerSettings:
         users_callbacks = self._callbacks()
         loggers = make_loggers(given.pop("logger", True), folder, is_logged)
         given.pop("callbacks", None)
+        given.pop("plugins", None)
         arguments = DEFAULTS | {"default_root_dir": folder} | instantiate("trainer", given)
-        plugins = arguments.get("plugins") or []
         arguments |= {
             "max_epochs": epochs,
             "callbacks": [
@@ -104,7 +111,7 @@ class TrainerSettings:
             ],  # last, to see whether any stops the fit
             "enable_checkpointing": True,
             "logger": loggers or (_NoLogger(folder) if users_callbacks else False),
-            "plugins": [*(plugins if isinstance(plugins, list) else [plugins]), AtomicCheckpointIO()],
+            "plugins": [*self._plugins(), AtomicCheckpointIO()],
             "strategy": self._strategy(has_idle_weights),
         }
         try:
@@ -125,6 +132,22 @@ class TrainerSettings:
             if self.settings.get("enable_checkpointing") and not saves
             else callbacks
         )
+
+    def _plugins(self) -> list[object]:
+        """Return the user's plugins, and a cluster environment so that Lightning detects none by itself.
+
+        In a job of Slurm, LSF or MPI it would take the job's other tasks for processes of this fit.
+        """
+        plugins = instantiate("trainer.plugins", self.settings.get("plugins") or [])
+        plugins = plugins if isinstance(plugins, list) else [plugins]
+        if any(isinstance(plugin, ClusterEnvironment) for plugin in plugins):
+            return plugins
+        if is_launched() and self.is_distributed:
+            return [*plugins, TorchElasticEnvironment()]
+        alone = LightningEnvironment()
+        if not is_launched():
+            alone.set_global_rank(0)  # or, as a job's second task, it would write no logs
+        return [*plugins, alone]
 
     def _strategy(self, has_idle_weights: bool) -> DDPStrategy | str:
         if self.settings.get("strategy", "auto") not in ("auto", "ddp"):
@@ -149,8 +172,8 @@ def fit(
     handler = signal.getsignal(signal.SIGINT)
     trainer.precision_plugin.convert_module(task)  # or a checkpoint's float64 weights would be rounded
     try:
-        # A GPU's fastest convolutions add up in any order, so the same seed would give other weights.
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True):
+        # In a Slurm job of any other name, Lightning resumes from any hpc_ckpt_*.ckpt that it finds.
+        with _repeatable_convolutions(), environment(SLURM_JOB_NAME="interactive"):
             trainer.fit(task, train, validation, ckpt_path=resume)
     except SystemExit:  # Lightning exits on Ctrl-C, and on SIGTERM as if all were well
         signal.signal(signal.SIGINT, handler)
@@ -164,20 +187,33 @@ def fit(
 
 
 @contextmanager
+def _repeatable_convolutions() -> Iterator[None]:
+    """Keep a GPU from convolutions that add up in any order, unless `trainer.benchmark` asks for the fastest.
+
+    `cudnn.flags` would reset every other flag too, and raises once a user has set `fp32_precision`.
+    """
+    cudnn = torch.backends.cudnn
+    was_deterministic = cudnn.deterministic
+    cudnn.deterministic = was_deterministic or not cudnn.benchmark
+    try:
+        yield
+    finally:
+        cudnn.deterministic = was_deterministic
+
+
+@contextmanager
 def quiet() -> Iterator[None]:
     """Silence Lightning's banners, and its advice on data loaders and devices, which does not apply here."""
     levels = {log: log.level for log in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
     for log in levels:
         log.setLevel(logging.ERROR)
-    # Lightning turns that check on for its forked workers. It reloads a library at each optimiser step.
-    nvml_check, os.environ[NVML_CHECK] = os.environ.get(NVML_CHECK, "0"), "0"
     try:
-        with warnings.catch_warnings():
+        # Lightning turns that check on for its forked workers. It reloads a library at each optimiser step.
+        with environment(PYTORCH_NVML_BASED_CUDA_CHECK="0"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="lightning")
             warnings.filterwarnings("ignore", "Grad strides")  # DDP's, of an axis of length 1
             yield
     finally:
-        os.environ[NVML_CHECK] = nvml_check
         for log, level in levels.items():
             log.setLevel(level)
 

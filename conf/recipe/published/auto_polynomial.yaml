@@ -1,6 +1,6 @@
 # @package _global_
 # Miles per gallon as a polynomial of horsepower, for several degrees (Ganesh).
-#   zoo train -m recipe=published/auto_polynomial 'model.degree=range(1,11)'
+#   zoo train -m recipe=published/auto_polynomial "model.degree=range(1,11)"
 defaults:
   - override /data: auto
   - override /model: polynomial
