@@ -20,7 +20,7 @@ def add_model(parser: ArgumentParser) -> None:
 
 def add_data(parser: ArgumentParser) -> None:
     """Add the data that a saved model is applied to."""
-    parser.add_argument("data", type=Path, metavar="DATA", help=f"{TABLE_FILE}, or a folder of images")
+    parser.add_argument("data", type=Path, metavar="DATA", help="a table file, or a folder of images")
     add_file_format(parser)
 
 

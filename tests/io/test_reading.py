@@ -215,7 +215,8 @@ def test_dates_in_both_orders_are_refused(table):
         ("a,b\nr1,1,2\nr2,3,4\n", "2 names.*3 cells"),
         ('a,b\n1,"x\n2,y\n', "quotation"),
         ("a,b\ncafé,1\n".encode("cp1252"), r"data\.encoding"),
-        ("a,b\nx,1\n".encode("utf-16"), r"data\.encoding"),
+        ("a,b\n1,x\ry\n2,z\n", "Row 3.*line break"),
+        ("a,b\nx,1\n".encode("utf-16-le"), r"data\.encoding"),
     ],
 )
 def test_broken_files_name_the_cause(table, content, message):

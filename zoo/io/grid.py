@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from pathlib import Path
 
 import pandas as pd
 
 from zoo.errors import ZooError, counted
+from zoo.io.archives import DataFile
 from zoo.io.cells import tidy
 
 Cells = Sequence[object]  # text from a text file; also numbers and dates from a workbook
@@ -25,8 +25,8 @@ def _filled_width(cells: Cells) -> int:
     return next((i for i in range(len(cells), 0, -1) if not _is_blank(cells[i - 1])), 0)
 
 
-def to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) -> Iterator[pd.DataFrame]:
-    """Yield the table that the rows of the file `path` hold, as data frames of consecutive rows.
+def to_frames(file: DataFile, rows: Iterator[Row], has_header: bool, dtype: type) -> Iterator[pd.DataFrame]:
+    """Yield the table that the rows of the `file` hold, as data frames of consecutive rows.
 
     Each frame is indexed by its rows' numbers in the file. A column without a name is called `column_N`, or
     is dropped if it is also empty.
@@ -34,12 +34,12 @@ def to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) ->
     sample = list(islice(rows, SAMPLE_ROWS))
     lines = [cells[: _filled_width(cells)] for _, cells in sample]
     if not any(lines):
-        raise ZooError(f"{path} is empty.")
-    start, header = _find_header(path, lines) if has_header else _start_without_header(lines)
+        raise ZooError(f"{file} is empty.")
+    start, header = _find_header(file, lines) if has_header else _start_without_header(lines)
     names = [tidy(str(name)) for name in header]
 
     first_data_row = start + 1 if has_header else start
-    body = _rows_of_width(path, chain(sample[first_data_row:], rows), len(names))
+    body = _rows_of_width(file, chain(sample[first_data_row:], rows), len(names))
     if has_header and len(names) > 1:  # files that were joined end to end repeat the header
         body = (row for row in body if not _repeats_header(row[1], lines[start]))
     # In chunks, because a million rows as Python strings take ten times the memory of the frame.
@@ -53,9 +53,27 @@ def to_frames(path: Path, rows: Iterator[Row], has_header: bool, dtype: type) ->
         kept_columns = kept_columns or filled_columns
         if late_columns := sorted(set(filled_columns) - set(kept_columns)):
             raise ZooError(
-                f"Column {late_columns[0] + 1} of {path} has values after row {chunk[0][0] - 1}, but no name."
+                f"Column {late_columns[0] + 1} of {file} has values after row {chunk[0][0] - 1}, but no name."
             )
         yield frame[kept_columns].rename(columns=lambda i: names[i] or f"column_{i + 1}")
+
+
+def narrowed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Give each column of Python objects the type that its cells share, where that changes none of them.
+
+    Empty text becomes a missing value.
+    """
+
+    def narrow(cells: pd.Series) -> pd.Series:
+        cells = cells.mask(cells.isna() | (cells == ""))
+        whole = [cell for cell in cells if type(cell) is int]
+        if len(whole) == cells.count() > 0 and max(map(abs, whole)) < 2**63:
+            return cells.astype("Int64" if cells.hasnans else "int64")
+        return (
+            cells if max(map(abs, whole), default=0) > 2**53 else cells.infer_objects()
+        )  # floats would round
+
+    return pd.concat([narrow(cells) for _, cells in frame.items()], axis=1) if frame.size else frame
 
 
 def _first_full_line(lines: list[Cells]) -> tuple[int, int]:
@@ -73,17 +91,15 @@ def _start_without_header(lines: list[Cells]) -> tuple[int, Cells]:
     A line that ends in blank cells is data too, unless it is a single piece of text.
     """
     first_full = _first_full_line(lines)[0]
-    start = next(
-        i for i, cells in enumerate(lines) if i == first_full or len(cells) > 1 or _has_number(cells)
-    )
+    start = next(i for i, cells in enumerate(lines) if i == first_full or len(cells) > 1 or has_number(cells))
     return start, [""] * max(map(len, lines))
 
 
-def _find_header(path: Path, lines: list[Cells]) -> tuple[int, Cells]:
+def _find_header(file: DataFile, lines: list[Cells]) -> tuple[int, Cells]:
     """Return the index of the header among the lines, and a name for each column."""
     start, width = _first_full_line(lines)
     follows_short_header = start > 0 and width > 2 and len(lines[start - 1]) == width - 1
-    if follows_short_header and _has_number(lines[start]):
+    if follows_short_header and has_number(lines[start]):
         first_cells = [str(cells[0]) for cells in lines[start:] if cells]
         if (
             all(map(str.isdecimal, first_cells))
@@ -92,7 +108,7 @@ def _find_header(path: Path, lines: list[Cells]) -> tuple[int, Cells]:
         ):
             return start - 1, ["", *lines[start - 1]]  # R gives its row numbers no name
         raise ZooError(
-            f"The header of {path} has {width - 1} names, but its rows have {width} cells. Name every "
+            f"The header of {file} has {width - 1} names, but its rows have {width} cells. Name every "
             "column or, in R, write it with row.names=FALSE."
         )
     below = [i for i in range(start + 1, len(lines)) if lines[i]][:2]
@@ -101,8 +117,8 @@ def _find_header(path: Path, lines: list[Cells]) -> tuple[int, Cells]:
         if (
             len(names) >= width
             and not any(map(_is_blank, names[1:]))
-            and _has_number(values)
-            and not _has_number(names)
+            and has_number(values)
+            and not has_number(names)
         ):
             start = below[0]
     return start, lines[start]
@@ -113,14 +129,15 @@ def _repeats_header(cells: Cells, header: Cells) -> bool:
     if cells[-1] != header[-1] or cells[1:] != header[1:]:
         return False
     # A joined file may bring its byte-order mark, which also keeps the first cell's quotes on.
-    return str(cells[0]).strip('\ufeff"') == header[0] and not _has_number(cells)
+    return str(cells[0]).strip('\ufeff"') == header[0] and not has_number(cells)
 
 
-def _has_number(cells: Cells) -> bool:
+def has_number(cells: Cells) -> bool:
+    """Return whether any of the cells is a plain number."""
     return bool(pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().any())
 
 
-def _rows_of_width(path: Path, rows: Iterable[Row], width: int) -> Iterator[Row]:
+def _rows_of_width(file: DataFile, rows: Iterable[Row], width: int) -> Iterator[Row]:
     """Yield the rows that are not blank, each with exactly `width` cells. Refuse one that does not fit."""
     blank_rows: list[Row] = []
     for number, cells in rows:
@@ -130,9 +147,9 @@ def _rows_of_width(path: Path, rows: Iterable[Row], width: int) -> Iterator[Row]
             continue
         if len(cells) < width or filled_width > width:
             raise ZooError(
-                f"Row {number} of {path} has {counted(max(filled_width, min(len(cells), width)), 'cell')}, "
+                f"Row {number} of {file} has {counted(max(filled_width, min(len(cells), width)), 'cell')}, "
                 f"but the table has {counted(width, 'column')}. Look there for a missing or extra "
-                "separator, or a note that is not part of the table."
+                "separator, a line break in a cell without quotation marks, or a note below the table."
             )
         if width == 1:  # with one column, an empty line between values is a missing value
             yield from blank_rows

@@ -24,7 +24,7 @@ class Table:
     """A data frame whose columns can be read as numbers, dates or text, however their cells are spelled.
 
     Args:
-        source: A data frame, or the path of a CSV, TSV, Parquet or xlsx file.
+        source: A data frame, or the path of a table file, such as CSV, Parquet or xlsx.
         form: How the file and its cells are spelled. What it leaves open is worked out from the cells.
 
     Example:
