@@ -2,13 +2,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from zoo.data.splits import make_protocol, take_share
+from zoo.data.grouping import Grouping, linked
+from zoo.data.splits import hold_out, make_protocol
 from zoo.errors import ZooError
 from zoo.settings import Evaluation
 
 
 def splits(n, classes=None, column=None, n_test=0, **how):
-    return make_protocol(Evaluation(**how), n, classes, column, n_test).splits
+    return make_protocol(Evaluation(**how), Grouping.independent(n), classes, column, n_test).splits
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -43,7 +44,7 @@ def test_a_fold_column():
 
 
 def test_five_members_stop_on_five_different_fifths():
-    held = [take_share(np.arange(50), 0.2, turn)[1] for turn in range(5)]
+    held = [hold_out(Grouping.independent(50), np.arange(50), 0.2, turn).test for turn in range(5)]
     assert sorted(np.concatenate(held)) == list(range(50))
 
 
@@ -59,3 +60,32 @@ def test_five_members_stop_on_five_different_fifths():
 def test_impossible_protocols(how, message):
     with pytest.raises(ZooError, match=message):
         splits(20, **how)
+
+
+@pytest.mark.parametrize("evaluation", [{}, {"folds": "loo"}, {"holdout": 0.3, "repeats": 2}])
+@pytest.mark.parametrize("seed", range(5))
+def test_no_group_is_on_both_sides(seed, evaluation):
+    rng = np.random.default_rng(seed)
+    groups = rng.integers(rng.integers(3, 30), size=120)
+    protocol = make_protocol(Evaluation(**evaluation), Grouping(groups), rng.integers(2, size=120))
+    assert "by group" in protocol.description
+    for split in protocol.splits:
+        assert sorted([*split.train, *split.test]) == list(range(120))
+        assert not set(groups[split.train]) & set(groups[split.test])
+
+
+@pytest.mark.parametrize("has_subjects", [False, True])
+@pytest.mark.parametrize("seed", range(5))
+def test_scored_rows_come_after_those_that_train(seed, has_subjects):
+    rng = np.random.default_rng(seed)
+    grouping = Grouping(rng.integers(150, size=200), rng.integers(40, size=200).astype(float), has_subjects)
+    protocol = make_protocol(Evaluation(), grouping, None)
+    assert len(protocol.splits) == 5
+    for split in protocol.splits:
+        assert grouping.times[split.train].max() < grouping.times[split.test].min()
+        assert not set(grouping.groups[split.train]) & set(grouping.groups[split.test])
+
+
+def test_examples_that_share_any_key_share_a_group():
+    groups = linked(np.array([0, 0, 1, 2, 3]), np.array([5, 6, 6, 7, 8]))
+    assert pd.factorize(groups)[0].tolist() == [0, 0, 0, 1, 2]

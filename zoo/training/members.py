@@ -17,6 +17,8 @@ from zoo.errors import ZooError
 from zoo.models.registry import build, build_for_examples, complete, model_spec
 from zoo.settings import Settings, Stage
 
+MOST_ROWS_PER_GROUP = 10  # a subject with more rows than this also varies within
+
 
 @dataclass
 class Member:
@@ -31,6 +33,7 @@ class Member:
     seed: int
     fixed_layers: Callable[[Tensor], Tensor] | None = None  # between the preprocessor and the network
     is_top_layer: bool = True  # unless it is a layer that others build on
+    rows_per_group: float = 1.0  # so many of its rows say about as much as one independent row
 
 
 class EnsembleSetup:
@@ -56,6 +59,9 @@ class EnsembleSetup:
     ) -> None:
         self.inputs, self.targets, self.rows = inputs, targets, rows
         self.classes, self.grouping = classes, grouping or Grouping.independent(len(rows))
+        self.rows_per_group = (
+            1.0 if has_steps else min(len(rows) / self.grouping.n_groups, MOST_ROWS_PER_GROUP)
+        )
         self.unlabelled = rows[:0] if unlabelled is None else unlabelled
         self.architecture = complete(settings.model, inputs.shape, targets.width)
         if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
@@ -82,9 +88,9 @@ class EnsembleSetup:
             train, validation = (self.rows[split] for split in splits)
             if not stage.is_supervised:
                 train = np.concatenate([train, self.unlabelled])
-            members.append(
-                Member(network, self.inputs, self.targets, train, validation, weights, seed + position)
-            )
+            member = Member(network, self.inputs, self.targets, train, validation, weights, seed + position)
+            member.rows_per_group = self.rows_per_group
+            members.append(member)
         return members
 
     def _balanced(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:

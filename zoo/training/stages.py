@@ -207,7 +207,7 @@ class StageRunner:
         task.searches_line |= self.optimization.optimizer not in ELEMENTWISE  # a user's optimiser may, too
         if stage.weight_decay:
             # The setting weighs against the loss summed over rows, so it fades as rows grow, as a prior does.
-            rates = [stage.weight_decay / len(member.train) for member in members]
+            rates = [stage.weight_decay * member.rows_per_group / len(member.train) for member in members]
             dtype = next(stack.parameters()).dtype
             task.decay = WeightDecay(stack, torch.tensor(rates, dtype=dtype), stage.anchored)
         return task
