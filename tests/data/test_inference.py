@@ -197,10 +197,10 @@ def test_a_copy_of_the_target_is_named(homes, target, copy):
     assert warning.startswith("Likely leak: 'later'")
 
 
-def test_copied_rows_are_named_but_a_short_survey_is_not(homes):
-    assert "120 rows repeat" in prepared(pd.concat([homes, homes]), drop=["id"]).warnings[0]
+def test_copied_rows_stay_together_but_a_short_survey_is_not(homes):
+    assert "120 rows repeat" in prepared(pd.concat([homes, homes]), drop=["id"]).split_reason
     survey = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 4)), columns=list("abcd"))
-    assert prepared(survey, "d").warnings == []
+    assert prepared(survey, "d").split_reason.startswith("at random")
 
 
 @pytest.mark.parametrize(

@@ -47,8 +47,8 @@ def test_the_series_job(zoo):
     assert "horizon must be" in zoo("forecast", "run", "--horizon", 0).err
 
 
-def test_a_table_model_does_not_forecast_and_its_recipe_takes_no_time(zoo):
-    assert "recipe=series" in zoo("train", *TRAIN[2:], *QUICK).err
+def test_a_table_model_does_not_forecast_and_says_which_recipe_does(zoo):
+    assert "recipe=series" in zoo("train", *TRAIN[2:], "data.features=[month]", *QUICK).err
     assert zoo("train", "data.path=sales.csv", "data.target=units", *QUICK).code == 0
     assert "recipe=series" in zoo("forecast", "run").err
 

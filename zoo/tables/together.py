@@ -53,7 +53,9 @@ def choose_time(
         return None
     if settings.data.time:
         schema.time = find_columns("data.time", settings.data.time, table.columns)[0]
-        return "data.time names it"
+        if all(column.name == schema.time for column in schema.inputs):
+            raise ZooError(f"The only input is the time, {schema.time!r}. To forecast, add recipe=series.")
+        return "data.time names it; to forecast, add recipe=series"
     dates = {name: days[positions] for name, days in _dates(table, schema).items()}
     if split == "time":
         if len(dates) > 1:
