@@ -88,3 +88,5 @@ def _finish(settings: Settings, folder: Path, command: Command, place: running.S
         with held(folder):
             running.run(config.from_yaml(folder / "config.yaml"), folder, record, place)
             tidy_up(folder)
+    if not (folder / "predictions.csv").exists():
+        raise ZooError(f"Too few groups are left to score and rank the run. Its model is in {folder}.")

@@ -1,6 +1,7 @@
 """Whether scores hold on made-up rows that belong together: false wins on noise, and scores on new rows."""
 
 import argparse
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from scipy.signal import lfilter
 
 from zoo import pipeline
 from zoo.config import load_settings
+from zoo.errors import ZooWarning
 from zoo.prepare import pose
 from zoo.run import Run
 
@@ -74,7 +76,8 @@ class Scenario:
         rows = []
         for run, (_, new) in self.runs(1, seeds, changes):
             assert run.assessment
-            misses = run.predictor.predict(new).iloc[:, 0].to_numpy() - new["y"].to_numpy()
+            with warnings.catch_warnings(action="ignore", category=ZooWarning):  # of rows out of range
+                misses = run.predictor.predict(new).iloc[:, 0].to_numpy() - new["y"].to_numpy()
             rows.append([*run.assessment.scores.table["model"]["rmse"], np.sqrt(np.mean(misses**2))])
         return pd.DataFrame(rows, columns=["printed", "low", "high", "new"])
 

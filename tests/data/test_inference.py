@@ -198,7 +198,7 @@ def test_a_copy_of_the_target_is_named(homes, target, copy):
 
 
 def test_copied_rows_stay_together_but_a_short_survey_is_not(homes):
-    assert "120 rows repeat" in prepared(pd.concat([homes, homes]), drop=["id"]).split_reason
+    assert "120 rows repeat" in prepared(pd.concat([homes, homes]).drop(columns="id")).split_reason
     survey = pd.DataFrame(np.random.default_rng(0).integers(0, 2, (200, 4)), columns=list("abcd"))
     assert prepared(survey, "d").split_reason.startswith("at random")
 
