@@ -1,13 +1,18 @@
-"""Finding rows that are copies of each other."""
+"""Finding rows that are copies of each other, or nearly."""
 
 from dataclasses import replace
 
 import numpy as np
+import torch
+from torch import Tensor
 
 from zoo.data.grouping import linked
 from zoo.data.rows import Rows
 
 MANY_REPLICATES = 0.1  # of the rows; fewer with equal inputs are taken for coincidences
+MOST_NEAR_COPIES = 40  # the neighbours that are looked at; longer chains are linked step by step
+WIDEST_GAP = 0.7  # once there are near copies, missing one costs more than joining two strangers
+LOOKED_AT = 500
 
 
 def copy_groups(rows: Rows) -> np.ndarray:
@@ -30,3 +35,42 @@ def is_varied(rows: Rows) -> bool:
     agreement = [frame[column].value_counts(normalize=True, dropna=False).pow(2).sum() for column in frame]
     entropy = sum(-np.log(probability) for probability in agreement)
     return entropy > np.log(100 * len(rows))
+
+
+def near_copy_groups(vectors: Tensor, targets: Tensor, gap: float, fewest: float) -> np.ndarray:
+    """Give one number to examples that lie much nearer to each other than to any other.
+
+    Args:
+        vectors: (examples, features), in comparable units.
+        targets: (examples, 1) class indices, or (examples, 0). What a whole class looks like is no copy.
+        gap: The evidence: near copies are nearer than this share of the distance to the next example.
+        fewest: The share of the examples that must repeat an earlier one. Some are always alike by chance.
+    """
+    n = len(vectors)
+    if n < 3:
+        return np.arange(n)
+    sample = torch.arange(0, n, 1 + n // LOOKED_AT)
+    typical_distance = torch.pdist(vectors[sample]).median()
+    classes = targets[:, 0].nan_to_num().long() if targets.shape[1] else torch.zeros(n, dtype=torch.long)
+    largest = (classes.bincount()[classes] // 3).clamp(2, MOST_NEAR_COPIES)
+    sizes = torch.arange(1, min(MOST_NEAR_COPIES + 1, n))  # of a group that ends before each neighbour
+
+    def first_of(queries: Tensor, gap: float) -> Tensor:
+        """Return the first of each query's near copies, itself included."""
+        distances, neighbours = torch.cdist(vectors[queries], vectors).topk(len(sizes) + 1, largest=False)
+        within, beyond = distances[:, :-1], distances[:, 1:]
+        is_edge = (within < gap * beyond.clamp(max=0.7 * typical_distance)) & (
+            sizes <= largest[queries, None]
+        )
+        is_inside = sizes <= (is_edge * sizes).amax(1, keepdim=True)
+        return neighbours[:, :-1].where(is_inside, queries[:, None]).amin(1).minimum(queries)
+
+    def firsts_of(queries: Tensor, gap: float) -> Tensor:
+        return torch.cat([first_of(part, gap) for part in queries.split(1 + 10_000_000 // n)])
+
+    if (firsts_of(sample, gap) != sample).float().mean() < fewest:
+        return np.arange(n)
+    firsts = firsts_of(torch.arange(n), WIDEST_GAP).numpy()
+    while (firsts[firsts] != firsts).any():
+        firsts = firsts[firsts]
+    return firsts

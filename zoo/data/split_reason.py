@@ -33,8 +33,7 @@ def explain_split(
         )
     elif n_repeats := len(grouping) - n_groups:
         verb = "repeat" if n_repeats > 1 else "repeats"
-        verb = f"{verb} or nearly {verb}" if schema.image else verb
-        parts.append(f"with copies kept together, since {counted(n_repeats, noun)} {verb} another")
+        parts.append(f"with copies kept together, since {counted(n_repeats, noun)} {verb} another, or nearly")
     if grouping.times is not None:
         order = repr(schema.time) if schema.time else "the order of the rows"
         why = why_time or (

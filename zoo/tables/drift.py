@@ -1,6 +1,7 @@
 """Finding a date along which the target drifts, so that random folds would let a model see the future."""
 
 import re
+from collections.abc import Container
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ def drifting_date(schema: Schema, rows: Rows, dates: dict[str, np.ndarray]) -> s
     chosen = shuffled[~pd.Series(rows.grouping.groups[shuffled]).duplicated()][:MOST_ROWS]
     if len(chosen) < FEWEST_ROWS:
         return None
-    residuals = _residuals(schema, rows[chosen])
+    residuals = _residuals(schema, rows[chosen], dates)
     drifts = {
         name: max(_drift(column, days[chosen]) for column in residuals.T) for name, days in dates.items()
     }
@@ -42,12 +43,12 @@ def drifting_date(schema: Schema, rows: Rows, dates: dict[str, np.ndarray]) -> s
     return strongest if drifts[strongest] >= LEAST_DRIFT else None
 
 
-def _residuals(schema: Schema, rows: Rows) -> np.ndarray:
+def _residuals(schema: Schema, rows: Rows, dates: Container[str]) -> np.ndarray:
     """Return what a linear model of the inputs that are no dates leaves of the targets: (rows, outputs)."""
     targets = rows.targets.numpy()
     if schema.labels:
         targets = (targets == pd.Series(targets[:, 0]).value_counts().index[:3].to_numpy()).astype(float)
-    is_date = torch.tensor([column.kind == "date" for column in schema.numeric], dtype=torch.bool)
+    is_date = torch.tensor([column.name in dates for column in schema.numeric], dtype=torch.bool)
     undated = Rows(rows.numbers.masked_fill(is_date, 0), rows.categories, rows.targets)
     x = TablePreprocessor(schema).fit(undated, "standard")(undated.numbers, undated.categories).numpy()
     ridge = Ridge(alpha=max(1, x.shape[1] ** 2 / len(x))).fit(x, targets)  # wide tables must not fit it all

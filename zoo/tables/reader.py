@@ -7,7 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
+from zoo.data.copies import near_copy_groups
+from zoo.data.grouping import linked
 from zoo.data.preprocessing import Preprocessor, TablePreprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema, needed_column
@@ -22,6 +25,9 @@ from zoo.predictor.reader import Reader, UserData
 from zoo.predictor.unsupervised_model import UnsupervisedModel
 from zoo.settings import FileFormat
 from zoo.tables.graph import TableGraph
+
+FEWEST_MEASUREMENTS = 4  # with fewer, rows lie close together by chance
+FEWEST_COMPARED, MOST_COMPARED = 30, 50_000  # rows; each is compared with every other
 
 
 class TableReader(Reader):
@@ -65,6 +71,20 @@ class TableReader(Reader):
         elif time and find_column(time, table.columns):
             examples.times = row_times(table, self.schema)[examples.positions]
         return examples
+
+    def copies(self, rows: Rows) -> np.ndarray:
+        """Rows of many measurements also count if they are nearly equal, as one subject's visits are."""
+        groups = super().copies(rows)
+        if self.schema.subject or rows.numbers.dim() > 2 or not FEWEST_COMPARED <= len(rows) <= MOST_COMPARED:
+            return groups
+        sample = rows.numbers[:: 1 + len(rows) // 1000].nan_to_num()
+        is_measured = torch.tensor([len(x.unique()) > len(x) / 10 for x in sample.T], dtype=torch.bool)
+        if is_measured.sum() < max(FEWEST_MEASUREMENTS, len(self.schema.inputs) / 2):
+            return groups
+        numbers, sample = rows.numbers[:, is_measured].nan_to_num(), sample[:, is_measured]
+        vectors = ((numbers - sample.mean(0)) / sample.std(0)).float()
+        classes = rows.targets if self.schema.labels else rows.targets[:, :0]
+        return linked(groups, near_copy_groups(vectors, classes, gap=0.33, fewest=0.3))
 
     def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
         return TablePreprocessor(self.schema, bounded=bool(architecture and has_binary_inputs(architecture)))

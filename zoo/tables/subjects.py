@@ -6,76 +6,34 @@ the same neighbourhoods and makers again, so those are categories.
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from torch import Tensor
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.io.table import Table
 
-SUBJECTS = {
-    *(
-        "patient",
-        "pat",
-        "pt",
-        "subject",
-        "subj",
-        "participant",
-        "person",
-        "individual",
-        "respondent",
-        "proband",
-    ),
-    *("volunteer", "donor", "speaker", "writer", "user", "customer", "cust", "client", "member", "account"),
-    *(
-        "household",
-        "family",
-        "student",
-        "pupil",
-        "child",
-        "employee",
-        "player",
-        "athlete",
-        "driver",
-        "animal",
-    ),
-    *("mouse", "rat", "cow", "specimen", "sample", "case", "session", "recording", "device", "machine"),
-}
-CATEGORIES = {
-    *("neighborhood", "neighbourhood", "district", "area", "region", "zone", "zip", "zipcode", "postcode"),
-    *(
-        "postal",
-        "city",
-        "town",
-        "county",
-        "state",
-        "province",
-        "country",
-        "location",
-        "place",
-        "site",
-        "store",
-    ),
-    *(
-        "station",
-        "shop",
-        "branch",
-        "make",
-        "maker",
-        "manufacturer",
-        "brand",
-        "model",
-        "product",
-        "item",
-        "sku",
-    ),
-    *("category", "type", "class", "kind", "status", "level", "department", "language", "job"),
-}
+SUBJECTS = set(
+    """
+    patient pat pt subject subj participant person individual respondent proband volunteer donor speaker
+    writer user customer cust client member account household family student pupil child employee player
+    athlete driver animal mouse rat cow specimen sample case session recording device machine
+    """.split()  # noqa: SIM905
+)
+CATEGORIES = set(
+    """
+    neighborhood neighbourhood district area region zone zip zipcode postcode postal city town county state
+    province country location place site store station shop branch make maker manufacturer brand model
+    product item sku category type class kind status level department language job
+    """.split()  # noqa: SIM905
+)
 ID_WORDS = {"id", "uuid", "no", "nr", "num", "number", "code", "name", "key", "ref"}
 ID_NAMES = {"id", "uuid", "pid", "sid", "uid", "mrn", "usubjid"}
-FEW, MANY = 10, 40  # levels: fewer are no evidence of subjects; with more, words may be people's names
-STEADY = 0.75  # the share of an input's variation that lies between the levels, for it to tell them apart
+FEWEST, FEW, MANY = 6, 10, 40  # levels: the fewer there are, the more evidence it takes
+STEADY, ALIKE = 0.75, 0.35  # shares of a column's variation that lie between the levels
 MOST_ROWS, MOST_INPUTS, MOST_CANDIDATES = 20_000, 60, 20  # that are looked at
 
 
@@ -140,50 +98,62 @@ def _evidence(text: pd.Series, words: list[str], is_named: bool, schema: Schema,
     is_count = is_numeric and numbers.min() == 0 and n_levels < 2 * FEW and not says_id
     if is_named and not is_count and (says_id or n_levels >= (5 if has_digits else 2 * FEW)):
         return "by its name"
-    if n_levels < FEW or n_rows < 2 * n_levels:
+    if n_levels < FEWEST or n_rows < 2 * n_levels:
         return None
-    if is_numeric and not says_id and (np.ptp(numbers) > 1.5 * n_levels or 1900 <= numbers.min() <= 2100):
-        return None  # numbered subjects follow one another, and these are measurements or years
-    if not has_digits and n_levels < MANY:
+    if is_numeric and not says_id and not _may_be_serial_numbers(numbers):
         return None
-    if words[-1:] == ["id"] and n_levels >= MANY and n_rows <= 20 * n_levels:
+    if words[-1:] == ["id"] and has_digits and n_levels >= MANY and n_rows <= 20 * n_levels:
         return "it is an identifier with a few rows each"
-
     level_of_row = pd.factorize(pd.to_numeric(text) if is_numeric else text, sort=True)[0]
-    looked_at = (level_of_row >= 0) & (level_of_row < max(FEW, n_levels * MOST_ROWS / n_rows))
-    sample, level_of_row = rows[np.flatnonzero(looked_at)], level_of_row[looked_at]
-    inputs = [column for column in schema.inputs if column.name != text.name][:MOST_INPUTS]
-    values = [
-        (sample.categories[:, schema.categories.index(column)], True)
+    looked_at = np.flatnonzero((level_of_row >= 0) & (level_of_row < max(FEW, n_levels * MOST_ROWS / n_rows)))
+    steadiness = partial(_steadiness, levels=level_of_row[looked_at], levels_are_numbers=is_numeric)
+    sample = rows[looked_at]
+    inputs = [
+        steadiness(sample.categories[:, schema.categories.index(column)], True)
         if column.kind == "category"
-        else (sample.numbers[:, schema.numeric.index(column)], False)
-        for column in inputs
+        else steadiness(sample.numbers[:, schema.numeric.index(column)], False)
+        for column in schema.inputs[:MOST_INPUTS]
+        if column.name != text.name
     ]
-    n_steady = sum(_is_steady(x.numpy(), is_category, level_of_row, is_numeric) for x, is_category in values)
-    if n_steady >= max(3, len(inputs) / 4):
+    target = steadiness(sample.targets[:, 0], bool(schema.labels)) if schema.targets else 0.0
+    is_fixed = target > 0.9999 and n_levels >= 3 * len(schema.labels)
+
+    n_steady, enough = sum(share >= STEADY for share in inputs), max(3, len(inputs) / 4)
+    if n_levels < (FEW if has_digits else MANY):  # a few names are a category, unless all points one way
+        is_clear = is_fixed and n_steady >= max(3, len(inputs) / 2)
+        return "the target and most inputs hardly change within it" if is_clear else None
+    if n_steady >= enough:
         return f"{n_steady} inputs hardly change within it"
-    if schema.targets and n_levels >= 3 * len(schema.labels):
-        target = pd.Series(sample.targets[:, 0].numpy())
-        is_constant = (target.groupby(level_of_row).nunique() <= 1).all()
-        if is_constant and _is_steady(target.to_numpy(), bool(schema.labels), level_of_row, is_numeric):
-            return "the target never changes within it"
+    if is_fixed:
+        return "the target never changes within it"
+    n_alike = sum(share >= ALIKE for share in inputs)
+    if n_levels >= MANY and target >= ALIKE and n_alike >= max(2, 0.75 * len(inputs)):
+        return "the target and most inputs are alike within it"
     return None
 
 
-def _is_steady(values: np.ndarray, is_category: bool, levels: np.ndarray, levels_are_numbers: bool) -> bool:
-    """Say whether values vary between the levels and hardly within them.
+def _may_be_serial_numbers(numbers: pd.Series) -> bool:
+    """Subjects' numbers follow one another, or are long, of one length and not round. Years are neither."""
+    low, high = numbers.min(), numbers.max()
+    if high - low <= 1.5 * len(numbers):
+        return not 1900 <= low <= 2100
+    return bool(low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}") and (numbers % 10 > 0).mean() > 0.7)
+
+
+def _steadiness(values: Tensor, is_category: bool, levels: np.ndarray, levels_are_numbers: bool) -> float:
+    """Return the share of the values' variation that lies between the levels: their intraclass correlation.
 
     Where the levels are numbers, the values must also jump from one to the next. If they change smoothly,
     the numbers measure something, as an age or an hour does.
     """
+    series = pd.Series(values.numpy(), dtype=float)
     if is_category:  # by its commonest level against the rest
-        values = values == pd.Series(values).mode().iloc[0]
-    series = pd.Series(values, dtype=float)
+        series = (series == series.mode().max()).astype(float)
     by_level = series.groupby(levels)
     freedom = series.count() - by_level.count().astype(bool).sum()
     if not series.var() > 0 or freedom < FEW:
-        return False
+        return 0.0
     within = ((series - by_level.transform("mean")) ** 2).sum() / freedom
     means = by_level.mean().dropna()
     is_smooth = levels_are_numbers and (means.diff() ** 2).mean() < means.var()
-    return bool(1 - within / series.var() >= STEADY and not is_smooth)
+    return 0.0 if is_smooth else float(1 - within / series.var())

@@ -1,5 +1,6 @@
 """Deciding which rows of a table belong together, from `data.id`, `data.time` and `eval.split` or unasked."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from zoo.data.inference import Inference
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema
+from zoo.data.schema import Column, Schema
 from zoo.errors import ZooError, listed
 from zoo.io.cells import find_columns
 from zoo.io.dates import looks_like_dates
@@ -71,7 +72,9 @@ def choose_time(
 def _dates(table: Table, schema: Schema) -> dict[str, np.ndarray]:
     """Read each column of dates, also those that are no input."""
     kinds = {column.name: column.kind for column in [*schema.inputs, *schema.targets]}
-    dates = {}
+    dates = {
+        column.name: column.read(table, column.name) for column in schema.inputs if _is_unix_time(column)
+    }
     for name in table.columns:
         if kinds.get(name) == "date" or (
             name not in kinds and looks_like_dates(table.frame[name], table.file_format.date_format)
@@ -79,3 +82,10 @@ def _dates(table: Table, schema: Schema) -> dict[str, np.ndarray]:
             with suppress(ZooError):  # a column that the user has dropped need not be readable
                 dates[name] = row_times(table, replace(schema, time=name))
     return dates
+
+
+def _is_unix_time(column: Column) -> bool:
+    """Tell seconds, or smaller units, since 1970 by the column's name and a range within 1990 to 2040."""
+    if column.kind != "number" or not re.search(r"time|date|epoch|unix|(^|_)(ts|at)$", column.name.lower()):
+        return False
+    return any(6.3e8 * unit < column.low <= column.high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
