@@ -82,6 +82,20 @@ def test_oversampled_rows_stay_together(independent):
     assert dataset.rows.grouping.n_groups == 400
 
 
+def test_visits_stay_together_with_no_column_to_name_them(patients):
+    nearly = patients.groupby("tag").transform("mean") + 0.1 * patients.drop(columns="tag")
+    groups = pd.Series(prepared(nearly).rows.grouping.groups)
+    assert groups.groupby(patients["tag"]).nunique().max() == 1
+    assert groups.nunique() > 60
+
+
+def test_long_serial_numbers_are_a_subject_and_unix_seconds_a_time(patients, rng):
+    numbers = rng.integers(10**7, 10**8, 80)[np.arange(400) // 5]
+    assert prepared(patients.assign(tag=numbers)).schema.subject == "tag"
+    hourly = drift(rng, 1)[0].drop(columns="day").assign(timestamp=1_600_000_000 + 3600 * np.arange(400))
+    assert prepared(hourly).schema.time == "timestamp"
+
+
 def test_a_date_counts_only_if_the_target_drifts_along_it(rng):
     frame = drift(rng, 1)[0].sample(frac=1, random_state=0)
     for changes in ({}, {"data.drop": ["day"]}):

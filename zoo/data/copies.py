@@ -9,21 +9,28 @@ from torch import Tensor
 from zoo.data.grouping import linked
 from zoo.data.rows import Rows
 
+FEW_COPIES = 0.005  # of the rows, or of the rarest class; fewer cannot move a score
 MANY_REPLICATES = 0.1  # of the rows; fewer with equal inputs are taken for coincidences
 MOST_NEAR_COPIES = 40  # the neighbours that are looked at; longer chains are linked step by step
 WIDEST_GAP = 0.7  # once there are near copies, missing one costs more than joining two strangers
 LOOKED_AT = 500
 
 
-def copy_groups(rows: Rows) -> np.ndarray:
+def copy_groups(rows: Rows, has_classes: bool) -> np.ndarray:
     """Give equal rows one number, unless equal rows are natural here, as they are in a short survey.
 
     Where many rows repeat another's inputs, those count too, whatever their targets.
     """
     groups = np.arange(len(rows))
-    for compared, fewest in ((rows, 0.0), (replace(rows, targets=rows.targets[:, :0]), MANY_REPLICATES)):
+    n_rarest = (
+        int(rows.targets[:, 0].nan_to_num(-1).unique(return_counts=True)[1].min())
+        if has_classes
+        else len(rows)
+    )
+    inputs = replace(rows, targets=rows.targets[:, :0])
+    for compared, negligible in ((rows, FEW_COPIES * n_rarest), (inputs, MANY_REPLICATES * len(rows))):
         fingerprints = compared.fingerprints()
-        if len(rows) - len(np.unique(fingerprints)) > fewest * len(rows) and is_varied(compared):
+        if len(rows) - len(np.unique(fingerprints)) > negligible and is_varied(compared):
             groups = linked(groups, fingerprints)
     return groups
 

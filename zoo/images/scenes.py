@@ -15,7 +15,8 @@ THUMBNAIL = 12  # pixels a side; so small that noise and a slight shift hardly s
 def scene_groups(rows: Rows) -> np.ndarray:
     """Give the same number to copies, and to images that lie much nearer to each other than to any other."""
     thumbnails = torch.cat([_thumbnails(images) for images in rows.numbers.split(1024)])
-    return linked(copy_groups(rows), near_copy_groups(thumbnails, rows.targets, gap=0.5, fewest=0.1))
+    copies = copy_groups(rows, has_classes=rows.targets.shape[1] > 0)
+    return linked(copies, near_copy_groups(thumbnails, rows.targets, gap=0.5, fewest=0.1))
 
 
 def _thumbnails(images: Tensor) -> Tensor:

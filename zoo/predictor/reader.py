@@ -99,4 +99,4 @@ class Reader(ABC):
 
     def copies(self, rows: Rows) -> np.ndarray:
         """Give the same number to examples that repeat each other."""
-        return copy_groups(rows)
+        return copy_groups(rows, bool(self.schema.labels))
