@@ -94,7 +94,7 @@ class Data(FileFormat):
     # For images:
     image_size: Any = None  # pixels a side, or [height, width]; None: as they are if small and alike
     colour: bool | None = None  # None: if any image has colour
-    ink: bool = False  # bring each image to MNIST's form: one light symbol, centred on black
+    ink: bool | None = None  # bring each image to MNIST's form: one light symbol, centred on black
     # For all but images:
     time: str | None = None  # the column that says when a row was
     id: str | None = None  # the column that says whose row it is: its subject, series or sequence
@@ -312,7 +312,8 @@ class Settings:
         sections: dict[str, Any] = {"data": Data(), "eval": Evaluation()}
         for key in sorted({key for keys in KEYS_OF.values() for key in keys} - KEYS_OF[self.data.kind]):
             section, name = key.split(".")
-            if getattr(getattr(self, section), name) != getattr(sections[section], name):
+            value, default = getattr(getattr(self, section), name), getattr(sections[section], name)
+            if value != default and not (value is False and default is None):  # it then asks for nothing
                 recipes = " or ".join(f"recipe={kind}" for kind, keys in KEYS_OF.items() if key in keys)
                 raise ZooError(f"{key} has no meaning for recipe={self.data.kind}. It is for {recipes}.")
 

@@ -7,7 +7,10 @@ from scipy import ndimage
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images import reading
+from zoo.images.forms import infer_form
+from zoo.images.image_set import ImageSet
 from zoo.images.reading import pixels
+from zoo.settings import Data
 from zoo.training.augmentation import Augmentation
 
 GREY, INK = ImageForm(1, 6, 8, ink=False), ImageForm(1, 28, 28, ink=True)
@@ -32,6 +35,24 @@ def test_exif_turns_a_photo_upright(tmp_path, orientation, turns):
     exif[ExifTags.Base.Orientation] = orientation
     Image.fromarray(np.rot90(RAMP, turns)).save(tmp_path / "a.jpg", exif=exif, quality=100)
     np.testing.assert_allclose(pixels(tmp_path / "a.jpg", GREY)[0], RAMP.astype(int), atol=3)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("compression", [None, "tiff_lzw"])
+@pytest.mark.parametrize("mode", ["L", "RGBA", "I;16"])
+def test_exif_turns_a_tiff_upright(tmp_path, mode, compression, orientation):
+    stored = [RAMP, RAMP[:, ::-1], RAMP[::-1, ::-1], RAMP[::-1], RAMP.T]
+    stored = [*stored, np.rot90(RAMP), RAMP[::-1, ::-1].T, np.rot90(RAMP, -1)][orientation - 1]
+    image = (
+        Image.fromarray(stored * np.uint16(257)) if mode == "I;16" else Image.fromarray(stored).convert(mode)
+    )
+    image.save(
+        file := tmp_path / "a.tif", tiffinfo={ExifTags.Base.Orientation: orientation}, compression=compression
+    )
+    np.testing.assert_array_equal(pixels(file, GREY)[0], RAMP)
+    with Image.open(file) as opened_by_the_user:
+        np.testing.assert_array_equal(pixels(opened_by_the_user, GREY)[0], RAMP)
+    assert infer_form(ImageSet.of(file), Data()).shape == GREY.shape
 
 
 def test_what_is_transparent_is_white():

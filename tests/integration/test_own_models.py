@@ -6,13 +6,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 import zoo as library
 from recipes.config import compose
 from zoo.models import registry
 
 NETS = """
+import torch
 from torch import nn
+from zoo.models import Network
 
 class Normed(nn.Sequential):
     def __init__(self, n_inputs, n_outputs, width=4):
@@ -22,6 +25,42 @@ class Normed(nn.Sequential):
 class Squeezed(Normed):
     def forward(self, x):
         return super().forward(x)[:, 0]
+
+class Tuned(Network):
+    def __init__(self, n_inputs, n_outputs, width=4, dropout=0.0):
+        super().__init__()
+        norms = nn.BatchNorm1d(width), nn.BatchNorm1d(width, affine=False)
+        self.body = nn.Sequential(nn.Linear(n_inputs, width), *norms, nn.Dropout(dropout))
+        self.middle, self.head = nn.BatchNorm1d(width), nn.Linear(width, n_outputs)
+
+    def features(self, x):
+        return self.middle(self.body(x))
+
+    def forward(self, x):
+        return self.head(self.features(x))
+
+class Mixing(nn.Module):
+    def __init__(self, n_inputs, n_outputs, way, width=4):
+        super().__init__()
+        self.way, self.first, self.head = way, nn.Linear(n_inputs, width), nn.Linear(width, n_outputs)
+        self.gru = nn.GRU(width, width, batch_first=True)
+        self.attention = nn.TransformerEncoderLayer(width, 2, 8)
+        self.norm = nn.BatchNorm1d(width, track_running_stats=False)
+        if way == "gru_under_zeros":
+            nn.init.zeros_(self.head.weight)
+
+    def forward(self, x):
+        ways = {
+            "gru": lambda x: self.gru(x)[0],
+            "gru_under_zeros": lambda x: self.gru(x)[0],
+            "attention": self.attention,
+            "softmax": lambda x: x.softmax(0),
+            "norm": self.norm,
+            "position": lambda x: x + torch.arange(len(x))[:, None] / 100,
+            "lasting_dropout": lambda x: nn.functional.dropout(x, 0.2),
+            "mixup": lambda x: 0.9 * x + 0.1 * x.roll(1, 0) if self.training else x,
+        }
+        return self.head(ways[self.way](self.first(x)))
 """
 RECIPE = """# @package _global_
 defaults: [override /model: own]
@@ -73,6 +112,34 @@ def test_a_users_module_trains_and_loads_only_when_it_is_given(zoo, homes):
 )
 def test_a_module_that_does_not_fit(zoo, name, message):
     assert message in zoo(*TRAIN, f"model.name={name}").err
+
+
+@pytest.mark.parametrize("way", ["gru", "gru_under_zeros", "attention", "softmax", "norm", "position"])
+def test_a_model_that_mixes_rows_is_refused(zoo, way):
+    result = zoo(*TRAIN, "model.name=my_nets.Mixing", f"+model.way={way}", "stages.train.epochs=2", "out=run")
+    assert "Mixing mixes the rows" in result.err
+    assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("way", ["lasting_dropout", "mixup"])
+def test_noise_and_mixing_in_training_alone_are_allowed(zoo, way):
+    result = zoo(*TRAIN, "model.name=my_nets.Mixing", f"+model.way={way}", "stages.train.epochs=2")
+    assert result.code == 0, result.err
+
+
+@pytest.mark.parametrize(
+    ("freeze", "dropout", "moving"),
+    [("body", 0, {"head"}), ("body", 0.1, {"head"}), ("[body.0,body.1,body.2]", 0, {"middle", "head"})],
+)
+def test_frozen_layers_keep_their_running_statistics(zoo, homes, freeze, dropout, moving):
+    quick = ["stages.train.epochs=3", "eval.folds=0"]
+    assert zoo(*TRAIN, "model.name=my_nets.Tuned", f"+model.dropout={dropout}", *quick, "out=old").code == 0
+    homes.assign(area=homes["area"] + 50).to_csv("new.csv", index=False)
+    result = zoo("finetune", "old", "data.path=new.csv", f"stages.train.freeze={freeze}", *quick, "out=new")
+    assert result.code == 0, result.err
+    old, new = (library.load(run).module.state_dict() for run in ("old", "new"))
+    moved = {key for key in old if not torch.equal(old[key], new[key])}
+    assert moved == {key for key in old if key.partition(".")[0] in moving}
 
 
 @pytest.mark.parametrize("recipe", ["published/auto_polynomial", "mnist_dbn"])

@@ -124,6 +124,7 @@ class ImageForm:
     height: int
     width: int
     ink: bool  # whether it is one symbol, made light on black and centred as in MNIST
+    value_range: list[float] | None = None  # what is black and what is white in an image of more than 8 bits
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -131,6 +132,8 @@ class ImageForm:
 
     def __str__(self) -> str:
         text = f"{self.width} × {self.height} pixels, {'colour' if self.channels > 1 else 'grey'}"
+        if self.value_range:
+            text += "; values from {:.6g} (black) to {:.6g} (white)".format(*self.value_range)
         return f"{text}; each symbol is found, made light on black and centred" if self.ink else text
 
 

@@ -1,33 +1,34 @@
-"""Images made ready for the pipeline: in one image_form, labelled and split."""
+"""Images made ready for the pipeline: in one form, labelled and split."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from PIL import ExifTags, Image, ImageChops
 
 from zoo._utils.limits import check_size
 from zoo.data.checks import rare_classes, shared_rows
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
 from zoo.data.grouping import Grouping
 from zoo.data.inference import infer_targets
-from zoo.data.schema import ImageForm, Schema
+from zoo.data.schema import Schema
 from zoo.data.split_reason import explain_split
 from zoo.data.splits import make_protocol
 from zoo.errors import ZooError, choose, counted
+from zoo.images.forms import adapted_form, infer_form
 from zoo.images.image_set import ImageSet, image_rows
 from zoo.images.named_sets import IMAGE_SETS
-from zoo.images.reading import ImageSource, opened
 from zoo.images.scenes import scene_groups
 from zoo.io.table import Table
 from zoo.settings import Data, Settings
 
 LABEL = "label"
-LARGEST_KEPT, USUAL_SIDE, INK_SIDE = 64, 32, 28
 HOLDOUT = 0.2
-LOOKED_AT = 300  # images that the size and the colour are inferred from
 PLENTY = 10_000  # with more images, a hold-out would add too little to be worth a second fit
+NOT_INK = (
+    "These images are not ink on paper, so they are read as they are, without the source model's clean-up "
+    "for handwriting. To apply it, set data.ink=true."
+)
 
 
 class ImageDataset(ExampleDataset):
@@ -56,7 +57,11 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
         labels = Table(pd.DataFrame({LABEL: train.labels}))
         inference = infer_targets(labels, replace(data, target=LABEL, task="classification"), known)
         schema, notes = inference.schema, inference.notes
-    schema.image = known.image if known and known.image else _infer_form(train, data)
+    schema.image = (
+        adapted_form(known.image, train, data) if known and known.image else infer_form(train, data)
+    )
+    if known and known.image and known.image.ink and not schema.image.ink and data.ink is None:
+        notes.append(NOT_INK)
     check_size("inputs", math.prod(schema.image.shape), "An image of that size", "Lower data.image_size.")
 
     image_sets, n_train = [train, test] if test else [train], len(train)
@@ -96,33 +101,3 @@ def _image_sets(data: Data, labelled: bool) -> tuple[ImageSet, ImageSet | None]:
         [ImageSet.of(data.path, labelled)] if data.path else choose("data.name", data.name, IMAGE_SETS)()
     )
     return train, ImageSet.of(data.test_path, labelled) if data.test_path else next(iter(tests), None)
-
-
-def _infer_form(image_set: ImageSet, data: Data) -> ImageForm:
-    """Choose the size and the colours that every image is brought to, where the settings leave them open."""
-    looked_at = image_set.images[:: 1 + len(image_set) // LOOKED_AT]
-    sizes, colours = zip(*map(_size_and_colour, looked_at), strict=True)
-    if data.image_size:
-        height, width = np.broadcast_to(data.image_size, 2).tolist()
-    elif data.ink:
-        height = width = INK_SIDE
-    elif len(set(sizes)) == 1 and max(sizes[0]) <= LARGEST_KEPT:
-        height, width = sizes[0]
-    else:
-        height = width = USUAL_SIDE
-    if data.ink and data.colour:
-        raise ZooError("data.ink keeps a symbol's shape alone, so it cannot go with data.colour=true.")
-    has_colour = any(colours) and not data.ink if data.colour is None else data.colour
-    return ImageForm(3 if has_colour else 1, height, width, data.ink)
-
-
-def _size_and_colour(source: ImageSource) -> tuple[tuple[int, int], bool]:
-    """Return an image's upright height and width, and whether it has any colour, whatever its mode."""
-    with opened(source) as image:
-        is_turned = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
-        size = image.size if is_turned else image.size[::-1]
-        if Image.getmodebase(image.mode) == "L":
-            return size, False
-        image.draft(None, (LARGEST_KEPT,) * 2)
-        red, green, blue = image.convert("RGB").split()
-        return size, any(np.asarray(ImageChops.difference(green, other)).max() > 8 for other in (red, blue))

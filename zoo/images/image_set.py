@@ -100,6 +100,8 @@ def as_image_source(given: Any) -> ImageSource:
     if isinstance(given, str | Path | Image.Image):
         return given if isinstance(given, Image.Image) else Path(given)
     array = np.asarray(given)
+    if array.dtype == np.uint16 and array.ndim == 2:
+        return Image.fromarray(array)
     if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
         raise ZooError(
             "Give a list of images, each a path, a PIL image, or a uint8 array of (height, width) or "

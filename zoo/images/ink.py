@@ -3,6 +3,8 @@
 A saved model applies this to every image that it is given, so changing it changes the saved format.
 """
 
+from collections.abc import Iterable
+
 import numpy as np
 from PIL import Image
 from scipy import ndimage
@@ -11,6 +13,10 @@ BOX = 20 / 28  # the share of the image's side that the symbol fills
 THINNEST = 0.1  # the thinnest stroke, as a share of the symbol's size: a pen's line would vanish at 20 pixels
 SPECK = 0.1  # a blot with less than this share of the largest one's ink is dirt, unless it is near the symbol
 FAINTEST = 12  # grey levels; with less contrast than this, the page is blank
+# What tells writing from other pictures. The widths are shares of the symbol's size.
+ROUGHEST_PAPER = 0.12  # how far the paper's shade strays, as a share of the ink's contrast
+PEN_WIDTH, BRUSH_WIDTH = 0.12, 0.3  # a line up to the first may fade; a broader one must be of one shade
+EVEN_SHADE = 0.9  # the mean density along such a stroke
 
 
 def to_ink_form(image: Image.Image, height: int, width: int) -> np.ndarray:
@@ -33,11 +39,42 @@ def to_ink_form(image: Image.Image, height: int, width: int) -> np.ndarray:
     return page
 
 
+def are_written_symbols(pages: Iterable[Image.Image]) -> bool:
+    """Say whether most of these grey images, blank ones aside, show strokes on plain paper."""
+    votes = [_is_written(np.asarray(image, np.float32)) for image in pages]
+    return votes.count(True) > votes.count(False)
+
+
+def _is_written(grey: np.ndarray) -> bool | None:
+    """Tell strokes on paper from a scene, a texture or a solid object. A blank page is neither."""
+    ink, contrast = _ink_density(grey), np.abs(_contrast(grey))
+    if not (ink > 0.25).any():
+        return None
+    paper = contrast[~ndimage.maximum_filter(ink > 0.2, 3)]
+    if paper.size and np.quantile(paper, 0.75) > ROUGHEST_PAPER * contrast.max():
+        return False
+    symbol = _crop_to_symbol(ink)
+    is_stroke, size = symbol > 0.2, max(symbol.shape)
+    widest = 2 * ndimage.distance_transform_edt(np.pad(is_stroke, 1)).max() - 1
+    is_even = ndimage.maximum_filter(symbol, 3)[is_stroke].mean() >= EVEN_SHADE
+    # In a tiny image, a blurred stroke is 3 pixels wide however fine the pen was.
+    return bool(widest <= PEN_WIDTH * size or (is_even and widest <= max(3, BRUSH_WIDTH * size)))
+
+
+def _is_large(grey: np.ndarray) -> bool:
+    """A small image is mostly symbol, and has no room for shadows."""
+    return min(grey.shape) >= 48
+
+
+def _contrast(grey: np.ndarray) -> np.ndarray:
+    """Return how much lighter each pixel is than the paper there."""
+    edges = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
+    return grey - (_paper_shade(grey) if _is_large(grey) else np.median(edges))
+
+
 def _ink_density(grey: np.ndarray) -> np.ndarray:
     """Return each pixel's ink, from 0 on the paper to 1 in the strokes, whichever of the two is darker."""
-    edges = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    is_large = min(grey.shape) >= 48  # a small image is mostly symbol, and has no room for shadows
-    contrast = grey - (_paper_shade(grey) if is_large else np.median(edges))
+    contrast, is_large = _contrast(grey), _is_large(grey)
     smooth = (
         ndimage.uniform_filter(contrast, 2) if is_large else contrast
     )  # so that no grain sets the contrast

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import ExampleDataset
+from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.images import report as image_report
 from zoo.images.dataset import prepare_images
 from zoo.images.reader import ImageReader
 from zoo.predictor.base import Predictor
+from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.problems.supervised import SupervisedProblem
 from zoo.report.contents import Report, Sections
@@ -40,7 +42,7 @@ class ImageProblem(SupervisedProblem):
                 "Images are read from a folder that has one folder a class, not from a data frame."
             )
         dataset = prepare_images(settings, source.schema if source else None)
-        leave_unscored(dataset, source)
+        leave_unscored(dataset, source, _as_source_reads(dataset, source))
         return dataset
 
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
@@ -77,3 +79,11 @@ class ImageProblem(SupervisedProblem):
     def sections(report: Report) -> Sections:
         plots = [*report.score_plots(), *image_report.held_out_plots(report), *image_report.filters(report)]
         return Sections("images/report.html", plots)
+
+
+def _as_source_reads(dataset: ExampleDataset, source: Predictor | None) -> Rows:
+    """Return the images in the source's own form, in which it recognises those that it was trained on."""
+    knows_images = isinstance(source, ExamplePredictor) and len(source.fingerprints)
+    if not (source and knows_images) or source.schema.image == dataset.schema.image or dataset.files is None:
+        return dataset.rows
+    return replace(dataset.rows, numbers=source.reader.examples(list(dataset.files), False).rows.numbers)

@@ -78,6 +78,11 @@ class ImageGraph(Graph):
         super().__init__()
         self.shape = image_form.shape
         outside = "Decoding an image, turning it upright and resizing it. `pixels` are from 0 to 255."
+        if image_form.value_range:
+            black, white = image_form.value_range
+            outside += (
+                f" In an image of more than 8 bits, {black:.10g} becomes 0 and {white:.10g} becomes 255."
+            )
         if image_form.ink:
             outside += " Finding the symbol and centring it, light on black, as in MNIST."
         self.metadata = {"outside_the_graph": outside}

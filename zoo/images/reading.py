@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile
 
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
+from zoo.images.depth import to_eight_bits
 
 ImageSource: TypeAlias = Path | Image.Image | np.ndarray
 
@@ -25,17 +26,21 @@ def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
 
     The whole image is kept, and is squeezed if its proportions differ.
     """
-    size = (INK_SIDE, INK_SIDE) if image_form.ink else (image_form.width, image_form.height)
-    with opened(source) as image:
-        image.draft(None, (2 * max(size),) * 2)  # a JPEG decodes much faster at a fraction of its size
-        plain = _remove_transparency(_to_eight_bits(ImageOps.exif_transpose(image)), image_form.ink)
-        plain = plain.convert("L" if image_form.channels == 1 else "RGB")
     if image_form.ink:
         from zoo.images.ink import to_ink_form  # imported late, so that other images need not load SciPy
 
-        plain.thumbnail(size)
-        return to_ink_form(plain, image_form.height, image_form.width)[None]
+        symbol = to_ink_form(page(source, image_form), image_form.height, image_form.width)
+        return np.stack([symbol] * image_form.channels)
+    size = image_form.width, image_form.height
+    plain = _plain(source, image_form, "L" if image_form.channels == 1 else "RGB", max(size))
     return np.atleast_3d(np.asarray(plain.resize(size, Image.Resampling.BILINEAR))).transpose(2, 0, 1)
+
+
+def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE) -> Image.Image:
+    """Return the image as a grey page to look for a symbol on, with no side longer than `side`."""
+    grey = _plain(source, image_form, "L", side)
+    grey.thumbnail((side, side))
+    return grey
 
 
 @contextmanager
@@ -45,6 +50,7 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
     Whatever goes wrong with a file, even while the `with` block decodes it, raises a `ZooError` that names
     it.
     """
+    source = _file_to_decode(source)
     if not isinstance(source, Path):
         yield source.copy() if isinstance(source, Image.Image) else Image.fromarray(source)
         return
@@ -52,7 +58,9 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
     try:
         with (
             warnings.catch_warnings(action="ignore"),
-            Image.open(source, formats=[*FORMATS.values()]) as image,
+            # Given a name, Pillow maps an uncompressed TIFF into memory, and scrambles a turned one.
+            source.open("rb") as file,
+            Image.open(file, formats=[*FORMATS.values()]) as image,
         ):
             if image.width * image.height > MOST_PIXELS:
                 raise too_large
@@ -66,18 +74,22 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
         raise ZooError(f"Cannot read {source}: {reason}. Replace or remove the file.") from error
 
 
-def _to_eight_bits(image: Image.Image) -> Image.Image:
-    """Rescale an image of wider integers or floats to 8 bits. Pillow's conversion would clip it at 255."""
-    if not image.mode.startswith(("I", "F")):
-        return image
-    values = np.asarray(image, np.float32)
-    if image.mode.startswith("I;16") or values.max() > 255:
-        white = 65535
-    elif values.max() > 1:
-        white = 255
-    else:
-        white = 1
-    return Image.fromarray((values * (255 / white)).round().clip(0, 255).astype(np.uint8))
+def _plain(source: ImageSource, image_form: ImageForm, mode: str, side: int) -> Image.Image:
+    """Return the image upright, opaque and in that 8-bit mode, to be scaled down to about `side` pixels."""
+    with opened(source) as image:
+        image.draft(None, (2 * side,) * 2)  # a JPEG decodes much faster at a fraction of its size
+        return _remove_transparency(to_eight_bits(image, image_form.value_range), image_form.ink).convert(
+            mode
+        )
+
+
+def _file_to_decode(source: ImageSource) -> ImageSource:
+    """Return the file of a TIFF or PNG that Pillow has only opened, so that it is read as any file is."""
+    if isinstance(source, ImageFile.ImageFile) and source.format in ("TIFF", "PNG"):
+        is_untouched = source.tile and source.tell() == 0
+        if is_untouched and Path(str(source.filename)).is_file():
+            return Path(str(source.filename))
+    return source
 
 
 def _remove_transparency(image: Image.Image, is_ink: bool) -> Image.Image:

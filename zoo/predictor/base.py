@@ -20,6 +20,7 @@ from zoo.predictor import storage
 from zoo.predictor.fitted_model import FittedModel
 from zoo.predictor.onnx import Graph, write_onnx
 from zoo.predictor.reader import OpenedData, Reader, UserData
+from zoo.predictor.round_trip import refuse_unloadable
 from zoo.predictor.storage import State
 from zoo.settings import FileFormat
 
@@ -132,7 +133,9 @@ class Predictor(ABC):
         """Write model.json and model.safetensors to a new folder."""
         if not all(weights.isfinite().all() for weights in self.model.network.state_dict().values()):
             raise ZooError("The model has weights that are not finite, so it was not saved.")
-        storage.write(self.state(), Path(folder))
+        state = self.state()
+        refuse_unloadable(self.module, self.architecture, lambda: self.from_state(state, self.reader).module)
+        storage.write(state, Path(folder))
 
     def state(self) -> State:
         """Return all that is saved. A subclass adds its own entries, and reads them in `from_state`."""

@@ -47,10 +47,11 @@ ELEMENTWISE = {optim.SGD, optim.Adam, optim.AdamW, optim.Adamax, optim.NAdam, op
 ELEMENTWISE |= {optim.Adadelta, optim.RMSprop, optim.Rprop, optim.ASGD}
 ELEMENTWISE |= {zoo.optim.RpropPlus, zoo.optim.RpropMinus}
 FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(subclasses(zoo.optim, optim.Optimizer).values())
+DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d, nn.AlphaDropout)
 
 
 def has_dropout(network: nn.Module) -> bool:
-    return any(isinstance(module, nn.Dropout) and module.p for module in network.modules())
+    return any(isinstance(module, DROPOUTS) and module.p for module in network.modules())
 
 
 @dataclass

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Rows
+from zoo.models.network import dtype_of
 from zoo.training.members import Member
 
 VALUES_AT_ONCE = 1_000_000
@@ -28,7 +29,7 @@ class IdentityPreprocessor(Preprocessor):
 @torch.no_grad()
 def network_inputs(member: Member, data: Rows, rows: np.ndarray) -> Tensor:
     """Return what the member's network reads for these rows: preprocessed, and through any fixed layers."""
-    dtype, result, start = next(member.network.parameters()).dtype, torch.empty(0), 0
+    dtype, result, start = dtype_of(member.network), torch.empty(0), 0
     for index in torch.from_numpy(rows).split(max(1, VALUES_AT_ONCE // member.inputs.width)):
         x = member.inputs(data.numbers.index_select(0, index), data.categories[index], dtype)
         x = member.fixed_layers(x) if member.fixed_layers else x

@@ -6,12 +6,13 @@ from dataclasses import replace
 from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
-from zoo.models.registry import class_of, model_spec
+from zoo.models.registry import class_of, model_spec, registered_name
 from zoo.settings import Settings, Stage
 from zoo.tasks.registry import refuse_unused_keys
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
 from zoo.training.direct import solve
+from zoo.training.independence import refuse_mixing
 from zoo.training.labels import class_weights
 from zoo.training.members import EnsembleSetup, Member
 from zoo.training.stages import StageRunner
@@ -36,11 +37,18 @@ def run_stages(
             )
         ]
 
+    def check_rows_are_independent() -> None:
+        if not registered_name(class_of(settings.model)):  # none of the zoo's own models mixes rows
+            refuse_mixing(
+                members_for(replace(settings.last_stage, validation=0), 0, ensembles[:1])[0], data, model_name
+            )
+
     if spec.fit == "closed_form":
         for stage in settings.stages.values():
             refuse_unused_keys(stage, spec, model_name, bool(schema.labels))
         with seeded():  # each solution replaces the last
             solve(members_for(replace(settings.last_stage, validation=0), 0, ensembles), data, context)
+        check_rows_are_independent()
         return [{} for _ in ensembles]
 
     runners = {
@@ -50,6 +58,7 @@ def run_stages(
     for position, runner in enumerate(runners.values()):
         refuse_unused_keys(runner.stage, spec, model_name, bool(schema.labels))
         runner.check(members_for(runner.stage, position, ensembles[:1])[0])
+    check_rows_are_independent()
 
     size = len(ensembles[0].networks)
     curves: list[dict[str, list[Curve]]] = [{} for _ in ensembles]
@@ -62,4 +71,5 @@ def run_stages(
                 layer, ensemble = divmod(start // size, len(ensembles))
                 label = f"{name}, layer {layer + 1}" if len(stage_curves) > len(members) else name
                 curves[ensemble][label] = stage_curves[start : start + size]
+    check_rows_are_independent()  # again, since weights that start at zero hide it
     return curves

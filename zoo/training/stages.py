@@ -157,7 +157,7 @@ class StageRunner:
         head = network.heads()["head"]
         head_alone = Linear(n_inputs=head.in_features, n_outputs=head.out_features)
         head_alone.head = head
-        return replace(member, network=head_alone, fixed_layers=network.features)
+        return replace(member, network=head_alone, fixed_layers=network.eval().features)
 
     def _length(self, member: Member, n_rows: int) -> FitLength:
         if epochs := self.task_class.full_batch_epochs(member.network):

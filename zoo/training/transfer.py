@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from zoo.data.copies import is_varied
 from zoo.data.dataset import ExampleDataset
+from zoo.data.rows import Rows
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
@@ -21,7 +22,7 @@ from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Data, Settings, Stage
 
 # These keys under `data` shape the preprocessing, and that is the source's.
-FIXED = ["features", "drop", "categorical", "ordered", "image_size", "colour", "ink"]
+FIXED = ["features", "drop", "categorical", "ordered", "image_size", "colour"]
 FIXED += ["window", "lags", "season", "decompose", "auto_log"]
 
 
@@ -78,11 +79,14 @@ def from_scratch(settings: Settings) -> Settings | None:
     return replace(settings, source=None, stages=kept) if kept and has_head_start else None
 
 
-def leave_unscored(dataset: ExampleDataset, source: Predictor | None) -> None:
-    """Take the rows that the source was trained on out of the test sets: scoring them would flatter it."""
+def leave_unscored(dataset: ExampleDataset, source: Predictor | None, rows: Rows | None = None) -> None:
+    """Take the rows that the source was trained on out of the test sets: scoring them would flatter it.
+
+    The `rows` are the data set's as the source reads them, if that is otherwise.
+    """
     if not isinstance(source, ExamplePredictor):
         return
-    noun, rows = dataset.schema.example, dataset.schema.by_label(dataset.rows)
+    noun, rows = dataset.schema.example, dataset.schema.by_label(dataset.rows if rows is None else rows)
     if not source.schema.targets:
         rows = replace(rows, targets=rows.targets[:, :0])
     is_seen = np.isin(rows.fingerprints(), source.fingerprints)

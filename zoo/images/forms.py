@@ -1,0 +1,75 @@
+"""Choosing the form that every image is brought to: its size, its colours, its scale, and any clean-up."""
+
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image, ImageChops
+
+from zoo.data.schema import ImageForm
+from zoo.errors import ZooError
+from zoo.images.depth import extremes_of, shared_range, suits, to_eight_bits
+from zoo.images.image_set import ImageSet
+from zoo.images.reading import ImageSource, opened, page
+from zoo.settings import Data
+
+LARGEST_KEPT, USUAL_SIDE, INK_SIDE = 64, 32, 28
+LOOKED_AT = 300  # images that the size, the colour and the scale are inferred from
+PAGES_LOOKED_AT, PAGE_SIDE = 40, 500  # to tell ink on paper from other pictures
+
+
+def infer_form(image_set: ImageSet, data: Data) -> ImageForm:
+    """Return the form for a new model. The images decide whatever the settings leave open."""
+    value_range = _value_range(image_set)
+    looks = [_size_and_colour(image, value_range) for image in _sample(image_set, LOOKED_AT)]
+    sizes, colours = zip(*looks, strict=True)
+    if data.image_size:
+        height, width = np.broadcast_to(data.image_size, 2).tolist()
+    elif data.ink:
+        height = width = INK_SIDE
+    elif len(set(sizes)) == 1 and max(sizes[0]) <= LARGEST_KEPT:
+        height, width = sizes[0]
+    else:
+        height = width = USUAL_SIDE
+    if data.ink and data.colour:
+        raise ZooError("data.ink keeps a symbol's shape alone, so it cannot go with data.colour=true.")
+    has_colour = any(colours) and not data.ink if data.colour is None else data.colour
+    return ImageForm(3 if has_colour else 1, height, width, bool(data.ink), value_range)
+
+
+def adapted_form(source: ImageForm, image_set: ImageSet, data: Data) -> ImageForm:
+    """Return the form for fine-tuning. It has the source's shape, and what else suits the new images."""
+    value_range = _value_range(image_set)
+    if not value_range or (source.value_range and suits(source.value_range, value_range)):
+        value_range = source.value_range
+    form = replace(source, value_range=value_range)
+    if data.ink is None and source.ink:
+        from zoo.images.ink import are_written_symbols  # imported late, since it loads SciPy
+
+        pages = (page(image, form, PAGE_SIDE) for image in _sample(image_set, PAGES_LOOKED_AT))
+        return replace(form, ink=are_written_symbols(pages))
+    return replace(form, ink=bool(data.ink))
+
+
+def _sample(image_set: ImageSet, most: int) -> list[ImageSource]:
+    """Return up to `most` images, spread evenly over the set and so over its classes."""
+    return list(image_set.images[:: 1 + len(image_set) // most])
+
+
+def _value_range(image_set: ImageSet) -> list[float] | None:
+    extremes = []
+    for source in _sample(image_set, LOOKED_AT):
+        with opened(source) as image:
+            extremes.append(extremes_of(image))
+    return shared_range(list(filter(None, extremes)))
+
+
+def _size_and_colour(source: ImageSource, value_range: list[float] | None) -> tuple[tuple[int, int], bool]:
+    """Return an image's upright height and width, and whether it has any colour, whatever its mode."""
+    with opened(source) as image:
+        image.draft(None, (2 * LARGEST_KEPT,) * 2)  # it shrinks only a JPEG that is too large to be kept
+        upright = to_eight_bits(image, value_range)
+    size = upright.height, upright.width
+    if Image.getmodebase(upright.mode) == "L":
+        return size, False
+    red, green, blue = upright.convert("RGB").split()
+    return size, any(np.asarray(ImageChops.difference(green, other)).max() > 8 for other in (red, blue))
