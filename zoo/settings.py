@@ -19,12 +19,15 @@ TASKS = ("supervised", "reconstruction", "energy")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
 _FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats", "eval.split"}
-_FOR_TARGETS = {"data.task", "data.target_scaling", "eval.fold_column"}
+_FOR_TARGETS = {"data.task", "data.target_scaling", "data.non_negative", "eval.fold_column"}
 _FOR_COLUMNS = {"data.target", "data.features", "data.drop", "data.categorical", "data.ordered", "data.log"}
 _FOR_ORDER = {"data.time", "data.id", "data.window"}
 _FOR_FORECASTS = {"data.season", "data.lags", "data.auto_log", "data.decompose", "data.aggregate"}
 KEYS_OF = {
-    "table": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | {"data.missing", "data.id", "data.time"},
+    "table": _FOR_EXAMPLES
+    | _FOR_TARGETS
+    | _FOR_COLUMNS
+    | {"data.missing", "data.wild_cells", "data.id", "data.time"},
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
@@ -88,6 +91,8 @@ class Data(FileFormat):
     not_missing: list[str] = field(default_factory=list)  # words such as NA that are categories here
     log: list[str] = field(default_factory=list)
     missing: str = "impute"
+    wild_cells: str = "missing"  # what a number far from all others counts as; or "keep"
+    non_negative: bool | None = None  # whether predictions stop at zero; None: if the target seems to
     scaling: str = "auto"  # standard, unless the model's units need values from 0 to 1
     target_scaling: str = "standard"
     train_size: int | None = None  # how many of the training rows keep their label
@@ -132,6 +137,7 @@ class Data(FileFormat):
             self.aggregate = choose("data.aggregate", self.aggregate, {"sum": "sum", "mean": "mean"})
         self.scaling = self.scaling.lower()
         self.missing = choose("data.missing", self.missing, {"impute": "impute", "drop": "drop"})
+        self.wild_cells = choose("data.wild_cells", self.wild_cells, {"missing": "missing", "keep": "keep"})
 
 
 @dataclass

@@ -103,7 +103,7 @@ def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Infe
 def _widen_range(column: Column, table: Table, name: str) -> Column:
     """Return `column` with its range extended to cover the values of the table's column `name`."""
     if column.levels:
-        return column
+        return replace(column)
     values = np.r_[column.low, column.high, column.read(table, name)]
     return replace(column, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
 
@@ -114,6 +114,7 @@ class _Inferrer:
     def __init__(self, table: Table, data: Data) -> None:
         self.table, self.data = table, data
         self.notes: list[str] = []
+        self.keeps_constants = False
         # A backtest hands a series' inputs to the model ahead of time, so none is taken unasked.
         self.is_series = data.kind == "series"
         self.features = self.columns_named_by("features")
@@ -146,6 +147,7 @@ class _Inferrer:
     def run(self, reserved: Mapping[str | None, str], supervised: bool) -> Inference:
         """Infer the targets, and then decide for every other column whether it is an input."""
         target_names = self.target_names() if supervised else []
+        self.keeps_constants = not supervised  # a new row that differs in one is an anomaly
         if not supervised and self.data.target:
             reserved = {
                 **reserved,
@@ -298,6 +300,9 @@ class _Inferrer:
             # A box that is ticked or left blank is an input; a number that is always 20 is not.
             if 0 < len(text) < len(cells) and (not self.holds_numbers(name) or text.iloc[0] == "1"):
                 return self.category_column(name)
+            if len(text) and self.keeps_constants and not alone:
+                is_number = self.holds_numbers(name) and name not in self.categorical
+                return self.number_column(name) if is_number else self.category_column(name)
             return "constant" if len(text) else "empty"
         if name in self.ordered:
             return self.ordered_column(name, self.ordered[name])
@@ -325,7 +330,7 @@ class _Inferrer:
             if np.isnan(self.table.numbers(name)[0]).all():
                 return "empty"
             column = self.number_column(name)
-            if column.low == column.high:
+            if column.low == column.high and not self.keeps_constants:
                 return "constant"
             return "a row counter" if not (is_chosen or alone) and self.counts_rows(column) else column
         if is_mostly_distinct and not is_chosen:

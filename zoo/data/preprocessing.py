@@ -1,7 +1,8 @@
 """The fitted steps around a network, as modules, so that they are saved and stacked with it."""
 
 from collections.abc import Callable
-from typing import Self
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -66,6 +67,10 @@ class Scaler(nn.Module):
         from_median = (self._logs(x) - self.median).nan_to_num(0)
         return torch.addcmul((self.median - self.centre) * gain, from_median, gain)
 
+    def leaves_constant(self, x: Tensor) -> Tensor:
+        """Return whether each value differs from the one that its column always had in training."""
+        return (self.spread == 0) & ((self._logs(x) - self.median).abs() > 1e-6 * self.median.abs())
+
     def inverse(self, z: Tensor) -> Tensor:
         x = z * self.spread + self.centre
         return torch.where(self.is_log, x.exp(), x) if self.has_logs else x
@@ -99,6 +104,14 @@ class Preprocessor(nn.Module):
         """Map those two parts of `Rows` to the network's inputs."""
         raise NotImplementedError
 
+    def for_schema(self, schema: Schema) -> Self:
+        """Return this fitted preprocessor as a model that is fine-tuned under that schema uses it."""
+        return self
+
+    def hidden_error(self, numbers: Tensor, categories: Tensor) -> Tensor:
+        """Return each example's squared error in what `forward` hides from the network, (rows,)."""
+        return torch.zeros((), dtype=torch.float64)
+
     def wrap(self, network: nn.Module) -> nn.Module:
         """Return the network as `predictor.module` gives it. By default that is the network itself."""
         return network
@@ -108,12 +121,15 @@ class TablePreprocessor(Preprocessor):
     """Maps numbers (..., n_numbers) and categories (..., n_categories) to inputs (..., width).
 
     The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
-    If they are `bounded`, a number beyond 0 or 1 is taken as that.
+    If they are `bounded`, a number beyond 0 or 1 is taken as that. A number beyond its column's limits is
+    wild, and is filled in like a missing one.
     """
 
     flagged: Tensor
     owner: Tensor
     level: Tensor
+    limits: Tensor  # (2, n_numbers)
+    rarity: Tensor  # for each number and then each category: the squared error of a value that is new
 
     def __init__(self, schema: Schema, bounded: bool = False) -> None:
         super().__init__()
@@ -130,14 +146,45 @@ class TablePreprocessor(Preprocessor):
         # The level index that turns each one-hot input on; -2 matches none.
         self.register_buffer("level", torch.full((len(owner),), -2))
 
+        self.register_buffer("rarity", torch.zeros(len(schema.numeric) + len(self.slots)).double())
+        self.register_load_state_dict_pre_hook(_default_rarity)
+        self._take_limits(schema)
+
         self.width = len(schema.numeric) + len(flagged) + len(owner)
 
+    def _take_limits(self, schema: Schema) -> None:
+        limits = torch.tensor([[-torch.inf], [torch.inf]]).double().repeat(1, len(schema.numeric))
+        position = 0
+        for column in schema.inputs:
+            if column.limits:
+                limits[:, position] = torch.tensor(column.limits, dtype=torch.float64)
+            position += column.n_numbers
+        self.has_limits = any(column.limits for column in schema.inputs)
+        self.register_buffer("limits", limits, persistent=False)
+
+    def for_schema(self, schema: Schema) -> Self:
+        """The new data has limits of its own."""
+        copy = deepcopy(self)
+        copy._take_limits(schema)
+        return copy
+
+    def tamed(self, numbers: Tensor) -> Tensor:
+        """Return the numbers with NaN in place of the wild ones."""
+        if not self.has_limits:
+            return numbers
+        return numbers.masked_fill((numbers < self.limits[0]) | (numbers > self.limits[1]), torch.nan)
+
     def fit(self, rows: Rows, scaling: str) -> Self:
-        self.scaler.fit(rows.numbers, scaling)
+        self.scaler.fit(self.tamed(rows.numbers), scaling)
+        n_new = [0] * rows.numbers.shape[1]  # the rows whose value would be new, had they been held out
         for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=True):
             seen, counts = categories.unique(return_counts=True)
             commonest = seen[counts.argsort(descending=True, stable=True)[: len(slots)]]
             slots[: len(commonest)] = commonest.sort().values
+            n_new.append(len(categories) - int(counts[torch.isin(seen, commonest) & (counts > 1)].sum()))
+        # Once standardised, a flag that is on in one of n rows has a square of about n. Adding the width
+        # puts that above an ordinary row's whole error in a small table too.
+        self.rarity.copy_((len(rows.numbers) + self.width) / (1 + torch.tensor(n_new)))
         return self
 
     def names(self, schema: Schema) -> list[str]:
@@ -155,13 +202,27 @@ class TablePreprocessor(Preprocessor):
         return names
 
     def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-        x = self.scaler(numbers).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
+        x = self.scaler(self.tamed(numbers)).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
         parts = [x]
         if len(self.flagged):
             parts.append(numbers.index_select(-1, self.flagged).isnan())
         if self.slots:
             parts.append(categories.index_select(-1, self.owner) == self.level)
         return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
+
+    def hidden_error(self, numbers: Tensor, categories: Tensor) -> Tensor:
+        """It counts wild and clipped numbers, changes of a constant, and categories that have no input."""
+        scaler, rarity = self.scaler, self.rarity[: numbers.shape[-1]]
+        lost = (scaler(numbers) - scaler(self.tamed(numbers)).clamp(*self.bounds)).clamp(-1e15, 1e15)
+        # This is the square while that is small. Then it grows slowly, so that no one row decides the mean.
+        errors = rarity * (1 + lost.square() / rarity.clamp(min=1)).log()
+        errors = errors + rarity * scaler.leaves_constant(numbers)
+        total = errors.sum(-1)
+        if self.slots:
+            is_on = categories.index_select(-1, self.owner) == self.level
+            is_known = torch.stack([part.any(-1) for part in is_on.split(self.slots, -1)], -1)
+            total = total + (self.rarity[numbers.shape[-1] :] * ~is_known).sum(-1)
+        return total
 
     def inverse(self, x: Tensor, schema: Schema) -> pd.DataFrame:
         """Turn inputs (rows, width) back into the user's columns. A category is its largest input."""
@@ -188,12 +249,20 @@ class TablePreprocessor(Preprocessor):
         return frame.convert_dtypes()  # whole numbers stay whole
 
 
+def _default_rarity(inputs: TablePreprocessor, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+    """A model that was saved without rarities keeps the reconstruction errors that it gave then."""
+    state.setdefault(f"{prefix}rarity", torch.zeros_like(inputs.rarity))
+
+
 class TargetTransform(nn.Module):
     """Maps targets (..., n_targets) to what the network should output (..., width), and outputs back.
 
-    Numbers are scaled. Two classes share one output; more classes have one each. Those outputs are logits,
+    Numbers are scaled, and come back no lower than a floor at zero, if their column has one.
+    Two classes share one output; more classes have one each. Those outputs are logits,
     at a `temperature`, or with `signed` they estimate -1 and +1, as least squares on classes does.
     """
+
+    floors: Tensor
 
     def __init__(self, schema: Schema, signed: bool = False, temperature: float = 1.0) -> None:
         super().__init__()
@@ -201,6 +270,9 @@ class TargetTransform(nn.Module):
         self.n_classes = len(schema.labels)
         self.width = self.n_classes if self.n_classes > 2 else len(schema.targets)
         self.scaler = Scaler([] if self.n_classes else [column.log for column in schema.targets])
+        floors = [0.0 if column.non_negative else -torch.inf for column in schema.targets]
+        self.has_floors = 0 in floors
+        self.register_buffer("floors", torch.tensor(floors, dtype=torch.float64), persistent=False)
 
     def fit(self, targets: Tensor, scaling: str) -> Self:
         if not self.n_classes:
@@ -218,7 +290,8 @@ class TargetTransform(nn.Module):
         """Map outputs to numbers in the user's units (..., n_targets), or probabilities (..., n_classes)."""
         outputs = outputs.double()
         if not self.n_classes:
-            return self.scaler.inverse(outputs)
+            numbers = self.scaler.inverse(outputs)
+            return numbers.maximum(self.floors) if self.has_floors else numbers
         if self.n_classes == 2:
             outputs = torch.cat([-outputs if self.signed else torch.zeros_like(outputs), outputs], -1)
         if not self.signed:

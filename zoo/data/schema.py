@@ -18,6 +18,7 @@ from zoo.io.table import Table
 
 UNSEEN = -1  # the level index of a category that the training file did not have
 FAR = 0.5  # how far beyond the training range, as a share of it, a value is worth a warning
+WILD = "To take such values as they are, train with data.wild_cells=keep."  # ends each note on wild cells
 
 
 @dataclass
@@ -36,6 +37,8 @@ class Column:
     cycles: list[str] = field(default_factory=list)  # of a date: year, week, day. A time of day has the last
     offset: int | None = None  # minutes ahead of UTC of the clock that times are moved to; None: as written
     not_missing: list[str] = field(default_factory=list)  # words such as NA that are real values here
+    limits: list[float] | None = None  # beyond these two a value is wild, and counts as missing
+    non_negative: bool = False  # of a target: whether it has a floor at zero
 
     @property
     def n_numbers(self) -> int:
@@ -76,6 +79,11 @@ class Column:
         text = table.text(name, self.not_missing)
         indices = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
         return text.map(indices).reindex(table.frame.index).to_numpy(dtype=float)
+
+    def is_wild(self, values: np.ndarray) -> np.ndarray:
+        """Return whether each value lies beyond the limits."""
+        low, high = self.limits or (-np.inf, np.inf)
+        return (values < low) | (values > high)
 
     def level_indices(self, values: list[str]) -> list[int]:
         """Return the position of each value among the levels, or UNSEEN."""
@@ -219,7 +227,15 @@ class Schema:
                 numbers.append(np.where(values == UNSEEN, np.nan, values))
             else:
                 numbers += date_features(values, column.cycles)
-        targets = [_target(column, table, names[column.name]) for column in self.targets if labelled]
+        targets = []
+        for column in self.targets if labelled else []:
+            values = _target(column, table, names[column.name])
+            # Many far targets are no typos but a change, which the scores must show.
+            if 0 < (is_wild := column.is_wild(values)).sum() <= max(min(6, len(table) / 5), len(table) / 25):
+                far = _far_cells(column, is_wild, table, names[column.name])
+                notes.append(f"{far} Such a row counts as having no target. {WILD}")
+                values = np.where(is_wild, np.nan, values)
+            targets.append(values)
 
         def matrix(columns: list[np.ndarray]) -> Tensor:
             return torch.from_numpy(np.column_stack([np.empty((len(table), 0)), *columns]))
@@ -307,10 +323,19 @@ def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> l
         return notes
     margin = FAR * (column.high - column.low)
     far = (values < column.low - margin) | (values > column.high + margin) | (column.log & (values <= 0))
-    if far.any():
-        shown = f"{column.spell(column.low)} to {column.spell(column.high)}"
-        notes.append(
-            f"{describe_cell(table.frame[name], table.frame.index[far][0])}, far outside the training range "
-            f"of {shown} ({counted(int(far.sum()), 'such row')}). Those predictions are unreliable."
-        )
+    if (is_wild := column.is_wild(values)).any():
+        notes.append(f"{_far_cells(column, is_wild, table, name)} Such a cell counts as missing. {WILD}")
+    if (far := far & ~is_wild).any():
+        notes.append(f"{_far_cells(column, far, table, name)} Those predictions are unreliable.")
     return notes
+
+
+def _far_cells(column: Column, is_far: np.ndarray, table: Table, name: str) -> str:
+    """Return a sentence that names the first few of a column's far values."""
+    first, *others = table.frame.index[is_far]
+    shown = f"{column.spell(column.low)} to {column.spell(column.high)}"
+    more = f"; also {', '.join(f'row {row}' for row in others[:5])}" if 0 < len(others) <= 5 else ""
+    return (
+        f"{describe_cell(table.frame[name], first)}, far outside the training range "
+        f"of {shown} ({counted(1 + len(others), 'such row')}{more})."
+    )

@@ -19,7 +19,8 @@ from zoo.sampling.likelihood import ais, exact_log_partition, has_likelihood, is
 class UnsupervisedModel(FittedModel):
     """Gives each raw example its code, and says how well the network explains it.
 
-    Reconstruction errors are in the units of the scaled inputs.
+    Reconstruction errors are in the units of the scaled inputs. They include what the preprocessing hides
+    from the network, such as an unseen category.
     """
 
     network: RBM | DBN | Autoencoder
@@ -55,13 +56,17 @@ class UnsupervisedModel(FittedModel):
         """Map those two parts of `Rows` to the codes (rows, width) and the reconstruction errors (rows,)."""
         x = self.inputs(numbers, categories, self.dtype)
         code = self.network.encode(x)
-        return code, (self.network.decode(code) - x).square().sum(1)
+        hidden = self.inputs.hidden_error(numbers, categories).to(x.dtype)
+        return code, (self.network.decode(code) - x).square().sum(1) + hidden
 
     def batches(self, rows: Rows) -> Iterator[Tensor]:
         """Yield the network's inputs, some rows at a time."""
-        size = max(1, BATCH_VALUES // self.inputs.width)
-        for numbers, categories in zip(rows.numbers.split(size), rows.categories.split(size), strict=True):
+        for numbers, categories in self._raw_batches(rows):
             yield self.inputs(numbers, categories, self.dtype)
+
+    def _raw_batches(self, rows: Rows) -> Iterator[tuple[Tensor, Tensor]]:
+        size = max(1, BATCH_VALUES // self.inputs.width)
+        return zip(rows.numbers.split(size), rows.categories.split(size), strict=True)
 
     def states(self, rows: Rows) -> Iterator[Tensor]:
         """Yield the visible states whose likelihood is measured.
@@ -77,10 +82,14 @@ class UnsupervisedModel(FittedModel):
     def encode(self, rows: Rows) -> tuple[np.ndarray, np.ndarray]:
         """Return the codes (rows, width), and each row's summed squared reconstruction error."""
         network, codes, errors = self.network.eval(), [], []
-        for x in self.batches(rows):
+        for numbers, categories in self._raw_batches(rows):
+            x, hidden = (
+                self.inputs(numbers, categories, self.dtype),
+                self.inputs.hidden_error(numbers, categories),
+            )
             codes.append(network.features(x))
             code = network.encode(x) if network.head else codes[-1]
-            errors.append((network.decode(code) - x).double().square().sum(1))
+            errors.append((network.decode(code) - x).double().square().sum(1) + hidden)
         return torch.cat(codes).numpy(), torch.cat(errors).numpy()
 
     @torch.no_grad()

@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from zoo.data.preprocessing import TablePreprocessor
+from zoo.data.preprocessing import Preprocessor, TablePreprocessor
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema, SequenceForm
 
@@ -22,6 +22,10 @@ class SequencePreprocessor(TablePreprocessor):
     def fit(self, rows: Rows, scaling: str) -> Self:
         real = rows.categories[..., -1].bool()
         return super().fit(Rows(rows.numbers[real], rows.categories[real][:, :-1], rows.targets), scaling)
+
+    def hidden_error(self, numbers: Tensor, categories: Tensor) -> Tensor:
+        """A sequence's error is that of its inputs alone."""
+        return Preprocessor.hidden_error(self, numbers, categories)
 
     def scaled_steps(
         self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None

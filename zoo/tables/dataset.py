@@ -6,14 +6,16 @@ import numpy as np
 
 from zoo.data.checks import rare_classes, shared_rows, shared_subjects
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
+from zoo.data.floors import set_floors
 from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import likely_leaks
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.rows import Examples, Rows
-from zoo.data.schema import Schema
+from zoo.data.schema import WILD, Schema
 from zoo.data.split_reason import explain_split
 from zoo.data.splits import make_protocol
 from zoo.data.totals import refuse_totals_row
+from zoo.data.wild_cells import set_limits
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_columns
 from zoo.io.table import Table
@@ -48,6 +50,9 @@ def infer_columns(
     inference = infer_schema(table, settings.data, reserved, known, settings.last_stage.is_supervised)
     inference.reserved = set(filter(None, reserved))
     refuse_totals_row(table, inference.schema)
+    if settings.data.kind == "table":  # in a sequence, a spike may well be the signal
+        set_limits(inference.schema, table, settings.data.wild_cells)
+    set_floors(inference.schema, table, settings.data.non_negative)
     return inference
 
 
@@ -64,7 +69,8 @@ def split_examples(
     train.rows.grouping = reader.grouping(train, split)
     why_time = None if reader.has_steps else choose_time(settings, table, schema, train.rows, train.positions)
     parts, warnings = [reader.placed(table, train)], rare_classes(classes, schema)
-    notes = inference.notes + train.notes
+    warnings += [note for note in train.notes if note.endswith(WILD)]
+    notes = inference.notes + [note for note in train.notes if not note.endswith(WILD)]
     notes += [
         f"Column {column.name!r} has {len(column.levels):,} categories; the {MOST_LEVELS} commonest are used."
         for column in schema.categories

@@ -88,7 +88,7 @@ def _set_up(
     labelled = labelled_rows(settings, schema, rows, training_set)
     seen = training_set if settings.pretrains and schema.targets else labelled
     if source:
-        inputs = source.model.inputs
+        inputs = source.model.inputs.for_schema(schema)
     else:
         inputs = reader.preprocessor(settings.model).fit(rows[seen], settings.data.scaling)
     targets = TargetTransform(schema, **output_meaning(settings, bool(schema.labels)))
