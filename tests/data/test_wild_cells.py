@@ -27,7 +27,7 @@ def test_wild_cells_are_named_and_ruin_no_model(train, n_rows, cells):
     for row, column, value in cells:
         frame.loc[row, column] = value
     run = train(frame, "y", eval={"folds": 3})
-    assert (run.scores["r2"] > clean - 0.05).all()
+    assert (run.scores["r2"] > clean - 5 * len(cells) / n_rows).all()  # no more than those rows' share
     for row, column, _ in cells:
         assert any(f"{column!r}" in text and f"row {row}" in text for text in run.dataset.warnings)
 

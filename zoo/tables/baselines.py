@@ -1,24 +1,27 @@
 """What a network has to beat: a constant, a linear model and gradient boosting, as scikit-learn fits them."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 import torch
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from torch import Tensor
 
 from zoo._utils.seeding import seeded
+from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
+from zoo.data.splits import inner_folds
 from zoo.models import Linear
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
+from zoo.tables.boosting import Forest, boost
 from zoo.tables.trees import Trees
 
 ABSENT = -20.0  # the logit of a class that the training rows lack
+PENALTIES = np.logspace(-3, 4, 15)
+FEWEST_FOR_RECENCY = 8  # rows
 
 
 def fit_baselines(
@@ -32,25 +35,64 @@ def fit_baselines(
     if schema.labels:
         y = rows.targets[:, 0].long()
         weights = None if class_weights is None else class_weights[y].numpy()
-        networks = _classifiers(x, y.numpy(), len(schema.labels), weights, boosting)
+        networks = _classifiers(x, y.numpy(), len(schema.labels), weights, rows.grouping, boosting)
     else:
-        networks = _regressors(x, targets(rows.targets).numpy(), boosting)
+        networks = _regressors(x, targets(rows.targets).numpy(), rows.grouping, boosting)
     return {name: SupervisedModel(inputs, [network], targets) for name, network in networks.items()}
 
 
-def _regressors(x: np.ndarray, y: np.ndarray, boosting: bool) -> dict[str, torch.nn.Module]:
-    # With so many rows to an input the penalty does not matter, and choosing it takes several copies of them.
-    is_ample = len(x) > max(100_000, 1000 * x.shape[1])
-    ridge = (Ridge() if is_ample else RidgeCV(alphas=np.logspace(-3, 4, 15), alpha_per_target=True)).fit(x, y)
+def _regressors(
+    x: np.ndarray, y: np.ndarray, grouping: Grouping, boosting: bool
+) -> dict[str, torch.nn.Module]:
+    ridge = _ridge(x, y, grouping)
     coefficients = ridge.coef_.reshape(y.shape[1], -1)
     networks: dict[str, torch.nn.Module] = {
-        "constant": linear_module(np.zeros_like(coefficients), y.mean(0)),
+        "constant": linear_module(np.zeros_like(coefficients), _recency(y, grouping) @ y / len(y)),
         "linear": linear_module(coefficients, ridge.intercept_),
     }
     if boosting:
-        boosted = [HistGradientBoostingRegressor(random_state=0).fit(x, column) for column in y.T]
-        networks["boosting"] = _trees([_forests(model)[0] for model in boosted])
+        networks["boosting"] = _trees([boost(x, column, grouping, is_classes=False)[0] for column in y.T])
     return networks
+
+
+def _ridge(x: np.ndarray, y: np.ndarray, grouping: Grouping) -> Ridge | RidgeCV:
+    """Fit ridge regression, with the penalty for each target that does best on held-out groups or times."""
+    # With so many rows to an input the penalty does not matter, and choosing it takes several copies of them.
+    if len(x) > max(100_000, 1000 * x.shape[1]):
+        return Ridge().fit(x, y)
+    if grouping.method == "random":  # leaving out each row has a closed form
+        return RidgeCV(alphas=PENALTIES, alpha_per_target=True).fit(x, y)
+    repeated, penalties = np.tile(y, len(PENALTIES)), np.repeat(PENALTIES, y.shape[1])  # all in one fit
+    errors = np.zeros(len(penalties))
+    for split in inner_folds(grouping, None):
+        ridge = Ridge(alpha=penalties).fit(x[split.train], repeated[split.train])
+        errors += np.square(ridge.predict(x[split.test]) - repeated[split.test]).sum(0)
+    return Ridge(alpha=PENALTIES[errors.reshape(len(PENALTIES), -1).argmin(0)]).fit(x, y)
+
+
+def _recency(y: np.ndarray, grouping: Grouping) -> np.ndarray:
+    """Return each row's weight in the constant's mean of `y` (rows, outputs). The weights average 1.
+
+    Under a time split they fall on the latest rows, as many as foretold best the next stretch within the
+    training rows. Otherwise a model that merely follows a drifting level would beat the constant.
+    """
+    n_rows = len(y)
+    if grouping.method != "time" or n_rows < FEWEST_FOR_RECENCY:
+        return np.ones(n_rows)
+    order = np.argsort(grouping.progress(), kind="stable")
+    sums = np.vstack([np.zeros(y.shape[1]), y[order].cumsum(0)])
+    stretch = n_rows // 8
+    origins = np.arange(n_rows // 4, n_rows - stretch + 1)
+    future = (sums[origins + stretch] - sums[origins]) / stretch
+    errors = {}
+    for window in n_rows >> np.arange(int(np.log2(n_rows))):  # all the rows, half of them, and so on
+        starts = np.maximum(origins - window, 0)
+        level = (sums[origins] - sums[starts]) / (origins - starts)[:, None]
+        errors[window] = np.square(level - future).mean()
+    window = min(errors, key=errors.__getitem__)
+    weights = np.zeros(n_rows)
+    weights[order[-window:]] = n_rows / window
+    return weights
 
 
 def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | None, n_inputs: int) -> Linear:
@@ -61,10 +103,20 @@ def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | Non
 
 
 def _classifiers(
-    x: np.ndarray, y: np.ndarray, n_classes: int, weights: np.ndarray | None, boosting: bool
+    x: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    weights: np.ndarray | None,
+    grouping: Grouping,
+    boosting: bool,
 ) -> dict[str, torch.nn.Module]:
     shares = np.bincount(y, weights, minlength=n_classes) / len(y)
-    constant = constant_classifier(y, n_classes, weights, x.shape[1])
+    recency = np.ones(len(y))
+    if grouping.method == "time":
+        recency = _recency(np.eye(n_classes)[y], grouping)
+        older_share = 2 / (2 + np.count_nonzero(recency))  # so that a class absent of late keeps a chance
+        recency = (1 - older_share) * recency + older_share
+    constant = constant_classifier(y, n_classes, recency * (1 if weights is None else weights), x.shape[1])
     prior = constant.head.bias.detach().numpy()
     present = np.flatnonzero(shares)
     if len(present) == 1:
@@ -83,10 +135,7 @@ def _classifiers(
         "linear": linear_module(coefficients, intercepts),
     }
     if boosting:
-        # Its early stopping on large tables needs two rows of each class.
-        stops = "auto" if np.bincount(y)[present].min() > 1 else False
-        boosted = HistGradientBoostingClassifier(random_state=0, early_stopping=stops).fit(x, y, weights)
-        for output, forest in zip(outputs, _forests(boosted), strict=True):
+        for output, forest in zip(outputs, boost(x, y, grouping, True, weights), strict=True):
             forests[output] = forest
         networks["boosting"] = _trees(forests)
     return networks
@@ -100,15 +149,6 @@ def linear_module(coefficients: np.ndarray, intercepts: np.ndarray) -> Linear:
         {"weight": torch.tensor(coefficients), "bias": torch.tensor(intercepts).view(-1)}
     )
     return linear
-
-
-Forest = tuple[float, list[np.ndarray]]  # one output's starting value, and the node table of each tree
-
-
-def _forests(model: Any) -> list[Forest]:
-    """Take the trees out of a fitted model. scikit-learn has no public view of them, so a test checks it."""
-    starts = model._baseline_prediction.ravel()
-    return [(start, [trees[k].nodes for trees in model._predictors]) for k, start in enumerate(starts)]
 
 
 def _trees(forests: list[Forest]) -> Trees:

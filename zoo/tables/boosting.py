@@ -1,0 +1,69 @@
+"""Fitting the gradient-boosting baseline: scikit-learn's, regularised and stopped early."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
+
+from zoo.data.grouping import Grouping
+from zoo.data.splits import inner_folds
+
+RATE, MOST_ROUNDS, PATIENCE = 0.1, 100, 10
+FEWEST_LEAVES, MOST_LEAVES = 6, 31
+AMPLE_ROWS = 10_000  # from which a tenth is enough to validate, and is not worth a second fit
+
+Forest = tuple[float, list[np.ndarray]]  # one output's starting value, and the node table of each tree
+
+
+def boost(
+    x: np.ndarray, y: np.ndarray, grouping: Grouping, is_classes: bool, weights: np.ndarray | None = None
+) -> list[Forest]:
+    """Fit boosted trees to inputs (rows, width) and one target (rows,), and return each output's forest.
+
+    Held-out groups, or the latest rows, choose the number of rounds, and then all the rows are fitted. If no
+    round helps on them there are no trees, and the forests give a constant.
+    """
+    is_ample = len(x) > AMPLE_ROWS
+    stride = 1 if is_ample else 2  # a fit that only counts the rounds can take longer steps
+    estimator = HistGradientBoostingClassifier if is_classes else HistGradientBoostingRegressor
+    model = estimator(
+        learning_rate=RATE * stride,
+        max_iter=MOST_ROUNDS // stride,
+        max_leaf_nodes=int(np.clip(len(x) / 200, FEWEST_LEAVES, MOST_LEAVES)),
+        min_samples_leaf=int(np.clip(len(x) / 30, 3, 20)),
+        l2_regularization=1.0,  # without it, the leaves of a rare class explode
+        max_features=0.5,
+        early_stopping=True,
+        n_iter_no_change=PATIENCE // stride,
+        random_state=0,
+    )
+    split = inner_folds(grouping, y if is_classes else None, 10 if is_ample else 5)[0]
+    train, validation, rounds = split.train, split.test, 0
+    if is_classes:
+        validation = validation[np.isin(y[validation], y[train])]
+    if len(validation) and np.ptp(y[train]):
+        model.fit(
+            x[train],
+            y[train],
+            None if weights is None else weights[train],
+            X_val=x[validation],
+            y_val=y[validation],
+            sample_weight_val=None if weights is None else weights[validation],
+        )
+        rounds = stride * int(np.argmax(model.validation_score_))  # the first score is the constant's
+        has_every_class = not is_classes or np.isin(y, model.classes_).all()
+        if is_ample and has_every_class and grouping.method != "time":
+            return _forests(model, rounds)
+    if rounds > MOST_ROUNDS - PATIENCE:  # it was still learning, so the small trees held it back
+        model.set_params(max_leaf_nodes=min(MOST_LEAVES, 3 * model.max_leaf_nodes))
+    rounds = round(1.2 * rounds)  # more rows bear more rounds
+    model.set_params(learning_rate=RATE, early_stopping=False, max_iter=max(1, rounds))
+    return _forests(model.fit(x, y, weights), rounds)
+
+
+def _forests(model: Any, rounds: int) -> list[Forest]:
+    """Take out the trees of the first rounds. scikit-learn has no public view of them: a test checks it."""
+    starts = model._baseline_prediction.ravel()
+    return [
+        (start, [trees[k].nodes for trees in model._predictors[:rounds]]) for k, start in enumerate(starts)
+    ]
