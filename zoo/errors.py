@@ -57,3 +57,8 @@ def check_arguments(key: str, function: Callable[..., object], arguments: Iterab
     for name in arguments:
         if name not in valid:
             raise ZooError(f"Unknown key {key}.{name} for {function.__name__}. {suggestion(name, valid)}")
+
+
+def joined(parts: list[str], last: str) -> str:
+    """Join with commas, and with `last` before the last part."""
+    return last.join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else parts[0]

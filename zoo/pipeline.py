@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic
 
 import numpy as np
 
 from zoo._utils.processes import is_distributed, is_launched, wait_for_all_processes
 from zoo.data.dataset import Dataset
+from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
 from zoo.models.registry import model_spec
 from zoo.prepare import pose
@@ -30,6 +31,7 @@ class Fits(Generic[ModelT]):
     training_sets: list[np.ndarray]
     fits: list[Fit[ModelT]]
     ablations: list[dict[str, ModelT]]  # the "source" as it was, and the network from "scratch"
+    without_leaks: Assessment | None = None  # of the same training, with the leaking inputs withheld
 
 
 def run(settings: Settings, dataset: Dataset) -> Run:
@@ -55,6 +57,7 @@ def solve(
             for i in range(len(problem.dataset.protocol.splits))
         ]
         assessment = problem.assess(models, final)
+        assessment.leaks, assessment.without_leaks = problem.dataset.leaks, trained.without_leaks
         if from_scratch(problem.settings) and "scratch" not in trained.ablations[0]:
             warnings.append("From scratch, the same training diverged, so that comparison is missing.")
     return Run(
@@ -74,20 +77,27 @@ def fit_all(problem: Problem[DataT, ModelT, BaselineT], context: RunContext = Ru
     scores_the_saved_model = splits and len(splits[-1]) == len(problem.final_training_set)  # a test file does
     training_sets = splits if scores_the_saved_model else [*splits, problem.final_training_set]
     scratch_settings = from_scratch(problem.settings) if splits else None
-    share = TRAINED * (0.6 if scratch_settings else 1)
+    leakless = problem.without_leaks() if splits else None
+    end = TRAINED * (0.6 if leakless else 1)
+    share = end * (0.6 if scratch_settings else 1)
 
     fits = problem.fit(training_sets, context.part(0, share), seeds)
     sources = [problem.source_model(fit) for fit in fits]
     ablations = [{"source": source} if source else {} for source in sources]
     if scratch_settings:
         scratch = type(problem)(scratch_settings, problem.dataset, None)
-        context = context.part(share, TRAINED, name="scratch", activity="From scratch")
+        part = context.part(share, end, name="scratch", activity="From scratch")
         with suppress(Divergence):  # a failed comparison must not cost the model
-            for models, fit in zip(ablations, scratch.fit(splits, context, seeds), strict=False):
+            for models, fit in zip(ablations, scratch.fit(splits, part, seeds), strict=False):
                 models["scratch"] = fit.model
+    trained = Fits(training_sets, fits, ablations)
+    if leakless:
+        part = context.part(end, TRAINED, name="without_leaks", activity="Without the leak")
+        with suppress(Divergence, ZooError):  # the inputs that are left may be too few for this model
+            (trained.without_leaks,) = score_seeds(leakless, seeds, replace(part, baseline_cache=None))
     if is_launched() and is_distributed(problem.settings.trainer):
         wait_for_all_processes()  # after this, none of them reads a checkpoint
-    return Fits(training_sets, fits, ablations)
+    return trained
 
 
 def score_seeds(

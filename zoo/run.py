@@ -56,7 +56,7 @@ class Run:
 
     @property
     def verdict(self) -> str:
-        """One sentence on how the model compares with the baselines."""
+        """How the model compares with the baselines, and how it does without any inputs that leak."""
         return self._contents().verdict
 
     def report(self, path: str | Path = "report.html") -> Path:

@@ -9,6 +9,7 @@ import pandas as pd
 from torch import Tensor
 
 from zoo.data.classes import rare_class_indices
+from zoo.data.leaks import Leak
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.data.splits import EvaluationProtocol
@@ -26,6 +27,12 @@ class Dataset(ABC):
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, by column
     notes: list[str] = field(default_factory=list)  # what was decided
     warnings: list[str] = field(default_factory=list)  # what casts doubt on the scores
+    leaks: list[Leak] = field(default_factory=list)
+
+    def name_leaks(self, leaks: list[Leak]) -> None:
+        """Keep the leaks for the verdict, and put a warning for each before the others."""
+        self.leaks = leaks
+        self.warnings[:0] = [leak.warning for leak in leaks]
 
     def split_record(self) -> dict[str, object]:
         """Say how the data is split and why, for metrics.json."""

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import ExampleDataset
+from zoo.data.leaks import Leak, leaking_inputs
 from zoo.data.rows import Rows
 from zoo.data.splits import EvaluationProtocol
-from zoo.errors import counted
+from zoo.errors import counted, joined
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.scores import FEWEST_CLUSTERS, FEWEST_ROWS, Scores, score
 
@@ -23,6 +24,7 @@ BASELINES |= {"mean": "the column means", "pca": "PCA of the same width", "indep
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
 METRICS |= {"detection_at_fpr": "detection rate", "log_likelihood": "log-likelihood"}
+LINKS = {"better": "than", "too close to call": "against", "worse": "than"}
 
 
 def metric_name(metric: str) -> str:
@@ -37,6 +39,9 @@ class Assessment(ABC):
     protocol: EvaluationProtocol
     held_out: HeldOut
     metric: str  # the one that the verdict rests on
+    leaks: list[Leak] = field(default_factory=list, kw_only=True)
+    # Of the same training on the same splits, with the leaking inputs withheld.
+    without_leaks: "Assessment | None" = field(default=None, kw_only=True)
 
     @cached_property
     def scores(self) -> Scores:
@@ -44,6 +49,23 @@ class Assessment(ABC):
 
     @property
     def verdict(self) -> str:
+        """How the model compares with each baseline and, if inputs leak, how it does without them."""
+        if not self.leaks:
+            return self.comparison
+        text = f"{self.comparison} But {'; '.join(map(str, self.leaks))}."
+        if not (refit := self.without_leaks):
+            return text
+        scores = refit.scores.table["model"]
+        shown = [name for name in dict.fromkeys([self.metric, "r2", "accuracy"]) if name in scores]
+        values = joined([f"{metric_name(name)} is {_rounded(scores[name].value)}" for name in shown], " and ")
+        outcome = refit.scores.comparisons["constant"].outcome
+        return (
+            f"{text} Trained without {'it' if len(leaking_inputs(self.leaks)) == 1 else 'them'}, the model's "
+            f"{values}: {outcome} {LINKS[outcome]} {BASELINES['constant']}."
+        )
+
+    @property
+    def comparison(self) -> str:
         """One plain sentence on how the model compares with each baseline."""
         held_out, noun = self.held_out, self.held_out.schema.example
         if held_out.n_rows < FEWEST_ROWS:
@@ -57,10 +79,10 @@ class Assessment(ABC):
                 "to score the model against any baseline."
             )
         clauses, comparisons = [], self.scores.comparisons
-        for outcome, link in (("better", "than"), ("too close to call", "against"), ("worse", "than")):
+        for outcome, link in LINKS.items():
             if names := [BASELINES[name] for name in comparisons if comparisons[name].outcome == outcome]:
-                clauses.append(f"{outcome} {link} {_joined(names, ' and ')}")
-        return f"By {metric_name(self.scores.metric)}, the model is {_joined(clauses, ', and ')}."
+                clauses.append(f"{outcome} {link} {joined(names, ' and ')}")
+        return f"By {metric_name(self.scores.metric)}, the model is {joined(clauses, ', and ')}."
 
     @property
     def remarks(self) -> list[str]:
@@ -84,6 +106,11 @@ class Assessment(ABC):
             },
             "verdict": self.verdict,
         }
+        if self.leaks:
+            summary["leaks"] = [asdict(leak) for leak in self.leaks]
+        if self.without_leaks:
+            refit = self.without_leaks.scores.table["model"]
+            summary["without_leaks"] = {metric: interval._asdict() for metric, interval in refit.items()}
         return json.loads(json.dumps(summary | self.details()), parse_constant=lambda _: None)
 
     @abstractmethod
@@ -120,6 +147,5 @@ def held_out_of(dataset: ExampleDataset, predicted: dict[str, np.ndarray]) -> He
     )
 
 
-def _joined(parts: list[str], last: str) -> str:
-    """Join with commas, and with `last` before the last part."""
-    return last.join([", ".join(parts[:-1]), parts[-1]]) if len(parts) > 1 else parts[0]
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

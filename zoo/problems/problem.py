@@ -3,7 +3,7 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Mapping, Sequence
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,10 @@ class Problem(ABC, Generic[DataT, ModelT, BaselineT]):
     @abstractmethod
     def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, BaselineT]:
         """Fit the baselines and return them by name. `quick` leaves out a slow one."""
+
+    def without_leaks(self) -> Self | None:
+        """Return the same problem with the leaking inputs withheld, if there are any."""
+        return None
 
     def baseline_key(self) -> Hashable | None:
         """Return all that the baselines depend on besides their training sets, if runs should share them."""

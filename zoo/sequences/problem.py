@@ -5,7 +5,7 @@ from dataclasses import replace
 import pandas as pd
 
 from zoo.data.dataset import ExampleDataset
-from zoo.data.leaks import likely_leaks
+from zoo.data.leaks import find_leaks
 from zoo.data.named_tables import open_table
 from zoo.io.cells import find_columns
 from zoo.io.times import time_column
@@ -44,7 +44,7 @@ class SequenceProblem(TableProblem):
             schema.order = infer_form(table, schema, id, time, data.window)
         why = choose_subject(settings, table, inference, may_drop=known is None) if id else None
         dataset = split_examples(settings, table, inference, SequenceReader(schema), why)
-        dataset.warnings[:0] = likely_leaks(schema.encode(table, labelled=True)[0], schema)
+        dataset.name_leaks(find_leaks(schema.encode(table, labelled=True)[0], schema))
         leave_unscored(dataset, source)
         return dataset
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from zoo.data.dataset import Dataset
 from zoo.data.inference import infer_schema
-from zoo.data.leaks import likely_leaks
+from zoo.data.leaks import find_leaks
 from zoo.data.schema import Schema
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
@@ -111,7 +111,7 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
     needed = max(needed, end - start - unseen) if seen is not None else needed
     n_streams = len(all_series) * len(schema.targets)
     protocol = backtest_protocol(evaluation, start, end, horizon, needed, method.season, n_streams)
-    leaks = likely_leaks(schema.encode(table, labelled=True)[0], schema)
+    leaks = [leak.warning for leak in find_leaks(schema.encode(table, labelled=True)[0], schema)]
     left_out = {name: reason for name, reason in inference.left_out.items() if name not in (time, id)}
     return SeriesDataset(
         name=table.name,

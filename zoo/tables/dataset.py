@@ -8,7 +8,7 @@ from zoo.data.checks import rare_classes, shared_rows, shared_subjects
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
 from zoo.data.floors import set_floors
 from zoo.data.inference import Inference, infer_schema
-from zoo.data.leaks import likely_leaks
+from zoo.data.leaks import find_leaks
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import WILD, Schema
@@ -34,7 +34,7 @@ def prepare_table(settings: Settings, table: Table, known: Schema | None) -> Exa
         "data.id names it" if subject else choose_subject(settings, table, inference, may_drop=known is None)
     )
     dataset = split_examples(settings, table, inference, TableReader(inference.schema), why)
-    dataset.warnings[:0] = likely_leaks(dataset.rows[: dataset.n_train], dataset.schema)
+    dataset.name_leaks(find_leaks(dataset.rows[: dataset.n_train], dataset.schema))
     if data.target and not dataset.schema.targets:
         name = find_columns("data.target", data.target, table.columns)[0]
         labels = table.text(name).reindex(table.frame.index).fillna("").to_numpy()

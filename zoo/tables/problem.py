@@ -1,11 +1,14 @@
 """Predicting a target for each row of a table."""
 
 from collections.abc import Hashable
+from dataclasses import replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import ExampleDataset
+from zoo.data.leaks import without_leaks
 from zoo.data.named_tables import open_table
 from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
@@ -39,6 +42,13 @@ class TableProblem(SupervisedProblem):
         classes = labelled.targets[:, 0].long().numpy() if schema.labels else None
         weights = class_weights(self.settings.last_stage.class_weight, schema, classes)
         return fit_baselines(self.reader, labelled, weights, boosting=not quick)
+
+    def without_leaks(self) -> Self | None:
+        dataset = self.dataset
+        if not dataset.leaks:
+            return None
+        rows = without_leaks(dataset.rows, dataset.schema, dataset.leaks)
+        return type(self)(self.settings, replace(dataset, rows=rows, leaks=[]), self.source)
 
     def baseline_key(self) -> Hashable:
         settings = self.settings
