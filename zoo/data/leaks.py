@@ -109,9 +109,12 @@ def _is_copy(x: pd.Series, y: pd.Series, column: Column, target: Column) -> bool
         return x.nunique() <= len(x) / 4 and _share_by_level(x, y, bool(target.levels)) >= BY_COPY
     if target.levels:
         return _has_a_range_for_each_class(x, y)
-    by_rank = x.rank().corr(y.rank()) ** 2
-    # One giant row makes any two columns correlate, but not their ranks.
-    return by_rank >= BY_CURVE or (by_rank > 0.5 and x.corr(y) ** 2 >= BY_COPY)
+    if x.rank().corr(y.rank()) ** 2 >= BY_CURVE:
+        return True
+    if x.corr(y) ** 2 < BY_COPY:
+        return False
+    usual = y.drop((y - y.median()).abs().nlargest(2).index)  # a giant row makes any two columns correlate
+    return usual.nunique() < 2 or x[usual.index].corr(usual) ** 2 >= 0.9
 
 
 def _share_by_level(levels: pd.Series, y: pd.Series, is_classes: bool) -> float:

@@ -38,7 +38,7 @@ def _limit(column: Column, values: np.ndarray, witnesses: list[tuple[Column, np.
     with np.errstate(divide="ignore", invalid="ignore"):
         scaled = np.log(values) if column.log else values
     ordered = np.sort(scaled[np.isfinite(scaled)])
-    nearest = FARTHEST if column.kind == "date" else NEAREST  # later dates are to be expected
+    nearest = FARTHEST if column.kind in ("date", "time") else NEAREST  # later dates are to be expected
     limits = _limits(
         ordered, nearest, n_suspects=max(min(3, len(ordered) // 10), int(MOST_WILD * len(ordered)))
     )
