@@ -1,14 +1,17 @@
 """Fitting the gradient-boosting baseline: scikit-learn's, regularised and stopped early."""
 
+import math
 from typing import Any
 
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
 from zoo.data.grouping import Grouping
-from zoo.data.splits import inner_folds
+from zoo.data.splits import Split, inner_folds
 
 RATE, MOST_ROUNDS, PATIENCE = 0.1, 100, 10
+LONGEST_STRIDE = 5
+FEWEST_TELLING = 20  # validation rows outside the commonest class; more folds are taken to reach them
 FEWEST_LEAVES, MOST_LEAVES = 6, 31
 AMPLE_ROWS = 10_000  # from which a tenth is enough to validate, and is not worth a second fit
 
@@ -24,7 +27,10 @@ def boost(
     round helps on them there are no trees, and the forests give a constant.
     """
     is_ample = len(x) > AMPLE_ROWS
-    stride = 1 if is_ample else 2  # a fit that only counts the rounds can take longer steps
+    # A stride takes several rounds as one, at a higher rate. It saves time where each round has a tree for
+    # each of many classes, and in a fit that only counts the rounds.
+    final_stride = int(np.clip(len(np.unique(y)) // 20, 1, LONGEST_STRIDE)) if is_classes else 1
+    stride = final_stride if is_ample else min(2 * final_stride, LONGEST_STRIDE)
     estimator = HistGradientBoostingClassifier if is_classes else HistGradientBoostingRegressor
     model = estimator(
         learning_rate=RATE * stride,
@@ -37,28 +43,47 @@ def boost(
         n_iter_no_change=PATIENCE // stride,
         random_state=0,
     )
-    split = inner_folds(grouping, y if is_classes else None, 10 if is_ample else 5)[0]
-    train, validation, rounds = split.train, split.test, 0
-    if is_classes:
-        validation = validation[np.isin(y[validation], y[train])]
-    if len(validation) and np.ptp(y[train]):
-        model.fit(
-            x[train],
-            y[train],
-            None if weights is None else weights[train],
-            X_val=x[validation],
-            y_val=y[validation],
-            sample_weight_val=None if weights is None else weights[validation],
-        )
-        rounds = stride * int(np.argmax(model.validation_score_))  # the first score is the constant's
-        has_every_class = not is_classes or np.isin(y, model.classes_).all()
-        if is_ample and has_every_class and grouping.method != "time":
-            return _forests(model, rounds)
+    splits = inner_folds(grouping, y if is_classes else None, 10 if is_ample else 5)
+    n_telling = len(y) - np.bincount(y).max() if is_classes else len(y)
+    n_splits = 1 if is_ample else math.ceil(len(splits) * FEWEST_TELLING / n_telling)
+    curves = [_validation_curve(model, x, y, weights, split) for split in splits[:n_splits]]
+    steps = np.arange(max(map(len, curves)))
+    rounds = stride * int(np.argmax(sum(curve.take(steps, mode="clip") for curve in curves)))
+    if (
+        is_ample
+        and rounds
+        and grouping.method != "time"
+        and (not is_classes or np.isin(y, model.classes_).all())
+    ):
+        return _forests(model, rounds // stride)
     if rounds > MOST_ROUNDS - PATIENCE:  # it was still learning, so the small trees held it back
         model.set_params(max_leaf_nodes=min(MOST_LEAVES, 3 * model.max_leaf_nodes))
-    rounds = round(1.2 * rounds)  # more rows bear more rounds
-    model.set_params(learning_rate=RATE, early_stopping=False, max_iter=max(1, rounds))
+    rounds = round(1.2 * rounds / final_stride)  # more rows bear more rounds
+    model.set_params(learning_rate=RATE * final_stride, early_stopping=False, max_iter=max(1, rounds))
     return _forests(model.fit(x, y, weights), rounds)
+
+
+def _validation_curve(
+    model: HistGradientBoostingClassifier | HistGradientBoostingRegressor,
+    x: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray | None,
+    split: Split,
+) -> np.ndarray:
+    """Fit the model to one side of the split, and return its score on the other after 0, 1, ... rounds."""
+    train, validation = split.train, split.test
+    if isinstance(model, HistGradientBoostingClassifier):
+        validation = validation[np.isin(y[validation], y[train])]
+    if not (len(validation) and np.ptp(y[train])):
+        return np.zeros(1)
+    return model.fit(
+        x[train],
+        y[train],
+        None if weights is None else weights[train],
+        X_val=x[validation],
+        y_val=y[validation],
+        sample_weight_val=None if weights is None else weights[validation],
+    ).validation_score_
 
 
 def _forests(model: Any, rounds: int) -> list[Forest]:
