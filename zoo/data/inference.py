@@ -43,6 +43,7 @@ def infer_schema(
     reserved: Mapping[str | None, str],
     known: Schema | None = None,
     supervised: bool = True,
+    keeps_constants: bool = False,
 ) -> Inference:
     """Infer the types of the table's columns, where the `data` settings do not give them.
 
@@ -52,9 +53,10 @@ def infer_schema(
         reserved: The columns that cannot be inputs, each with its reason, such as "holds the times".
         known: The schema of the source model when fine-tuning. Its inputs keep their types.
         supervised: Whether the model has targets.
+        keeps_constants: Whether constant columns are inputs, so that a new row that differs is an anomaly.
     """
     if known is None:
-        return _Inferrer(table, data).run(reserved, supervised)
+        return _Inferrer(table, data, keeps_constants).run(reserved, supervised)
     targets = find_columns("data.target", data.target or [], table.columns)
     names = match_columns(known.inputs, table)
     inference = infer_targets(table, data, known) if supervised else Inference(Schema([], []), {}, [])
@@ -111,10 +113,10 @@ def _widen_range(column: Column, table: Table, name: str) -> Column:
 class _Inferrer:
     """Infers the columns of one table, and collects notes for the user on the way."""
 
-    def __init__(self, table: Table, data: Data) -> None:
+    def __init__(self, table: Table, data: Data, keeps_constants: bool = False) -> None:
         self.table, self.data = table, data
         self.notes: list[str] = []
-        self.keeps_constants = False
+        self.keeps_constants = keeps_constants
         # A backtest hands a series' inputs to the model ahead of time, so none is taken unasked.
         self.is_series = data.kind == "series"
         self.features = self.columns_named_by("features")
@@ -147,7 +149,6 @@ class _Inferrer:
     def run(self, reserved: Mapping[str | None, str], supervised: bool) -> Inference:
         """Infer the targets, and then decide for every other column whether it is an input."""
         target_names = self.target_names() if supervised else []
-        self.keeps_constants = not supervised  # a new row that differs in one is an anomaly
         if not supervised and self.data.target:
             reserved = {
                 **reserved,
@@ -174,6 +175,8 @@ class _Inferrer:
                 left_out[name] = column
             else:
                 inputs.append(column)
+        if self.keeps_constants and all(self.table.text(column.name).nunique() < 2 for column in inputs):
+            return _Inferrer(self.table, self.data).run(reserved, supervised)  # which refuses constants alone
         if not inputs and not self.is_series:
             reasons = "; ".join(f"{name!r}: {reason}" for name, reason in left_out.items())
             raise ZooError(f"{self.table.name} has no column to predict from. {reasons}")
@@ -300,7 +303,7 @@ class _Inferrer:
             # A box that is ticked or left blank is an input; a number that is always 20 is not.
             if 0 < len(text) < len(cells) and (not self.holds_numbers(name) or text.iloc[0] == "1"):
                 return self.category_column(name)
-            if len(text) and self.keeps_constants and not alone:
+            if len(text) and self.keeps_constants:
                 is_number = self.holds_numbers(name) and name not in self.categorical
                 return self.number_column(name) if is_number else self.category_column(name)
             return "constant" if len(text) else "empty"

@@ -47,7 +47,15 @@ def infer_columns(
 ) -> Inference:
     """Give each column its type and its part. `reserved` says why some of them are no input."""
     reserved = {_fold_column(settings, table): "holds the folds", **reserved}
-    inference = infer_schema(table, settings.data, reserved, known, settings.last_stage.is_supervised)
+    stage = settings.last_stage
+    inference = infer_schema(
+        table,
+        settings.data,
+        reserved,
+        known,
+        stage.is_supervised,
+        keeps_constants=stage.task == "reconstruction",
+    )
     inference.reserved = set(filter(None, reserved))
     refuse_totals_row(table, inference.schema)
     if settings.data.kind == "table":  # in a sequence, a spike may well be the signal
