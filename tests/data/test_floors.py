@@ -40,3 +40,13 @@ def test_the_setting_overrides_it(train):
     assert run.assessment.held_out.predicted["linear"].min() < 0
     with pytest.raises(ZooError, match="'size' goes down to"):
         train(COSTS, "size", data={"non_negative": True})
+
+
+def test_an_exported_model_keeps_the_floor_and_the_limits(train, tmp_path):
+    runtime = pytest.importorskip("onnxruntime")
+    predictor = train(COSTS, "cost", model={"name": "linear"}).predictor
+    predictor.export(tmp_path / "model.onnx")
+    sizes = np.array([[-3.0], [9999], [np.nan]])
+    (predicted,) = runtime.InferenceSession(tmp_path / "model.onnx").run(None, {"numbers": sizes})
+    assert predicted[0, 0] == 0
+    assert predicted[1, 0] == predicted[2, 0] > 0
