@@ -44,18 +44,22 @@ def is_varied(rows: Rows) -> bool:
     return entropy > np.log(100 * len(rows))
 
 
-def near_copy_groups(vectors: Tensor, targets: Tensor, gap: float, fewest: float) -> np.ndarray:
-    """Give one number to examples that lie much nearer to each other than to any other.
+def join_near_copies(
+    groups: np.ndarray, vectors: Tensor, targets: Tensor, gap: float, fewest: float
+) -> np.ndarray:
+    """Join the groups of examples that lie much nearer to each other than to any other.
 
     Args:
+        groups: Equal numbers for exact copies. One example stands for them all.
         vectors: (examples, features), in comparable units.
         targets: (examples, 1) class indices, or (examples, 0). What a whole class looks like is no copy.
         gap: The evidence: near copies are nearer than this share of the distance to the next example.
         fewest: The share of the examples that must repeat an earlier one. Some are always alike by chance.
     """
-    n = len(vectors)
+    _, representatives, group_numbers = np.unique(groups, return_index=True, return_inverse=True)
+    vectors, targets, n = vectors[representatives], targets[representatives], len(representatives)
     if n < 3:
-        return np.arange(n)
+        return groups
     sample = torch.arange(0, n, 1 + n // LOOKED_AT)
     typical_distance = torch.pdist(vectors[sample]).median()
     classes = targets[:, 0].nan_to_num().long() if targets.shape[1] else torch.zeros(n, dtype=torch.long)
@@ -76,8 +80,8 @@ def near_copy_groups(vectors: Tensor, targets: Tensor, gap: float, fewest: float
         return torch.cat([first_of(part, gap) for part in queries.split(1 + 10_000_000 // n)])
 
     if (firsts_of(sample, gap) != sample).float().mean() < fewest:
-        return np.arange(n)
+        return groups
     firsts = firsts_of(torch.arange(n), WIDEST_GAP).numpy()
     while (firsts[firsts] != firsts).any():
         firsts = firsts[firsts]
-    return firsts
+    return firsts[group_numbers]

@@ -24,9 +24,7 @@ def explain_split(
     parts = []
     if grouping.has_subjects and schema.subject:
         groups = counted(n_groups, "subject")
-        parts.append(
-            f"by {schema.subject!r}, so that the {noun}s of each of {groups} stay together ({why_subject})"
-        )
+        parts.append(f"by {schema.subject!r}, with {groups} whose {noun}s stay together ({why_subject})")
     elif grouping.has_subjects:
         parts.append(
             f"by sequence, so that the rows of each of {counted(n_groups, 'sequence')} stay together"

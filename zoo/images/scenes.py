@@ -5,8 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from zoo.data.copies import copy_groups, near_copy_groups
-from zoo.data.grouping import linked
+from zoo.data.copies import copy_groups, join_near_copies
 from zoo.data.rows import Rows
 
 THUMBNAIL = 12  # pixels a side; so small that noise and a slight shift hardly show
@@ -16,7 +15,7 @@ def scene_groups(rows: Rows) -> np.ndarray:
     """Give the same number to copies, and to images that lie much nearer to each other than to any other."""
     thumbnails = torch.cat([_thumbnails(images) for images in rows.numbers.split(1024)])
     copies = copy_groups(rows, has_classes=rows.targets.shape[1] > 0)
-    return linked(copies, near_copy_groups(thumbnails, rows.targets, gap=0.5, fewest=0.1))
+    return join_near_copies(copies, thumbnails, rows.targets, gap=0.5, fewest=0.1)
 
 
 def _thumbnails(images: Tensor) -> Tensor:

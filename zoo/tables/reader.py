@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from zoo.data.copies import near_copy_groups
-from zoo.data.grouping import linked
+from zoo.data.copies import join_near_copies
 from zoo.data.preprocessing import Preprocessor, TablePreprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema, needed_column
@@ -84,7 +83,7 @@ class TableReader(Reader):
         numbers, sample = rows.numbers[:, is_measured].nan_to_num(), sample[:, is_measured]
         vectors = ((numbers - sample.mean(0)) / sample.std(0)).float()
         classes = rows.targets if self.schema.labels else rows.targets[:, :0]
-        return linked(groups, near_copy_groups(vectors, classes, gap=0.33, fewest=0.3))
+        return join_near_copies(groups, vectors, classes, gap=0.33, fewest=0.3)
 
     def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
         return TablePreprocessor(self.schema, bounded=bool(architecture and has_binary_inputs(architecture)))
