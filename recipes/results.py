@@ -47,23 +47,29 @@ def _column_facts(dataset: Dataset) -> list[Fact]:
 def show_scores(assessment: Assessment) -> None:
     """Print the main scores beside the baselines', and the verdict."""
     scores, schema = assessment.scores, assessment.held_out.schema
-    columns = {metric: describe.score_cells(scores, metric) for metric in describe.headline_metrics(scores)}
-    widths = [max(len(" ".join(cell)) for cell in column) for column in columns.values()]
+    columns = {
+        metric: describe.score_cells(scores, metric) for metric in describe.headline_metrics(assessment)
+    }
+    widths = [max(len(_score_text(cell)) for cell in column) for column in columns.values()]
     if (
         max(map(len, scores.table)) + sum(widths) + 2 * (len(widths) + 1) > out.width
         and scores.metric != "mae"
     ):
         columns.pop("mae", None)  # large numbers leave no room for it
-    rows = []
-    for name, *cells in zip(scores.table, *columns.values(), strict=True):
-        style = "bold" if name == "model" else ""
-        texts = [Text.assemble((value, style), (f" {ends}", "dim")) for value, ends in cells]
-        rows.append([name.replace("_", " "), *texts])
-    show(f"\nScored on {assessment.protocol.description}, with 95% intervals:")
+    rows = [
+        [name.replace("_", " "), *map(_score_text, cells)]
+        for name, *cells in zip(scores.table, *columns.values(), strict=True)
+    ]
+    show(f"\nScored on {assessment.protocol.description}, with 95% intervals (* marks the best):")
     show_table(rows, header=["", *(describe.metric_label(metric, schema) for metric in columns)])
     show(f"\n{assessment.verdict}", "bold")
     for remark in assessment.remarks:
         show(remark)
+
+
+def _score_text(cell: describe.ScoreCell) -> Text:
+    value, ends = (cell.value, "bold" if cell.is_best else ""), (f" {cell.ends}", "dim")
+    return Text.assemble(value, ends, " *" * cell.is_best)
 
 
 def finish_evaluation(

@@ -40,8 +40,10 @@ def test_linear_reaches_scikit_learns_solution(train, float64, n_classes, class_
     run = train(x.assign(y=y), "y", model={"name": "linear"}, members=1, stage=stage)
     ours = run.predictor.predict(x)
     if n_classes:
-        peer = LogisticRegression(C=1e12, tol=1e-10, class_weight=class_weight).fit(x, y)
-        np.testing.assert_allclose(ours.filter(like="p_"), peer.predict_proba(x), atol=1e-3)
+        peer = LogisticRegression(C=1e12, tol=1e-10).fit(x, y).predict_proba(x)
+        np.testing.assert_allclose(ours.filter(like="p_"), peer, atol=1e-3)
+        if class_weight:
+            assert ours["prediction"].tolist() == (peer / np.bincount(y)).argmax(1).tolist()
     else:
         np.testing.assert_allclose(ours["prediction"], LinearRegression().fit(x, y).predict(x), atol=1e-4)
 

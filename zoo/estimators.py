@@ -18,6 +18,7 @@ from zoo.config import load_settings
 from zoo.data.dataset import FEWEST_ROWS
 from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
+from zoo.predictor.supervised import SupervisedPredictor
 from zoo.prepare import pose
 from zoo.resolving import with_tasks
 from zoo.unsupervised.predictor import Encoder
@@ -157,8 +158,11 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         return self.predictor_.predict(frame).iloc[:, 1:].to_numpy()[:, self._class_indices]
 
     def predict(self, X: Any) -> np.ndarray:
-        likeliest = self.predict_proba(X).argmax(1)
-        return self.classes_[likeliest]
+        """Return the likeliest class of each row, unless a threshold or class weights decide otherwise."""
+        frame = self._frame(X)
+        assert isinstance(self.predictor_, SupervisedPredictor)
+        decided = self.predictor_.model.decision.decide(self.predictor_.predict(frame).iloc[:, 1:].to_numpy())
+        return self.classes_[np.argsort(self._class_indices)[decided]]
 
 
 class ZooRegressor(RegressorMixin, _ZooEstimator):

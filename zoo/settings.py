@@ -15,10 +15,12 @@ from zoo.errors import ZooError, choose
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 SPLITS = ("auto", "random", "group", "time")
+THRESHOLDS = ("auto", "f1", "balanced_accuracy", "accuracy", "kappa")
 TASKS = ("supervised", "reconstruction", "energy")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
 _FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats", "eval.split"}
+_FOR_EXAMPLES |= {"eval.threshold", "eval.miss_cost", "eval.false_alarm_cost"}
 _FOR_TARGETS = {"data.task", "data.target_scaling", "data.non_negative", "eval.fold_column"}
 _FOR_COLUMNS = {"data.target", "data.features", "data.drop", "data.categorical", "data.ordered", "data.log"}
 _FOR_ORDER = {"data.time", "data.id", "data.window"}
@@ -157,6 +159,11 @@ class Evaluation:
     seed: int = 0  # apart from the run's seed, so that runs are compared on the same folds
     metric: str | None = None  # the one that the verdict rests on
     false_positive_rate: float = 0.05  # at which the detection rate is given
+    threshold: Any = (
+        "auto"  # the probability from which the positive class is predicted, or a metric to choose it
+    )
+    miss_cost: float | None = None  # of a positive example that is missed; 1 if only the next is given
+    false_alarm_cost: float | None = None  # likewise
     horizon: int | None = None  # for series: the steps that are forecast; None: by the season
     coverage: float = 0.95  # for series: the share of values that a prediction interval should hold
 
@@ -172,6 +179,12 @@ class Evaluation:
         )
         rate = self.false_positive_rate
         _require(0 <= rate < 1, "eval.false_positive_rate", rate, "at least 0 and under 1")
+        is_probability = isinstance(self.threshold, float) and 0 < self.threshold < 1
+        expected = f"between 0 and 1, or one of {', '.join(THRESHOLDS)}"
+        _require(is_probability or self.threshold in THRESHOLDS, "eval.threshold", self.threshold, expected)
+        for key in ("miss_cost", "false_alarm_cost"):
+            cost = getattr(self, key)
+            _require(cost is None or 0 < cost < float("inf"), f"eval.{key}", cost, "positive")
         _require(_is_count(self.seed, 0), "eval.seed", self.seed, "a whole number, 0 or more")
 
 

@@ -53,8 +53,9 @@ def as_recipe(settings: Settings, stage_keys: dict[str, frozenset[str]], by_grad
     has_no_classes = settings.data.kind == "series" or not any(
         "class_weight" in keys for keys in stage_keys.values()
     )
-    if has_no_classes and settings.eval.false_positive_rate == Evaluation.false_positive_rate:
-        del values["eval"]["false_positive_rate"]
+    for key in ("false_positive_rate", "threshold", "miss_cost", "false_alarm_cost"):
+        if has_no_classes and getattr(settings.eval, key) == getattr(Evaluation, key):
+            values["eval"].pop(key, None)
     values["stages"].setdefault("train", None)
     return {"defaults": [{"override /model": base}], **_with_targets(values)}
 

@@ -33,5 +33,5 @@ def default_positive(labels: Sequence[object], counts: np.ndarray) -> int:
 def rare_class_indices(classes: np.ndarray, n_classes: int) -> list[int]:
     """Return the classes that occur among these class indices (examples,) but are rare, the rarest first."""
     counts = np.bincount(classes.astype(int), minlength=n_classes)
-    fewest_common = RARE * len(classes) / max(1, np.count_nonzero(counts))
+    fewest_common = RARE * len(classes) / max(1, int(np.count_nonzero(counts)))
     return [int(k) for k in np.argsort(counts, kind="stable") if 0 < counts[k] < fewest_common]

@@ -206,12 +206,17 @@ class Schema:
     def output_names(self, prefix: str) -> list[str]:
         return [f"{prefix}_{target.name}" for target in self.targets] if len(self.targets) > 1 else [prefix]
 
-    def prediction_frame(self, predicted: np.ndarray) -> pd.DataFrame:
-        """Turn a model's numbers or probabilities into the columns that the user gets."""
+    def prediction_frame(self, predicted: np.ndarray, classes: np.ndarray | None = None) -> pd.DataFrame:
+        """Turn a model's numbers or probabilities into the columns that the user gets.
+
+        `classes` holds each row's predicted class index. By default that is the likeliest.
+        """
         if not self.labels:
             return pd.DataFrame(predicted, columns=self.output_names("prediction"))
         frame = pd.DataFrame(predicted, columns=[f"p_{label}" for label in self.labels])
-        frame.insert(0, "prediction", np.array(self.labels)[predicted.argmax(1)])
+        frame.insert(
+            0, "prediction", np.array(self.labels)[predicted.argmax(1) if classes is None else classes]
+        )
         return frame
 
     def encode(self, table: Table, labelled: bool = False) -> tuple[Rows, list[str]]:

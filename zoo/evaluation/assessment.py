@@ -23,7 +23,7 @@ BASELINES |= {"source": "the source model", "scratch": "the same network trained
 BASELINES |= {"mean": "the column means", "pca": "PCA of the same width", "independent": "independent units"}
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
-METRICS |= {"detection_at_fpr": "detection rate", "log_likelihood": "log-likelihood"}
+METRICS |= {"detection_at_fpr": "detection rate", "log_likelihood": "log-likelihood", "cost": "mean cost"}
 LINKS = {"better": "than", "too close to call": "against", "worse": "than"}
 
 

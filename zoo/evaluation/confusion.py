@@ -13,7 +13,7 @@ from zoo.evaluation.scores import exact_interval
 def confusion_table(held_out: HeldOut) -> np.ndarray:
     """Count the model's predictions in a table (predicted class, observed class)."""
     table = np.zeros((len(held_out.schema.labels),) * 2)
-    np.add.at(table, (held_out.predicted["model"].argmax(1), held_out.classes), 1)
+    np.add.at(table, (held_out.predicted_classes(), held_out.classes), 1)
     return table
 
 

@@ -1,12 +1,14 @@
 """Predictions for rows that the predicting model never saw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from zoo.data.classes import rare_class_indices
 from zoo.data.schema import Schema
+from zoo.evaluation.decision import Costs
 
 
 @dataclass
@@ -18,6 +20,9 @@ class HeldOut:
     observed: np.ndarray  # (predictions, targets): numbers, or class indices
     predicted: dict[str, np.ndarray]  # by "model" or a baseline's name: (predictions, targets or classes)
     false_positive_rate: float = 0.05  # at which the detection rate is given
+    # By the same names, the class index that each one's decision rule picked. Absent: the likeliest class.
+    decided: dict[str, np.ndarray] = field(default_factory=dict)
+    costs: Costs | None = None  # of the two mistakes
     measures: list[str] | None = None  # with no targets: what the columns of `predicted` hold
     # For each prediction, its cluster. A cluster's errors go together, so the bootstrap draws it whole.
     clusters: np.ndarray | None = None  # by default, each row is its own
@@ -47,6 +52,16 @@ class HeldOut:
         """The observed class index of each prediction, (predictions,)."""
         return self.observed[:, 0].astype(int)
 
+    @property
+    def rare_classes(self) -> list[int]:
+        """The indices of the classes that are rare among the scored rows, the rarest first."""
+        labels = self.schema.labels
+        return rare_class_indices(self.classes, len(labels)) if labels and not self.measures else []
+
+    def predicted_classes(self, name: str = "model") -> np.ndarray:
+        """Return the class index that the model or a baseline predicted, (predictions,)."""
+        return self.decided[name] if name in self.decided else self.predicted[name].argmax(1)
+
     def frame(self) -> pd.DataFrame:
         """Return the model's predictions beside the observed values, in the order of the file's rows."""
         schema = self.schema
@@ -57,7 +72,7 @@ class HeldOut:
             observed = np.array(schema.labels)[self.classes] if schema.labels else self.observed
             parts = [
                 pd.DataFrame(observed, columns=schema.output_names("observed")),
-                schema.prediction_frame(predicted),
+                schema.prediction_frame(predicted, self.decided.get("model")),
             ]
         frame = pd.concat([self.index, *parts], axis=1)
         if self.scales is not None:

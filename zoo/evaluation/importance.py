@@ -8,6 +8,7 @@ import torch
 
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
+from zoo.evaluation.decision import Decision
 from zoo.evaluation.metrics import SMALLEST_PROBABILITY
 
 ROWS_AT_ONCE = 4096
@@ -15,6 +16,8 @@ ROWS_AT_ONCE = 4096
 
 class PredictsRows(Protocol):
     """What scoring needs of a fitted model."""
+
+    decision: Decision
 
     @property
     def affordable_rows(self) -> int:

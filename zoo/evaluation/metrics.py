@@ -9,11 +9,16 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from zoo.evaluation.decision import Costs
+
 FOR_NUMBERS = ("rmse", "mae", "r2")
 FOR_SERIES = ("rmse", "mae", "mase")
-FOR_CLASSES = ("accuracy", "log_loss", "auc", "precision", "recall", "f1", "balanced_accuracy", "kappa")
+FOR_CLASSES = (
+    *("accuracy", "log_loss", "auc", "average_precision"),
+    *("precision", "recall", "f1", "balanced_accuracy", "kappa"),
+)
 FOR_TWO_CLASSES = ("sensitivity", "specificity", "ppv", "npv", "equal_error_rate", "detection_at_fpr")
-LOWER_IS_BETTER = ("rmse", "mae", "mase", "log_loss", "equal_error_rate", "reconstruction_error")
+LOWER_IS_BETTER = ("rmse", "mae", "mase", "log_loss", "equal_error_rate", "reconstruction_error", "cost")
 SMALLEST_PROBABILITY = 1e-15
 
 
@@ -103,8 +108,8 @@ class ForecastMetrics(RegressionMetrics):
 class ClassMetrics:
     """The metrics in `FOR_CLASSES` and, with two classes, those in `FOR_TWO_CLASSES`.
 
-    With two classes, precision, recall and F1 are those of the positive class. With more, they are the mean
-    over the classes.
+    With two classes, precision, average precision, recall and F1 are those of the positive class. With more,
+    they are the mean over the classes.
 
     Args:
         observed: Each row's true class index, (rows,).
@@ -112,6 +117,8 @@ class ClassMetrics:
         positive: The index of the positive class, if there are two.
         false_positive_rate: The rate at which `detection_at_fpr` is read from the ROC curve.
         ranks: Whether the probabilities rank the rows. If not, all rows tie, and the AUC is 0.5.
+        decided: Each row's predicted class index, (rows,). By default it is the likeliest.
+        costs: Of the two mistakes. They add the metric `cost`, their mean over the rows.
     """
 
     def __init__(
@@ -121,10 +128,13 @@ class ClassMetrics:
         positive: int,
         false_positive_rate: float = 0.05,
         ranks: bool = True,
+        decided: np.ndarray | None = None,
+        costs: Costs | None = None,
     ) -> None:
         self.false_positive_rate = false_positive_rate
         n_rows, n_classes = probabilities.shape
-        predicted = probabilities.argmax(1)
+        predicted = probabilities.argmax(1) if decided is None else decided
+        self.costs = costs.of(predicted == positive, observed == positive) if costs else None
         self.observed = observed
         self.is_binary = n_classes == 2
         self.classes = [positive] if self.is_binary else list(range(n_classes))
@@ -148,16 +158,19 @@ class ClassMetrics:
                 return values[:, self.classes[0]]
             return np.where(is_present, np.nan_to_num(values), 0).sum(1) / is_present.sum(1)
 
-        areas = []
+        areas, average_precisions = [], []
         for i in range(len(self.classes)):
-            fpr, tpr = self.roc(weights, i)
+            counts = self._alarms(weights, i)
+            (fpr, tpr), precision = _roc(*counts), _precision(*counts)
             areas.append(np.trapezoid(tpr, fpr))
+            average_precisions.append((np.diff(tpr) * precision).sum(1))
         accuracy = hits.sum(1) / total
         chance_accuracy = (observed * predicted).sum(1) / total**2
         metrics = {
             "accuracy": accuracy,
             "log_loss": weights @ self.log_losses / total,
             "auc": np.nansum(areas, 0) / np.isfinite(areas).sum(0),
+            "average_precision": np.nansum(average_precisions, 0) / np.isfinite(average_precisions).sum(0),
             "precision": over_classes(hits / predicted),
             "recall": over_classes(hits / observed),
             "f1": over_classes(2 * hits / (observed + predicted)),
@@ -172,6 +185,8 @@ class ClassMetrics:
             metrics["equal_error_rate"] = _equal_error_rate(fpr, tpr)
             is_allowed = fpr <= self.false_positive_rate + 1e-12
             metrics["detection_at_fpr"] = np.where(np.isnan(fpr), np.nan, tpr * is_allowed).max(1)
+        if self.costs is not None:
+            metrics["cost"] = weights @ self.costs / total
         return metrics
 
     def roc(self, weights: np.ndarray, i: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -180,12 +195,20 @@ class ClassMetrics:
         It is the false-positive and the true-positive rates, each (samples, thresholds) and rising from 0 to
         1.
         """
+        return _roc(*self._alarms(weights, i))
+
+    def precision_recall(self, weights: np.ndarray, i: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """Return recall and precision for `classes[i]` at falling thresholds, (samples, thresholds)."""
+        false_alarms, hits = self._alarms(weights, i)
+        return hits / hits[:, -1:], _precision(false_alarms, hits)
+
+    def _alarms(self, weights: np.ndarray, i: int) -> tuple[np.ndarray, np.ndarray]:
+        """Count the false alarms and the hits for `classes[i]` at falling thresholds."""
         is_positive = self.observed == self.classes[i]
-        counts = [
+        false_alarms, hits = (
             ((weights * is_counted) @ self.ties[i]).cumsum(1) for is_counted in (~is_positive, is_positive)
-        ]
-        fpr, tpr = (np.pad(count, ((0, 0), (1, 0))) / count[:, -1:] for count in counts)
-        return fpr, tpr
+        )
+        return false_alarms, hits
 
     def proportions(self) -> dict[str, tuple[float, float]]:
         """Return (successes, trials) for each metric that is a proportion, and so has an exact interval."""
@@ -207,6 +230,15 @@ class ClassMetrics:
         }
         rates |= {"ppv": (hits[positive], predicted[positive]), "npv": (hits[negative], predicted[negative])}
         return rates | {"recall": rates["sensitivity"], "precision": rates["ppv"]}
+
+
+def _roc(false_alarms: np.ndarray, hits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    fpr, tpr = (np.pad(count, ((0, 0), (1, 0))) / count[:, -1:] for count in (false_alarms, hits))
+    return fpr, tpr
+
+
+def _precision(false_alarms: np.ndarray, hits: np.ndarray) -> np.ndarray:
+    return hits / (hits + false_alarms).clip(1e-300)  # a sample may lack the rows with the highest scores
 
 
 def _equal_error_rate(fpr: np.ndarray, tpr: np.ndarray) -> np.ndarray:

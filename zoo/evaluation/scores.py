@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
 from zoo.data.schema import Schema
-from zoo.errors import choose
+from zoo.errors import ZooError, choose
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.metrics import (
     FOR_CLASSES,
@@ -54,23 +54,34 @@ class Scores:
     design_effect: float = 1.0  # for accuracy: how many rows say as much as one independent row
 
 
-def verdict_metric(schema: Schema, chosen: str | None, weighted: bool, probabilities: bool) -> str:
+def verdict_metric(
+    schema: Schema,
+    chosen: str | None,
+    weighted: bool,
+    probabilities: bool,
+    rare: Sequence[int] = (),
+    has_costs: bool = False,
+) -> str:
     """Return the metric by which the model is compared with the baselines.
 
     It is the user's `chosen` metric, or else the one that best tells such models apart. Log loss is for
-    models that are trained to give `probabilities`, but not with `weighted` classes, which shift the
-    probabilities on purpose.
+    models that are judged by their `probabilities`, but it would not show what costs or `weighted` classes do
+    to the decisions. Accuracy would hide the `rare` classes, which are given by their indices.
     """
     if chosen:
         valid: tuple[str, ...] = FOR_CLASSES if schema.labels else FOR_NUMBERS
         if len(schema.labels) == 2:
-            valid += FOR_TWO_CLASSES
+            valid += FOR_TWO_CLASSES + ("cost",) * has_costs
+        if chosen == "cost" and not has_costs:
+            raise ZooError("eval.metric=cost needs two classes, and eval.miss_cost or eval.false_alarm_cost.")
         return choose("eval.metric", chosen, {name: name for name in valid})
     if not schema.labels:
         return "rmse" if len(schema.targets) == 1 else "r2"  # only R² weighs targets in different units alike
-    if weighted:
-        return "balanced_accuracy"
-    return "log_loss" if probabilities else "accuracy"
+    if has_costs or weighted:
+        return "cost" if has_costs else "balanced_accuracy"
+    if probabilities or not rare:
+        return "log_loss" if probabilities else "accuracy"
+    return "average_precision" if len(schema.labels) == 2 and schema.positive in rare else "balanced_accuracy"
 
 
 def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
@@ -88,7 +99,13 @@ def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetric
     # The constant baseline differs a little between folds, and is lowest where a class is held out most.
     # Ranking rows by it would be an artefact.
     return ClassMetrics(
-        held_out.classes, predicted, schema.positive, held_out.false_positive_rate, ranks=name != "constant"
+        held_out.classes,
+        predicted,
+        schema.positive,
+        held_out.false_positive_rate,
+        ranks=name != "constant",
+        decided=held_out.predicted_classes(name),
+        costs=held_out.costs,
     )
 
 

@@ -10,13 +10,24 @@ import numpy as np
 from zoo.data.dataset import ExampleDataset
 from zoo.errors import ZooError
 from zoo.evaluation.assessment import ExampleAssessment, held_out_of
+from zoo.evaluation.catches import catches
 from zoo.evaluation.confusion import confusion_statistics, confusion_table
+from zoo.evaluation.decision import LIKELIEST, Costs, Decision
 from zoo.evaluation.importance import PredictsRows, permutation_importance
 
 
 @dataclass
 class SupervisedAssessment(ExampleAssessment):
     models: Sequence[Mapping[str, PredictsRows]]  # for each split: "model" and the baselines
+    decision: Decision = LIKELIEST  # of the saved model; each split's model has its own
+
+    @property
+    def remarks(self) -> list[str]:
+        held_out = self.held_out
+        if not self.confusion:
+            return super().remarks
+        caught = catches(np.array(self.confusion["table"]), held_out.schema, held_out.rare_classes)
+        return [*super().remarks, *caught, *filter(None, [self.decision.sentence(held_out.schema)])]
 
     @cached_property
     def importance(self) -> dict[str, float]:
@@ -38,7 +49,13 @@ class SupervisedAssessment(ExampleAssessment):
         return confusion_statistics(table, schema.labels, schema.positive, self.scores.design_effect)
 
     def details(self) -> dict[str, Any]:
-        classes = {"confusion": self.confusion, "false_positive_rate": self.held_out.false_positive_rate}
+        classes: dict[str, Any] = {
+            "confusion": self.confusion,
+            "false_positive_rate": self.held_out.false_positive_rate,
+        }
+        if len(self.held_out.schema.labels) == 2:
+            classes["threshold"] = self.decision.threshold or 0.5
+            classes["fold_thresholds"] = [fitted["model"].decision.threshold or 0.5 for fitted in self.models]
         return {"importance": self.importance} | (classes if self.confusion else {})
 
 
@@ -47,19 +64,28 @@ def assess(
     models: Sequence[Mapping[str, PredictsRows]],
     metric: str,
     false_positive_rate: float,
+    costs: Costs | None = None,
+    decision: Decision = LIKELIEST,
 ) -> SupervisedAssessment:
-    """Score each split's test rows with that split's models: "model" and the baselines, by name."""
+    """Score each split's test rows with that split's models: "model" and the baselines, by name.
+
+    `decision` is the rule of the model that is saved, which the assessment reports.
+    """
     rows, splits = dataset.rows, dataset.protocol.splits
-    predicted = {
-        name: np.concatenate(
-            [fitted[name].predict(rows[split.test]) for split, fitted in zip(splits, models, strict=True)]
-        )
-        for name in models[0]
-    }
-    held_out = replace(held_out_of(dataset, predicted), false_positive_rate=false_positive_rate)
+    predicted, decided = {}, {}
+    for name in models[0]:
+        parts = [fitted[name].predict(rows[split.test]) for split, fitted in zip(splits, models, strict=True)]
+        predicted[name] = np.concatenate(parts)
+        if dataset.schema.labels:
+            decided[name] = np.concatenate(
+                [fitted[name].decision.decide(part) for fitted, part in zip(models, parts, strict=True)]
+            )
+    held_out = replace(
+        held_out_of(dataset, predicted), false_positive_rate=false_positive_rate, decided=decided, costs=costs
+    )
     if not np.isfinite(predicted["model"]).all():
         row = held_out.index["row"][~np.isfinite(predicted["model"]).all(1)].iloc[0]
         raise ZooError(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
-    return SupervisedAssessment(dataset.protocol, held_out, metric, rows, models)
+    return SupervisedAssessment(dataset.protocol, held_out, metric, rows, models, decision)

@@ -20,18 +20,14 @@ from zoo.settings import Settings, Stage
 from zoo.tables.baselines import constant_classifier
 from zoo.training.context import RunContext
 from zoo.training.fitting import fit_models
-from zoo.training.labels import class_weights, labelled_rows
+from zoo.training.labels import labelled_rows
 from zoo.training.transfer import leave_unscored
 
 
 class ImageProblem(SupervisedProblem):
     reader_class = ImageReader
     model_inputs = ("flat", "sequence", "image")
-
-    def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
-        super().__init__(settings, dataset, source)
-        if not settings.eval.metric and settings.last_stage.class_weight is None:
-            self.metric = "accuracy"
+    is_judged_by_probabilities = False
 
     @classmethod
     def prepare(
@@ -45,14 +41,12 @@ class ImageProblem(SupervisedProblem):
         leave_unscored(dataset, source, _as_source_reads(dataset, source))
         return dataset
 
-    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
+    def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
         schema, rows = self.dataset.schema, self.dataset.rows
         (fit,) = fit_models(self._softmax_regression(), self.reader, rows, [training_set], RunContext(), [0])
         linear = fit.model
         classes = rows.targets[labelled_rows(self.settings, schema, rows, training_set), 0].long().numpy()
-        by_class = class_weights(self.settings.last_stage.class_weight, schema, classes)
-        by_row = None if by_class is None else by_class[classes].numpy()
-        constant = constant_classifier(classes, len(schema.labels), by_row, linear.inputs.width)
+        constant = constant_classifier(classes, len(schema.labels), None, linear.inputs.width)
         return {"constant": SupervisedModel(linear.inputs, [constant], linear.targets), "linear": linear}
 
     def _softmax_regression(self) -> Settings:
@@ -63,7 +57,6 @@ class ImageProblem(SupervisedProblem):
             label_smoothing=0,
             validation=0,
             budget=0.5,
-            class_weight=self.settings.last_stage.class_weight,
         )
         return replace(
             self.settings,

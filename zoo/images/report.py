@@ -21,6 +21,7 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
         caption = "Held-out predictions, shaded by their share of each observed class."
         yield Plot("Confusion matrix", caption, svg(plots.confusion, assessment.held_out))
         yield from _mistakes(assessment)
+        yield from report.precision_recall()
         caption = "Images grouped by probability. On the diagonal, the probabilities mean what they say."
         yield Plot("Calibration", caption, svg(plots.calibration, assessment.held_out))
 
@@ -52,14 +53,13 @@ def filters(report: Report) -> Iterator[Plot]:
 def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
     held_out = assessment.held_out
     probabilities, classes, names = held_out.predicted["model"], held_out.classes, held_out.schema.labels
-    wrong = np.flatnonzero(probabilities.argmax(1) != classes)
+    predicted = held_out.predicted_classes()
+    wrong = np.flatnonzero(predicted != classes)
     if not len(wrong):
         return
     worst = wrong[np.argsort(probabilities[wrong, classes[wrong]], kind="stable")][:MOST_MISTAKES]
-    labels = [
-        f"{truncate(names[classes[i]], 8)} → {truncate(names[probabilities[i].argmax()], 8)}" for i in worst
-    ]
-    notes = [f"{probabilities[i].max():.0%} sure" for i in worst]
+    labels = [f"{truncate(names[classes[i]], 8)} → {truncate(names[predicted[i]], 8)}" for i in worst]
+    notes = [f"{probabilities[i, predicted[i]]:.0%} sure" for i in worst]
     if "file" in held_out.index:
         notes = [truncate(Path(file).name, 16) for file in held_out.index["file"][worst]]
     scored = np.concatenate([split.test for split in assessment.protocol.splits])

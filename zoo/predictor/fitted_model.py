@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
+from zoo.evaluation.decision import LIKELIEST
 from zoo.models import Ensemble
 
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000
@@ -35,11 +36,19 @@ class FittedModel(nn.Module):
 
 
 class SupervisedModel(FittedModel):
-    """Maps raw examples to numbers in the user's units, or to class probabilities."""
+    """Maps raw examples to numbers in the user's units, or to class probabilities.
+
+    Attributes:
+        decision: The rule that picks a class from those probabilities.
+        prior_correction: A factor for each class's probability, if the networks were trained as though the
+            classes were more or less common than they are.
+    """
 
     def __init__(self, inputs: Preprocessor, networks: Sequence[nn.Module], targets: TargetTransform) -> None:
         super().__init__(networks, bool(targets.n_classes) and not targets.signed, targets.temperature)
         self.inputs, self.targets = inputs, targets
+        self.decision = LIKELIEST
+        self.prior_correction: list[float] | None = None
 
     @property
     def affordable_rows(self) -> int:
@@ -49,7 +58,11 @@ class SupervisedModel(FittedModel):
 
     def forward(self, numbers: Tensor, categories: Tensor) -> Tensor:
         """Map those two parts of `Rows` to (rows, n_targets) or (rows, n_classes)."""
-        return self.targets.decode(self.network(self.inputs(numbers, categories, self.dtype)))
+        predicted = self.targets.decode(self.network(self.inputs(numbers, categories, self.dtype)))
+        if self.prior_correction is None:
+            return predicted
+        corrected = predicted * predicted.new_tensor(self.prior_correction)
+        return corrected / corrected.sum(-1, keepdim=True)
 
     @torch.no_grad()
     def predict(self, rows: Rows) -> np.ndarray:

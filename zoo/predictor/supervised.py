@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Self
 
 import pandas as pd
-from torch import nn
+from torch import Tensor, nn
 
 from zoo.data.preprocessing import TargetTransform
+from zoo.evaluation.decision import Costs, Decision
 from zoo.models import Linear
 from zoo.predictor.base import new_networks, warn
-from zoo.predictor.examples import ExamplePredictor, indexed_like
+from zoo.predictor.examples import ExampleGraph, ExamplePredictor, indexed_like
 from zoo.predictor.fitted_model import SupervisedModel
+from zoo.predictor.onnx import Graph, exportable
 from zoo.predictor.reader import Reader, UserData
 from zoo.predictor.storage import State
 
@@ -28,6 +30,12 @@ class SupervisedPredictor(ExamplePredictor):
     model: SupervisedModel
     baselines: Mapping[str, SupervisedModel]
     false_positive_rate: float  # at which `evaluate` gives the detection rate
+    costs: Costs | None = None  # of the two mistakes, for `evaluate`
+
+    @property
+    def threshold(self) -> float | None:
+        """The probability from which the positive class is predicted; None unless there are two classes."""
+        return (self.model.decision.threshold or 0.5) if len(self.schema.labels) == 2 else None
 
     def predict(self, data: UserData) -> pd.DataFrame:
         """Return `prediction`, and `p_LABEL` for each class, for each row or image.
@@ -38,13 +46,23 @@ class SupervisedPredictor(ExamplePredictor):
         examples = self.reader.examples(data, labelled=False)
         warn(examples.notes)
         predicted = self.model.predict(examples.rows)[examples.answers]
-        return indexed_like(data, self.schema.prediction_frame(predicted))
+        classes = self.model.decision.decide(predicted) if self.schema.labels else None
+        return indexed_like(data, self.schema.prediction_frame(predicted, classes))
 
     def evaluate(self, data: UserData) -> SupervisedAssessment:
         from zoo.evaluation.supervised import assess  # here, since predicting need not wait for SciPy
 
         models = {"model": self.model, **self.baselines}
-        return assess(self.test_set(data), [models], self.metric, self.false_positive_rate)
+        rate, decision = self.false_positive_rate, self.model.decision
+        return assess(self.test_set(data), [models], self.metric, rate, self.costs, decision)
+
+    def graph(self) -> Graph:
+        if (decision := self.model.decision).is_likeliest:
+            return super().graph()
+        model = _Deciding(exportable(self.model))
+        graph = ExampleGraph(self.reader.graph(), model, [*self.output_names(), "class_index"])
+        graph.metadata["decision"] = asdict(decision)
+        return graph
 
     def output_names(self) -> list[str]:
         return ["probabilities" if self.schema.labels else "prediction"]
@@ -53,6 +71,16 @@ class SupervisedPredictor(ExamplePredictor):
         state, targets = super().state(), self.model.targets
         state.description["outputs"] = {"signed": targets.signed, "temperature": targets.temperature}
         state.description["false_positive_rate"] = self.false_positive_rate
+        models = {"model": self.model, **self.baselines}
+        # What is at its default is left out, as it is in models that were saved before these entries existed.
+        optional = {
+            "costs": self.costs and self.costs._asdict(),
+            "decisions": {
+                name: asdict(m.decision) for name, m in models.items() if not m.decision.is_likeliest
+            },
+            "prior_correction": self.model.prior_correction,
+        }
+        state.description |= {key: entry for key, entry in optional.items() if entry}
         return state
 
     @classmethod
@@ -69,6 +97,9 @@ class SupervisedPredictor(ExamplePredictor):
             )
             for name in description["baselines"]
         }
+        model.prior_correction = description.get("prior_correction")
+        for name, fields in description.get("decisions", {}).items():
+            {"model": model, **baselines}[name].decision = Decision(**fields)
         return cls(
             reader=reader,
             architecture=description["architecture"],
@@ -77,12 +108,25 @@ class SupervisedPredictor(ExamplePredictor):
             metric=description["metric"],
             fingerprints=state.tensors["fingerprints"].numpy(),
             false_positive_rate=description["false_positive_rate"],
+            costs=Costs(**description["costs"]) if "costs" in description else None,
         )
 
     @staticmethod
     def new_baseline(state: State, name: str) -> nn.Module:
         """Build the network of a saved baseline, in the shape of its weights."""
         return new_linear(state, name)
+
+
+class _Deciding(nn.Module):
+    """Gives a classifier's probabilities (rows, classes), and the class index that its rule picks (rows,)."""
+
+    def __init__(self, model: SupervisedModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, numbers: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
+        probabilities = self.model(numbers, categories)
+        return probabilities, self.model.decision(probabilities)
 
 
 def new_linear(state: State, name: str) -> Linear:

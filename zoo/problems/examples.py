@@ -59,12 +59,25 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
         return facts
 
     def fit_networks(
-        self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
+        self,
+        training_sets: Sequence[np.ndarray],
+        context: RunContext,
+        seeds: Sequence[int],
+        settings: Settings | None = None,
     ) -> list[Fit[SupervisedModel]]:
-        """Train on each set, together with any rows that have no label and so only pretrain."""
+        """Train on each set, together with any rows that have no label and so only pretrain.
+
+        The `settings` are the problem's own by default.
+        """
         training_sets = [np.concatenate([rows, self._unlabelled_beside(rows)]) for rows in training_sets]
         return fit_models(
-            self.settings, self.reader, self.dataset.rows, training_sets, context, seeds, self.source
+            settings or self.settings,
+            self.reader,
+            self.dataset.rows,
+            training_sets,
+            context,
+            seeds,
+            self.source,
         )
 
     def _unlabelled_beside(self, training_set: np.ndarray) -> np.ndarray:

@@ -1,6 +1,9 @@
 """Predicting a target for each example."""
 
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import cycle
 from typing import ClassVar
 
 import numpy as np
@@ -10,17 +13,19 @@ from zoo.data.schema import Schema
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.scores import verdict_metric
 from zoo.evaluation.supervised import SupervisedAssessment, assess
-from zoo.losses import CrossEntropy
+from zoo.losses import CrossEntropy, PerceptronRule
 from zoo.models.registry import class_of
 from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
+from zoo.problems.deciding import DecisionPolicy, Trial, member_trials
 from zoo.problems.examples import ExampleProblem
 from zoo.settings import Settings
+from zoo.training.calibration import without_default_smoothing
 from zoo.training.context import RunContext
-from zoo.training.fitting import Fit
-from zoo.training.objective import make_loss
+from zoo.training.fitting import Fit, validates
+from zoo.training.objective import make_loss, with_unweighted_loss
 from zoo.training.transfer import keeps_head
 
 
@@ -29,13 +34,31 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
 
     reader_class: ClassVar[type[Reader]]
     predictor_class: ClassVar[type[SupervisedPredictor]] = SupervisedPredictor
+    is_judged_by_probabilities: ClassVar[bool] = True  # where the loss gives them
 
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)
         stage, schema = settings.last_stage, dataset.schema
         loss = make_loss(stage, class_of(settings.model), bool(schema.labels))
-        is_weighted, gives_probabilities = stage.class_weight is not None, isinstance(loss, CrossEntropy)
-        self.metric = verdict_metric(schema, settings.eval.metric, is_weighted, gives_probabilities)
+        self.policy = DecisionPolicy(settings, dataset)
+        # A perceptron's scores are no probabilities, so only its loss can weigh the classes.
+        self.weighs_loss = stage.class_weight is not None and isinstance(loss, PerceptronRule)
+        self.metric = verdict_metric(
+            schema,
+            settings.eval.metric,
+            weighted=stage.class_weight is not None,
+            probabilities=self.is_judged_by_probabilities and isinstance(loss, CrossEntropy),
+            rare=dataset.rare_classes,
+            has_costs=bool(self.policy.costs),
+        )
+
+    @classmethod
+    def resolve(cls, settings: Settings, dataset: ExampleDataset) -> Settings:
+        settings = super().resolve(settings, dataset)
+        if not dataset.rare_classes:
+            return settings
+        stages = {name: without_default_smoothing(stage) for name, stage in settings.stages.items()}
+        return replace(settings, stages=stages)
 
     @classmethod
     def reader_for(cls, settings: Settings, schema: Schema) -> Reader:
@@ -44,7 +67,44 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     def fit(
         self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
     ) -> list[Fit[SupervisedModel]]:
-        return self.fit_networks(training_sets, context, seeds)
+        settings = self.settings if self.weighs_loss else with_unweighted_loss(self.settings)
+        refits = bool(self.policy.goal) and not validates(settings)
+        share = 0.5 if refits else 1
+        fits = self.fit_networks(training_sets, context.part(0, share), seeds, settings)
+        if refits:
+            trials = self._refitted_trials(training_sets, context.part(share, 1, name="threshold"), seeds[0])
+            trials *= len(seeds)
+        else:
+            trials = [member_trials(fit) if self.policy.goal else [] for fit in fits]
+        if not self.weighs_loss:
+            for fit, training_set, of_fit in zip(fits, cycle(training_sets), trials):
+                fit.model.decision = self.policy.decision(training_set, of_fit)
+        return fits
+
+    def _refitted_trials(
+        self, training_sets: Sequence[np.ndarray], context: RunContext, seed: int
+    ) -> list[list[Trial]]:
+        """Fit one network on each inner fold of each set, for a model that has no validation rows."""
+        inner = [self.policy.inner_folds(training_set) for training_set in training_sets]
+        inner_sets = [split.train for splits in inner for split in splits]
+        settings = replace(self.settings, members=1, eval=replace(self.settings.eval, folds=0))
+        fits = iter(self.fit_networks(inner_sets, context, [seed], settings) if inner_sets else [])
+        return [[Trial(next(fits).model, split.test) for split in splits] for splits in inner]
+
+    @abstractmethod
+    def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
+        """Fit the baselines with no class weights, and return them by name. `quick` leaves out a slow one."""
+
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
+        baselines = self.fit_baselines(training_set, quick)
+        splits = self.policy.inner_folds(training_set)
+        refits = [self.fit_baselines(split.train, quick) for split in splits]
+        for name, baseline in baselines.items():
+            # A constant cannot overfit, and its refits differ just enough to rank the rows by their fold.
+            models = [baseline if name == "constant" else refit[name] for refit in refits]
+            trials = [Trial(model, split.test) for model, split in zip(models, splits, strict=True)]
+            baseline.decision = self.policy.decision(training_set, trials)
+        return baselines
 
     def source_model(self, fit: Fit[SupervisedModel]) -> SupervisedModel | None:
         source = self.source
@@ -55,7 +115,8 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     def assess(
         self, models: Sequence[Mapping[str, SupervisedModel]], final: Fit[SupervisedModel]
     ) -> SupervisedAssessment:
-        return assess(self.dataset, models, self.metric, self.settings.eval.false_positive_rate)
+        rate = self.settings.eval.false_positive_rate
+        return assess(self.dataset, models, self.metric, rate, self.policy.costs, final.model.decision)
 
     def predictor(
         self,
@@ -71,4 +132,5 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
             metric=self.metric,
             fingerprints=self.fingerprints(),
             false_positive_rate=self.settings.eval.false_positive_rate,
+            costs=self.policy.costs,
         )

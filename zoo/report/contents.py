@@ -65,6 +65,15 @@ class Report:
             caption = "95% intervals. The verdict rests on the paired differences, which are sharper."
             yield Plot("Against the baselines", caption, svg(plots.scores, self.assessment.scores))
 
+    def precision_recall(self) -> Iterator[Plot]:
+        """Draw the precision-recall curve, if there are two classes or one is rare."""
+        if self.assessment:
+            held_out = self.assessment.held_out
+            if len(held_out.schema.labels) == 2 or held_out.rare_classes:
+                caption = "What each threshold would catch, and how many of its alarms would be right. "
+                caption += "A dot marks the held-out predictions."
+                yield Plot("Precision and recall", caption, svg(plots.precision_recall, held_out))
+
     def learning_curves(self) -> Iterator[Plot]:
         if not self.training:
             return

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import nn
 
 from zoo.data.schema import Column, Schema
 from zoo.errors import counted, listed
-from zoo.evaluation.assessment import metric_name
+from zoo.evaluation.assessment import Assessment, metric_name
+from zoo.evaluation.metrics import LOWER_IS_BETTER
 from zoo.evaluation.scores import Interval, Scores
 from zoo.models import KNN, CascadeCorrelation
 from zoo.models.layered import Layered
@@ -36,17 +37,42 @@ def interval(score: Interval, like: float | None = None) -> tuple[str, str]:
     return value, f"[{low}, {high}]" if math.isfinite(score.low) else ""
 
 
-def headline_metrics(scores: Scores) -> list[str]:
-    """Pick the few metrics of a short table. The one that the verdict rests on is among them."""
-    metrics = [name for name in HEADLINE if name in scores.table["model"]]
+def headline_metrics(assessment: Assessment) -> list[str]:
+    """Pick the few metrics of a short table. The one that the verdict rests on is among them.
+
+    Accuracy says little about a rare class, so it then has a companion, or gives way.
+    """
+    scores, schema, rare = assessment.scores, assessment.held_out.schema, assessment.held_out.rare_classes
+    if not rare:
+        metrics = [name for name in HEADLINE if name in scores.table["model"]]
+    elif len(schema.labels) > 2:
+        metrics = ["accuracy", "balanced_accuracy", "log_loss"]
+    elif schema.positive in rare:
+        metrics = ["average_precision", "f1", "log_loss"]
+    else:
+        metrics = ["balanced_accuracy", "auc", "log_loss"]
     return metrics if scores.metric in metrics else [*metrics[:2], scores.metric]
 
 
-def score_cells(scores: Scores, metric: str) -> list[tuple[str, str]]:
+class ScoreCell(NamedTuple):
+    """One score as it stands in a table."""
+
+    value: str
+    ends: str  # of its interval
+    is_best: bool  # among the model and the baselines; scores that read the same share the mark
+
+
+def score_cells(scores: Scores, metric: str) -> list[ScoreCell]:
     """Write one metric for the model and each baseline, to the same decimals."""
-    is_share = not metric.startswith(("rmse", "mae", "mase", "log_", "reconstruction"))
+    is_share = not metric.startswith(("rmse", "mae", "mase", "log_", "reconstruction", "cost"))
     like = 0.5 if is_share else scores.table["model"][metric].value
-    return [interval(row[metric], like if math.isfinite(like) else None) for row in scores.table.values()]
+    texts = [interval(row[metric], like if math.isfinite(like) else None) for row in scores.table.values()]
+    values = [row[metric].value for row in scores.table.values()]
+    ranked = sorted((x, text) for x, (text, _) in zip(values, texts, strict=True) if math.isfinite(x))
+    best = None
+    if len({text for _, text in ranked}) > 1:
+        _, best = ranked[0 if metric.startswith(LOWER_IS_BETTER) else -1]
+    return [ScoreCell(text, ends, text == best) for text, ends in texts]
 
 
 def metric_label(metric: str, schema: Schema) -> str:

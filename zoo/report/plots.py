@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -22,6 +22,7 @@ COLOURS = {"model": BLUE, "linear": GREY, "boosting": ORANGE}
 MOST_POINTS = 5000  # in a scatter plot
 MOST_CLASSES = 20  # a confusion table with more has no labels or counts
 MOST_BARS = 20
+MOST_CURVES = 5  # of precision against recall
 
 
 def score_label(metric: str) -> str:
@@ -132,6 +133,39 @@ def roc(axes: Axes, held_out: HeldOut) -> None:
     axes.set(xlabel="false-positive rate", ylabel="true-positive rate")
 
 
+@np.errstate(invalid="ignore")
+def precision_recall(axes: Axes, held_out: HeldOut) -> None:
+    """Plot precision against recall, with a dot where each curve's own predictions lie.
+
+    With two classes, the curves are those of the model and the baselines, for the rare class or else the
+    positive one. With more, they are the model's for each of the rarest classes.
+    """
+    schema, classes = held_out.schema, held_out.classes
+    if len(schema.labels) == 2:
+        sought = [*held_out.rare_classes, schema.positive][0]
+        curves = [
+            (name, colour, name, sought) for name, colour in COLOURS.items() if name in held_out.predicted
+        ]
+        axes.axhline((classes == sought).mean(), linestyle=":", color=GREY, linewidth=1)
+        axes.set(xlabel=f"recall: share of {truncate(schema.labels[sought])} that is caught")
+    else:
+        present, counts = np.unique(classes, return_counts=True)
+        rarest = sorted(present[np.argsort(counts, kind="stable")[:MOST_CURVES]])
+        curves = [(truncate(schema.labels[k], 16), f"C{i}", "model", k) for i, k in enumerate(rarest)]
+        axes.set(xlabel="recall: share of a class that is caught")
+    lines = []
+    for _, colour, name, k in curves:
+        is_sought, probability = classes == k, held_out.predicted[name][:, k]
+        scorer = ClassMetrics(is_sought.astype(int), np.c_[1 - probability, probability], 1)
+        (recall,), (precision,) = scorer.precision_recall(np.ones((1, len(classes))))
+        style: dict[str, Any] = {"color": colour, "zorder": 3 if name == "model" else 2}
+        lines += axes.step(np.r_[0, recall], np.r_[precision[0], precision], linewidth=1.5, **style)
+        if (is_alarm := held_out.predicted_classes(name) == k).any():
+            axes.plot(is_alarm[is_sought].mean(), is_sought[is_alarm].mean(), "o", markersize=7, **style)
+    axes.legend(lines, [label for label, *_ in curves], loc="best")
+    axes.set(ylabel="precision: share of alarms that are right", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
+
+
 def calibration(axes: Axes, held_out: HeldOut) -> None:
     """Plot how often predictions came true against their probability, in up to ten bins of equal size."""
     schema = held_out.schema
@@ -144,15 +178,12 @@ def calibration(axes: Axes, held_out: HeldOut) -> None:
     else:
         confidence = probabilities.max(1)
         came_true = probabilities.argmax(1) == held_out.classes
-        axes.set(xlabel="probability of the predicted class", ylabel="share that were right")
+        axes.set(xlabel="probability of the likeliest class", ylabel="share that were right")
     bins = np.array_split(np.argsort(confidence), int(np.clip(len(confidence) // 20, 1, 10)))
-    axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
-    axes.plot(
-        [confidence[rows].mean() for rows in bins],
-        [came_true[rows].mean() for rows in bins],
-        "o-",
-        color=BLUE,
-    )
+    points = np.array([(confidence[rows].mean(), came_true[rows].mean()) for rows in bins])
+    end = 1.2 * points.max() if 0 < points.max() < 0.5 else 1  # a rare class would huddle in the corner
+    axes.plot([0, end], [0, end], ":", color=GREY, linewidth=1)
+    axes.plot(*points.T, "o-", color=BLUE)
 
 
 def importance(axes: Axes, rises: dict[str, float], measure: str) -> None:

@@ -20,7 +20,7 @@ from zoo.tables.baselines import fit_baselines
 from zoo.tables.dataset import prepare_table
 from zoo.tables.predictor import TablePredictor
 from zoo.tables.reader import TableReader
-from zoo.training.labels import class_weights, labelled_rows
+from zoo.training.labels import labelled_rows
 from zoo.training.transfer import leave_unscored
 
 
@@ -36,12 +36,10 @@ class TableProblem(SupervisedProblem):
         leave_unscored(dataset, source)
         return dataset
 
-    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
+    def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
         schema, rows = self.dataset.schema, self.dataset.rows
         labelled = rows[labelled_rows(self.settings, schema, rows, training_set)]
-        classes = labelled.targets[:, 0].long().numpy() if schema.labels else None
-        weights = class_weights(self.settings.last_stage.class_weight, schema, classes)
-        return fit_baselines(self.reader, labelled, weights, boosting=not quick)
+        return fit_baselines(self.reader, labelled, boosting=not quick)
 
     def without_leaks(self) -> Self | None:
         dataset = self.dataset
@@ -55,7 +53,7 @@ class TableProblem(SupervisedProblem):
         contents = (hash(part.numpy().tobytes()) for part in self.dataset.rows.tensors)
         grouping = self.dataset.rows.grouping
         together = hash(grouping.groups.tobytes()), grouping.method
-        choices = settings.last_stage.class_weight, settings.data.train_size, settings.eval.seed
+        choices = self.policy.key(), settings.data.train_size, settings.eval.seed
         return repr(self.dataset.schema), repr(choices), together, *contents
 
     @staticmethod

@@ -24,6 +24,7 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
     if schema.labels:
         caption = "Held-out predictions, shaded by their share of each observed class."
         yield Plot("Confusion matrix", caption, svg(plots.confusion, held_out))
+        yield from report.precision_recall()
         caption = "The nearer to the top left, the better a class is told from the rest."
         yield Plot("ROC", caption, svg(plots.roc, held_out))
         caption = "Rows grouped by probability. On the diagonal, the probabilities mean what they say."

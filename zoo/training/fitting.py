@@ -1,11 +1,12 @@
 """From sets of training rows to fitted models: preprocessing, new members, then each stage in turn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from zoo.data.classes import rare_class_indices
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
@@ -15,12 +16,13 @@ from zoo.predictor.fitted_model import FittedModel, SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Settings
+from zoo.training.calibration import prior_correction, start_at_class_shares
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
 from zoo.training.direct import without_each_row
 from zoo.training.labels import labelled_rows
 from zoo.training.members import EnsembleSetup, refuse_oversize
-from zoo.training.objective import output_meaning
+from zoo.training.objective import learns_class_shares, output_meaning
 from zoo.training.transfer import inherit, keeps_head
 
 ModelT = TypeVar("ModelT", bound=FittedModel)
@@ -33,6 +35,7 @@ class Fit(Generic[ModelT]):
     model: ModelT
     architecture: dict[str, Any]  # the registered name and every argument
     curves: dict[str, list[Curve]]  # by stage, one for each member
+    validation_rows: list[np.ndarray] = field(default_factory=list)  # each member's, if it had any
 
 
 def fit_models(
@@ -60,9 +63,24 @@ def fit_models(
     ]
     curves = train(settings, reader.schema, ensembles, rows, context)
     return [
-        Fit(SupervisedModel(setup.inputs, setup.networks, setup.targets).eval(), setup.architecture, by_stage)
-        for setup, by_stage in zip(ensembles, curves, strict=True)
+        _finished(settings, rows, setup, by_stage) for setup, by_stage in zip(ensembles, curves, strict=True)
     ]
+
+
+def _finished(
+    settings: Settings, rows: Rows, setup: EnsembleSetup, curves: dict[str, list[Curve]]
+) -> Fit[SupervisedModel]:
+    """Make one model of an ensemble's trained networks."""
+    model, stage = SupervisedModel(setup.inputs, setup.networks, setup.targets).eval(), settings.last_stage
+    if stage.is_supervised and stage.balanced_sample:
+        model.prior_correction = prior_correction(model, rows, setup.rows)
+    validation_rows = setup.validation_rows(stage.validation) if validates(settings) else []
+    return Fit(model, setup.architecture, curves, validation_rows)
+
+
+def validates(settings: Settings) -> bool:
+    """Say whether each member keeps some of its rows out of the last stage's training."""
+    return bool(settings.last_stage.validation) and model_spec(settings.model).fit != "closed_form"
 
 
 def train(
@@ -95,7 +113,7 @@ def _set_up(
     targets.fit(rows.targets[labelled], settings.data.target_scaling)
     if isinstance(source, SupervisedPredictor) and keeps_head(source.schema, schema):
         targets.load_state_dict(source.model.targets.state_dict())
-    return EnsembleSetup(
+    setup = EnsembleSetup(
         settings,
         inputs,
         targets,
@@ -107,6 +125,12 @@ def _set_up(
         inherited=inherit(source, schema, targets.width) if source else (),
         unlabelled=np.setdiff1d(seen, labelled),
     )
+    has_rare_class = setup.classes is not None and rare_class_indices(setup.classes, targets.n_classes)
+    if has_rare_class and not source and learns_class_shares(settings):
+        assert setup.classes is not None
+        for network in setup.networks:
+            start_at_class_shares(network, setup.classes, targets)
+    return setup
 
 
 def _leave_one_out_in_closed_form(

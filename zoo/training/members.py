@@ -93,6 +93,10 @@ class EnsembleSetup:
             members.append(member)
         return members
 
+    def validation_rows(self, share: float) -> list[np.ndarray]:
+        """Return the rows that each network does not train on, in a stage that validates on that share."""
+        return [self.rows[self._split(share, turn)[1]] for turn in range(len(self.networks))]
+
     def _balanced(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw as many rows of each class as the rarest has."""
         if self.classes is None:

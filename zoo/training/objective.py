@@ -1,10 +1,11 @@
 """What a network's outputs mean, which follows from the losses that its stages train on."""
 
+from dataclasses import replace
 from typing import TypedDict
 
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy
-from zoo.models.registry import class_of
+from zoo.models.registry import class_of, model_spec
 from zoo.settings import Settings
 from zoo.tasks.stage_loss import make_loss
 
@@ -14,6 +15,20 @@ class OutputMeaning(TypedDict, total=False):
 
     signed: bool
     temperature: float
+
+
+def with_unweighted_loss(settings: Settings) -> Settings:
+    """Take the class weights out of the last stage, so that its outputs are calibrated probabilities."""
+    last = list(settings.stages)[-1]
+    return replace(settings, stages=settings.stages | {last: replace(settings.last_stage, class_weight=None)})
+
+
+def learns_class_shares(settings: Settings) -> bool:
+    """Say whether a classifier is trained by gradient to give probabilities at the classes' true shares."""
+    stage = settings.last_stage
+    if model_spec(settings.model).fit != "gradient" or not stage.is_supervised or stage.balanced_sample:
+        return False
+    return isinstance(make_loss(stage, class_of(settings.model), is_classes=True), CrossEntropy)
 
 
 def output_meaning(settings: Settings, is_classes: bool) -> OutputMeaning:
