@@ -192,6 +192,30 @@ def test_rare_images_are_judged_by_what_is_caught(zoo, draw):
     assert "of 3 'ring' images" in printed
 
 
+def test_a_fine_tuned_model_chooses_its_own_threshold(zoo, train):
+    train(payments(400, share=0.3), "y").predictor.save("source")
+    payments(seed=1).to_csv("new.csv", index=False)
+    keys = [
+        "data.path=new.csv",
+        "eval.folds=0",
+        "stages.train.validation=0",
+        "stages.train.epochs=10",
+        "out=run",
+    ]
+    assert zoo("finetune", "source", *keys).code == 0
+    assert load("run").threshold < load("source").threshold == 0.5
+
+
+def test_rare_sequences_are_counted_as_sequences(zoo):
+    clips = payments(200, share=0.1, shift=3).rename_axis("clip").reset_index()
+    steps = clips.loc[clips.index.repeat(3)]
+    steps.assign(c=np.random.default_rng(0).normal(size=600)).to_csv("clips.csv", index=False)
+    keys = ["data.path=clips.csv", "data.target=y", "data.id=clip", "stages.train.epochs=20", "eval.folds=2"]
+    printed = zoo("train", "recipe=sequences", "members=2", *keys).out
+    assert re.search(r"catches 1\d of 20 'fraud' sequences|catches 20 of 20 'fraud' sequences", printed)
+    assert "chosen on training sequences" in printed
+
+
 def test_the_best_score_of_each_row_is_marked(train, tmp_path):
     run = train(
         payments(300, share=0.4), "y", eval={"folds": 2}, stage={"epochs": 1, "optimizer": {"lr": 1e-6}}

@@ -56,7 +56,8 @@ class Assessment(ABC):
         if not (refit := self.without_leaks):
             return text
         scores = refit.scores.table["model"]
-        shown = [name for name in dict.fromkeys([self.metric, "r2", "accuracy"]) if name in scores]
+        accuracy = "balanced_accuracy" if self.held_out.rare_classes else "accuracy"
+        shown = [name for name in dict.fromkeys([self.metric, "r2", accuracy]) if name in scores]
         values = joined([f"{metric_name(name)} is {_rounded(scores[name].value)}" for name in shown], " and ")
         outcome = refit.scores.comparisons["constant"].outcome
         return (

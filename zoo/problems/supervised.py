@@ -84,10 +84,12 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     def _refitted_trials(
         self, training_sets: Sequence[np.ndarray], context: RunContext, seed: int
     ) -> list[list[Trial]]:
-        """Fit one network on each inner fold of each set, for a model that has no validation rows."""
+        """Fit a model on each inner fold of each set, for training that has no validation rows."""
         inner = [self.policy.inner_folds(training_set) for training_set in training_sets]
         inner_sets = [split.train for splits in inner for split in splits]
-        settings = replace(self.settings, members=1, eval=replace(self.settings.eval, folds=0))
+        members = self.settings.members if self.source else 1  # a source's members all carry over
+        # With no folds in the settings, the inner sets cannot be taken for those of leave-one-out.
+        settings = replace(self.settings, members=members, eval=replace(self.settings.eval, folds=0))
         fits = iter(self.fit_networks(inner_sets, context, [seed], settings) if inner_sets else [])
         return [[Trial(next(fits).model, split.test) for split in splits] for splits in inner]
 

@@ -10,7 +10,7 @@ from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.models import Network
 from zoo.models.readout import Readout
-from zoo.predictor.fitted_model import SupervisedModel
+from zoo.predictor.fitted_model import BATCH_ROWS, SupervisedModel
 from zoo.settings import Stage
 
 ROUNDS = 50
@@ -42,10 +42,10 @@ def prior_correction(model: SupervisedModel, data: Rows, training_set: np.ndarra
     By Bayes' rule they are the classes' shares of the training set. A network is seldom so exact, so they
     are then adjusted until the mean probability of each class is its share.
     """
-    rows = data[training_set]
-    probabilities = model.predict(rows).clip(1e-300)
-    counts = np.bincount(rows.targets[:, 0].long().numpy(), minlength=probabilities.shape[1])
-    shares = counts.clip(1e-6) / len(rows)
+    parts = np.split(training_set, range(BATCH_ROWS, len(training_set), BATCH_ROWS))  # images may be on disk
+    probabilities = np.concatenate([model.predict(data[part]) for part in parts]).clip(1e-300)
+    counts = np.bincount(data.targets[training_set, 0].long().numpy(), minlength=probabilities.shape[1])
+    shares = counts.clip(1e-6) / len(training_set)
     factors = shares.copy()
     for _ in range(ROUNDS):
         corrected = probabilities * factors
