@@ -4,7 +4,7 @@ The defaults that depend on the kind of data or on the model are in the files of
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -328,11 +328,12 @@ class Settings:
         self.stages = dict(sorted(self.stages.items(), key=lambda item: not item[1].layerwise))
         if self.data.kind != "images" and any(stage.augment for stage in self.stages.values()):
             raise ZooError("A stage's augment is for recipe=images.")
+        if self.data.kind != "images" and self.data.ink is False:  # as recipes that 0.1 printed have it
+            self.data = replace(self.data, ink=None)
         sections: dict[str, Any] = {"data": Data(), "eval": Evaluation()}
         for key in sorted({key for keys in KEYS_OF.values() for key in keys} - KEYS_OF[self.data.kind]):
             section, name = key.split(".")
-            value, default = getattr(getattr(self, section), name), getattr(sections[section], name)
-            if value != default and not (value is False and default is None):  # it then asks for nothing
+            if getattr(getattr(self, section), name) != getattr(sections[section], name):
                 recipes = " or ".join(f"recipe={kind}" for kind, keys in KEYS_OF.items() if key in keys)
                 raise ZooError(f"{key} has no meaning for recipe={self.data.kind}. It is for {recipes}.")
 

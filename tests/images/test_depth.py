@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 import zoo as library
 from zoo.data.schema import ImageForm
+from zoo.errors import ZooWarning
 from zoo.images.forms import adapted_form, infer_form
 from zoo.images.image_set import ImageSet
 from zoo.settings import Data
@@ -96,3 +97,13 @@ def test_the_model_saves_its_scale_and_reads_one_image_by_it(zoo):
     predictor = library.load("run")
     for name in ("dim/00.png", "bright/01.png"):
         assert predictor.predict(Path("scans", name))["prediction"].item() == Path(name).parent.name
+    with pytest.warns(ZooWarning, match="run from 500 to 755"):
+        predictor.predict(list((500 + SHADES).astype(np.uint16)))
+
+
+def test_the_shipped_weights_read_a_scan_of_a_narrow_range():
+    page = Image.new("L", (120, 120), 255)
+    ImageDraw.Draw(page).text((30, 10), "3", 0, ImageFont.load_default(80))
+    scans = [page, 2000 + np.asarray(page, np.uint16)]
+    plain, narrow = library.load("lenet5-mnist").predict(scans).to_numpy(float)
+    np.testing.assert_allclose(narrow, plain, atol=1e-6)

@@ -7,9 +7,9 @@ from PIL import Image, ImageChops
 
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
-from zoo.images.depth import extremes_of, shared_range, suits, to_eight_bits
+from zoo.images.depth import suits, to_eight_bits
 from zoo.images.image_set import ImageSet
-from zoo.images.reading import ImageSource, opened, page
+from zoo.images.reading import ImageSource, opened, page, range_of
 from zoo.settings import Data
 
 LARGEST_KEPT, USUAL_SIDE, INK_SIDE = 64, 32, 28
@@ -19,7 +19,7 @@ PAGES_LOOKED_AT, PAGE_SIDE = 40, 500  # to tell ink on paper from other pictures
 
 def infer_form(image_set: ImageSet, data: Data) -> ImageForm:
     """Return the form for a new model. The images decide whatever the settings leave open."""
-    value_range = _value_range(image_set)
+    value_range = range_of(_sample(image_set, LOOKED_AT))
     looks = [_size_and_colour(image, value_range) for image in _sample(image_set, LOOKED_AT)]
     sizes, colours = zip(*looks, strict=True)
     if data.image_size:
@@ -38,7 +38,7 @@ def infer_form(image_set: ImageSet, data: Data) -> ImageForm:
 
 def adapted_form(source: ImageForm, image_set: ImageSet, data: Data) -> ImageForm:
     """Return the form for fine-tuning. It has the source's shape, and what else suits the new images."""
-    value_range = _value_range(image_set)
+    value_range = range_of(_sample(image_set, LOOKED_AT))
     if not value_range or (source.value_range and suits(source.value_range, value_range)):
         value_range = source.value_range
     form = replace(source, value_range=value_range)
@@ -50,17 +50,25 @@ def adapted_form(source: ImageForm, image_set: ImageSet, data: Data) -> ImageFor
     return replace(form, ink=bool(data.ink))
 
 
+def scale_notes(form: ImageForm, image_set: ImageSet) -> list[str]:
+    """Return a warning if new images of more than 8 bits would be flat under a saved model's scale."""
+    needed = range_of(_sample(image_set, PAGES_LOOKED_AT))
+    if not needed or (form.ink and not form.value_range):
+        return []
+    low, high = needed
+    if form.value_range:  # a few images may well fill little of the training set's range
+        is_flat = high <= form.value_range[0] or low >= form.value_range[1]
+    else:
+        is_flat = high > 255 and not suits([0, 65535], needed)
+    return [
+        f"The values of {image_set.name} run from {low:.6g} to {high:.6g}, unlike those that the model was "
+        "trained on, so little of their contrast is left. Rescale them, or use zoo finetune."
+    ] * is_flat
+
+
 def _sample(image_set: ImageSet, most: int) -> list[ImageSource]:
     """Return up to `most` images, spread evenly over the set and so over its classes."""
     return list(image_set.images[:: 1 + len(image_set) // most])
-
-
-def _value_range(image_set: ImageSet) -> list[float] | None:
-    extremes = []
-    for source in _sample(image_set, LOOKED_AT):
-        with opened(source) as image:
-            extremes.append(extremes_of(image))
-    return shared_range(list(filter(None, extremes)))
 
 
 def _size_and_colour(source: ImageSource, value_range: list[float] | None) -> tuple[tuple[int, int], bool]:

@@ -12,6 +12,7 @@ from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
+from zoo.images.forms import scale_notes
 from zoo.images.image_set import ImageSet, as_image_source, image_rows
 from zoo.images.preprocessing import ImagePreprocessor
 from zoo.images.reading import pixels
@@ -42,7 +43,8 @@ class ImageReader(Reader):
         images = self.open(data, labelled=labelled)
         target = self.schema.targets[0] if labelled and self.schema.targets else None
         rows, positions = image_rows([images], self.form, target), np.arange(len(images))
-        return Examples(rows, positions, images.notes, answers=positions, files=images.frame.get("file"))
+        notes = images.notes + scale_notes(self.form, images)
+        return Examples(rows, positions, notes, answers=positions, files=images.frame.get("file"))
 
     def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
         reads_images = architecture and model_spec(architecture).input == "image"

@@ -1,7 +1,7 @@
 """Reading one image, of any size and mode, as the pixels that a model takes."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -11,7 +11,7 @@ from PIL import Image, ImageFile
 
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
-from zoo.images.depth import to_eight_bits
+from zoo.images.depth import extremes_of, shared_range, to_eight_bits
 
 ImageSource: TypeAlias = Path | Image.Image | np.ndarray
 
@@ -41,6 +41,15 @@ def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE) -> Im
     grey = _plain(source, image_form, "L", side)
     grey.thumbnail((side, side))
     return grey
+
+
+def range_of(sources: Iterable[ImageSource]) -> list[float] | None:
+    """Return the values to show as black and as white in these images, if any has more than 8 bits."""
+    extremes = []
+    for source in sources:
+        with opened(source) as image:
+            extremes.append(extremes_of(image))
+    return shared_range(list(filter(None, extremes)))
 
 
 @contextmanager
@@ -78,9 +87,10 @@ def _plain(source: ImageSource, image_form: ImageForm, mode: str, side: int) -> 
     """Return the image upright, opaque and in that 8-bit mode, to be scaled down to about `side` pixels."""
     with opened(source) as image:
         image.draft(None, (2 * side,) * 2)  # a JPEG decodes much faster at a fraction of its size
-        return _remove_transparency(to_eight_bits(image, image_form.value_range), image_form.ink).convert(
-            mode
-        )
+        value_range = image_form.value_range
+        if image_form.ink and not value_range:  # a symbol's brightness does not count, so any scale will do
+            value_range = range_of([source])
+        return _remove_transparency(to_eight_bits(image, value_range), image_form.ink).convert(mode)
 
 
 def _file_to_decode(source: ImageSource) -> ImageSource:
