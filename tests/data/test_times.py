@@ -62,6 +62,7 @@ def test_each_spelling_gives_its_value(cells, kind, values):
         (200_000 + MINUTES, "number"),
         (["1980s", "1990s", "2000s"] * 9, "category"),
         (["1:10", "1:20", "1:100"] * 9, "category"),
+        (["50:50", "60:40", "70:30"] * 9, "category"),
         (["08:00", "12:00", "closed"] * 9, "category"),
     ],
 )

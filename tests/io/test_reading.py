@@ -43,6 +43,7 @@ VARIANTS = {
     "trailing separator": lambda f: f.to_csv(index=False).replace("\n", ",\n").replace("price,", "price"),
     "spaces and capitals": lambda f: f.to_csv(index=False).upper().replace(",", " , "),
     "mixed-case labels": lambda f: f.to_csv(index=False).replace("red", "Red", 9),
+    "padded with NUL": lambda f: f.to_csv(index=False).replace("red", "red\0\0", 9),
     "question marks": lambda f: f.to_csv(index=False, na_rep="?"),
     "spreadsheet errors": lambda f: f.to_csv(index=False, na_rep="#DIV/0!"),
     "infinity": lambda f: f.to_csv(index=False, na_rep="inf"),
@@ -238,6 +239,13 @@ def test_several_sheets_need_a_choice(tmp_path):
     with pytest.raises(ZooError, match=r"'2023', '2024'.*data\.sheet"):
         Table(tmp_path / "a.xlsx")
     assert Table(tmp_path / "a.xlsx", FileFormat(sheet="2024")).numbers("a")[0].tolist() == [2024]
+
+
+def test_a_sheet_of_notes_is_passed_over(tmp_path):
+    with pd.ExcelWriter(tmp_path / "a.xlsx") as book:
+        pd.DataFrame({"Homes": ["Prices are in euros."]}).to_excel(book, sheet_name="Read me", index=False)
+        pd.DataFrame({"a": [1, 2]}).to_excel(book, sheet_name="Data", index=False)
+    assert Table(tmp_path / "a.xlsx").columns == ["a"]
 
 
 def test_cells_that_only_seem_blank(tmp_path):

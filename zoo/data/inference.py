@@ -12,7 +12,15 @@ from zoo._utils.limits import check_size
 from zoo.data.classes import default_positive
 from zoo.data.schema import UNSEEN, Column, Schema, match_columns
 from zoo.errors import ZooError, choose, counted, listed, suggestion
-from zoo.io.cells import TRUTH, are_abbreviations, describe_cell, find_column, find_columns, match_key
+from zoo.io.cells import (
+    TRUTH,
+    are_abbreviations,
+    describe_cell,
+    find_column,
+    find_columns,
+    match_key,
+    printable,
+)
 from zoo.io.clock import clock_kind, read_durations, read_times_of_day
 from zoo.io.dates import compact_format, looks_like_dates, usual_offset, visible_cycles
 from zoo.io.numbers import is_numeric
@@ -255,7 +263,7 @@ class _Inferrer:
     def marks_missing_numbers(self, word: str) -> bool:
         """Return whether `word` stands in a column of numbers."""
         return any(
-            self.table.frame[name].isin([word]).any() and self.holds_numbers(name)
+            printable(self.table.frame[name]).astype(object).isin([word]).any() and self.holds_numbers(name)
             for name in self.table.columns
         )
 

@@ -45,7 +45,10 @@ def clock_kind(column: pd.Series, text: pd.Series, few: int) -> Literal["time", 
         return None
     text = _cells(text, ())
     is_duration = text.str.fullmatch(f"{_CLOCK}|{_DURATION}") & ~text.str.fullmatch(_TIME_OF_DAY)
-    return "duration" if is_duration.any() else "time"
+    if not is_duration.any():
+        return "time"
+    are_ratios = text.nunique() <= few and text.str.fullmatch(r"\d+:\d\d").all()  # 50:50, 70:30
+    return None if are_ratios else "duration"
 
 
 def read_times_of_day(column: pd.Series, missing: Iterable[str], offset: int | None) -> np.ndarray:

@@ -24,7 +24,7 @@ def read_delimited(file: DataFile, file_format: FileFormat, whole: bool) -> Iter
     csv.field_size_limit(LONGEST_CELL)
     with file.text(file_format.encoding) as text:
         head = [line.removeprefix("\ufeff") for line in islice(text, grid.SAMPLE_ROWS)]
-        if any("\0" in line for line in head):
+        if head and "\0" in head[0]:  # UTF-16 without a byte-order mark
             raise UnicodeError
         given = file_format.separator
         separator = SEPARATORS.get(given, given) if given else _guess_separator(head)

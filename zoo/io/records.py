@@ -49,7 +49,10 @@ def read_json_lines(file: DataFile, file_format: FileFormat, whole: bool) -> Ite
                 try:
                     records[number] = json.loads(line)
                 except json.JSONDecodeError as error:
-                    raise ZooError(f"Line {number} of {file} is not valid JSON: {error.msg}.") from error
+                    raise ZooError(
+                        f"Line {number} of {file} is not valid JSON: {error.msg}. JSON Lines has one record "
+                        "on each line; JSON that spreads over several needs the ending .json."
+                    ) from error
     yield _frame(file, records)
 
 

@@ -17,7 +17,10 @@ from zoo.settings import FileFormat
 
 DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
 # Money and head counts are often in the thousands, and seldom have three decimals.
-AMOUNT_NAME = r"(?i)pri[cxsz]|pre[icç]|cost|salar|wage|income|revenue|sales|umsatz|amount|total|population"
+AMOUNT_NAME = (
+    "(?i)price|prix|prijs|preis|precio|preço|prezzo|cost|kosten|salar|gehalt|wage|income|revenue|sales|umsatz"
+    "|amount|betrag|total|population"
+)
 
 
 class Table:

@@ -17,10 +17,11 @@ Merged = tuple[int, int, int]  # the first row, the row after the last, and the 
 
 
 def read_workbook(file: DataFile, file_format: FileFormat, whole: bool) -> Iterator[pd.DataFrame]:
-    """Yield the chosen sheet, or else the only one that is not empty, as a single data frame."""
+    """Yield the chosen sheet, or else the only one that holds a table, as a single data frame."""
     is_xls = not zipfile.is_zipfile(file.seekable()) and file.ending == ".xls"  # some are xlsx, misnamed
     sheets = _sheets(file, is_xls)
     filled_sheets = [name for name, sheet in sheets.items() if not sheet.empty] or list(sheets)[:1]
+    filled_sheets = [name for name in filled_sheets if not _is_notes(sheets[name])] or filled_sheets
     if file_format.sheet is None and len(filled_sheets) > 1:
         raise ZooError(f"{file} has the sheets {listed(filled_sheets)}. Choose one with data.sheet.")
     name = choose("data.sheet", file_format.sheet or filled_sheets[0], {name: name for name in sheets})
@@ -39,6 +40,11 @@ def _sheets(file: DataFile, is_xls: bool) -> dict[str, pd.DataFrame]:
     engine = "calamine" if is_xls else "openpyxl"
     with unreadable(file, "xls" if is_xls else "xlsx", error, KeyError):
         return pd.read_excel(file.seekable(), None, header=None, dtype=object, na_filter=False, engine=engine)
+
+
+def _is_notes(sheet: pd.DataFrame) -> bool:
+    """Return whether the sheet holds only lines of text in one column, as a "Read me" does."""
+    return (sheet != "").any().sum() == 1 and all(isinstance(cell, str) for cell in sheet.to_numpy().flat)
 
 
 def _xls_merged(file: DataFile, name: str) -> list[Merged]:
