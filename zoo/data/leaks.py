@@ -220,7 +220,8 @@ def _parts_of_a_sum(x: pd.DataFrame, y: pd.Series) -> list[str]:
             fits = errors <= np.quantile(errors, 0.95)
         is_plain = np.allclose(np.abs(weights[:-1]), 1, atol=0.01)
         unexplained = 1 - (BY_PLAIN_SUM if is_plain else BY_WEIGHTED_SUM)
-        if errors[fits].mean() < unexplained * total[fits].var() and np.ptp(total[fits]):
+        usual = np.sort(total[fits])[2:-2]  # beside a giant row, any error would look small
+        if np.ptp(usual) and errors[fits].mean() < unexplained * usual.var():
             return list(parts.columns)
     return []
 

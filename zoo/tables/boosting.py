@@ -44,7 +44,7 @@ def boost(
         random_state=0,
     )
     splits = inner_folds(grouping, y if is_classes else None, 10 if is_ample else 5)
-    n_telling = len(y) - np.bincount(y).max() if is_classes else len(y)
+    n_telling = len(y) - np.unique(y, return_counts=True)[1].max() if is_classes else len(y)
     n_splits = 1 if is_ample else math.ceil(len(splits) * FEWEST_TELLING / n_telling)
     curves = [_validation_curve(model, x, y, weights, split) for split in splits[:n_splits]]
     steps = np.arange(max(map(len, curves)))
