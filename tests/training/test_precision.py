@@ -21,8 +21,14 @@ SGD = {"name": "SGD", "lr": 0.05, "momentum": 0.9}
 RARE, DRAWS = 0.00012, 2_000_000
 
 
-def mixed(scale=1024.0, **options):
-    return {"plugins": [MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu", scale, **options))]}
+class FirstStepOverflows(L.Callback):
+    def on_after_backward(self, trainer, task):
+        if trainer.current_epoch == 0:
+            next(task.parameters()).grad.fill_(math.inf)
+
+
+def mixed():
+    return {"plugins": [MixedPrecision("16-mixed", "cpu", torch.amp.GradScaler("cpu", 1024.0))]}
 
 
 def fit_plain(trainer, optimizer):
@@ -53,7 +59,7 @@ def test_clipping_and_stopping_see_the_gradients_of_float32(homes, train, stage)
 
 def test_a_skipped_first_step_leaves_no_trace_in_the_momentum(homes, train):
     stage = {"optimizer": SGD, "schedule": {"name": "constant"}, "batch_size": "full", "validation": 0}
-    overflows_once = mixed(2.0**40, backoff_factor=2.0**-30)
+    overflows_once = mixed() | {"callbacks": [FirstStepOverflows()]}
     torch.use_deterministic_algorithms(True)  # memory that was never written then holds NaN
     try:
         half = train(homes, "price", stage=stage | {"epochs": 6}, trainer=overflows_once)
