@@ -18,10 +18,15 @@ def catches(table: np.ndarray, schema: Schema, rare: list[int]) -> list[str]:
     sentences = []
     for k in classes[:MOST_CLASSES]:
         hits, n_observed, n_alarms = (round(count.sum()) for count in (table[k, k], table[:, k], table[k]))
-        n_false = n_alarms - hits
-        alarms = f"{n_false:,} of its {counted(n_alarms, 'alarm')} {'is' if n_false == 1 else 'are'} false"
-        sentences.append(
-            f"It catches {hits:,} of {counted(n_observed, f'{schema.labels[k]!r} {schema.example}')}; "
-            f"{alarms if n_alarms else 'it raises no alarm'}."
-        )
+        observed = counted(n_observed, f"{schema.labels[k]!r} {schema.example}")
+        sentences.append(f"It catches {hits:,} of {observed}; {_alarms(n_alarms - hits, n_alarms)}.")
     return sentences
+
+
+def _alarms(n_false: int, n_alarms: int) -> str:
+    if not n_alarms:
+        return "it raises no alarm"
+    if n_alarms == 1:
+        return f"its only alarm is {'false' if n_false else 'right'}"
+    count = f"{n_false:,}" if n_false else "none"
+    return f"{count} of its {n_alarms:,} alarms {'are' if n_false > 1 else 'is'} false"
