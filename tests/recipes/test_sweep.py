@@ -11,7 +11,7 @@ SWEEP = ["train", "-m", "recipe=bodyfat", "eval.folds=2", "out=sweep"]
 
 
 def test_a_sweep_ranks_runs_on_the_same_folds(zoo):
-    result = zoo(*SWEEP, "model=knn", "model.k=20,3,500", "data.drop=age")
+    result = zoo(*SWEEP, "model=knn", "model.k=20,3,500", "data.drop=hipcirc")
     assert result.code == 0
     assert "optimistic" in result.out
     assert result.err == "Warning: model.k=500 failed: k=500 needs at least as many training rows; got 35.\n"

@@ -17,7 +17,7 @@ from zoo.errors import ZooError, suggestion
 from zoo.io.files import atomic
 from zoo.models.registry import is_known, register
 
-FORMAT = 1
+FORMAT = 2  # it adds entries to format 1, and each has a default that gives format 1's answers
 ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
-from torch import Tensor
 
 from zoo._utils.seeding import seeded
 from zoo.data.grouping import Grouping
@@ -24,18 +23,15 @@ PENALTIES = np.logspace(-3, 4, 15)
 FEWEST_FOR_RECENCY = 8  # rows
 
 
-def fit_baselines(
-    reader: Reader, rows: Rows, class_weights: Tensor | None = None, boosting: bool = True
-) -> dict[str, SupervisedModel]:
+def fit_baselines(reader: Reader, rows: Rows, boosting: bool = True) -> dict[str, SupervisedModel]:
     """Fit each baseline on these rows, with standard scaling whatever scaling the network uses."""
     schema = reader.schema
     inputs = reader.preprocessor().fit(rows, "standard")
     targets = TargetTransform(schema).fit(rows.targets, "standard")
     x = inputs(rows.numbers, rows.categories, torch.float64).numpy()
     if schema.labels:
-        y = rows.targets[:, 0].long()
-        weights = None if class_weights is None else class_weights[y].numpy()
-        networks = _classifiers(x, y.numpy(), len(schema.labels), weights, rows.grouping, boosting)
+        y = rows.targets[:, 0].long().numpy()
+        networks = _classifiers(x, y, len(schema.labels), rows.grouping, boosting)
     else:
         networks = _regressors(x, targets(rows.targets).numpy(), rows.grouping, boosting)
     return {name: SupervisedModel(inputs, [network], targets) for name, network in networks.items()}
@@ -103,20 +99,15 @@ def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | Non
 
 
 def _classifiers(
-    x: np.ndarray,
-    y: np.ndarray,
-    n_classes: int,
-    weights: np.ndarray | None,
-    grouping: Grouping,
-    boosting: bool,
+    x: np.ndarray, y: np.ndarray, n_classes: int, grouping: Grouping, boosting: bool
 ) -> dict[str, torch.nn.Module]:
-    shares = np.bincount(y, weights, minlength=n_classes) / len(y)
+    shares = np.bincount(y, minlength=n_classes) / len(y)
     recency = np.ones(len(y))
     if grouping.method == "time":
         recency = _recency(np.eye(n_classes)[y], grouping)
         older_share = 2 / (2 + np.count_nonzero(recency))  # so that a class absent of late keeps a chance
         recency = (1 - older_share) * recency + older_share
-    constant = constant_classifier(y, n_classes, recency * (1 if weights is None else weights), x.shape[1])
+    constant = constant_classifier(y, n_classes, recency, x.shape[1])
     prior = constant.head.bias.detach().numpy()
     present = np.flatnonzero(shares)
     if len(present) == 1:
@@ -124,7 +115,7 @@ def _classifiers(
         return {"constant": constant, "linear": constant, **stumps}
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        logistic = LogisticRegression(max_iter=1000).fit(x, y, weights)
+        logistic = LogisticRegression(max_iter=1000).fit(x, y)
     # scikit-learn has an output for each class that it met, or one for the second of two.
     outputs = [0] if n_classes == 2 else present[1:] if len(present) == 2 else present
     coefficients, intercepts = np.zeros((len(prior), x.shape[1])), np.where(shares, 0, ABSENT)[: len(prior)]
@@ -135,7 +126,7 @@ def _classifiers(
         "linear": linear_module(coefficients, intercepts),
     }
     if boosting:
-        for output, forest in zip(outputs, boost(x, y, grouping, True, weights), strict=True):
+        for output, forest in zip(outputs, boost(x, y, grouping, is_classes=True), strict=True):
             forests[output] = forest
         networks["boosting"] = _trees(forests)
     return networks
