@@ -33,3 +33,11 @@ def test_different_pictures_and_the_look_of_a_class_are_no_scenes(pictures):
     assert groups_of(pictures, classes).tolist() == list(range(40))
     alike = pictures[classes] + np.random.default_rng(1).normal(0, 8, pictures.shape)
     assert groups_of(alike, classes).tolist() == list(range(40))
+
+
+def test_the_frames_of_a_moving_camera_are_one_scene(pictures):
+    images = np.stack([picture[:32, step : step + 32] for picture in pictures for step in range(6)])
+    scenes = np.repeat(np.arange(40), 6)
+    groups = pd.Series(groups_of(images, scenes % 2))
+    assert groups.groupby(scenes).nunique().max() == 1
+    assert groups.nunique() >= 30

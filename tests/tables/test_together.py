@@ -52,7 +52,18 @@ def test_a_subject_is_found_from_its_values(patients, rng, changes, is_numbered)
         assert not set(frame["tag"].iloc[split.train]) & set(frame["tag"].iloc[split.test])
 
 
-@pytest.mark.parametrize("name", ["patient_id", "SubjectID", "Customer No", "speaker"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "patient_id",
+        "SubjectID",
+        "Customer No",
+        "speaker",
+        "hospital_patient_no",
+        "Patientennummer",
+        "firm_id",
+    ],
+)
 def test_a_subject_is_found_from_its_name(independent, name):
     assert prepared(independent.assign(**{name: np.arange(400) // 8 + 1})).schema.subject == name
 
@@ -75,6 +86,51 @@ def test_the_shipped_tables_keep_ordinary_folds(recipe):
 def test_the_user_can_say_that_it_is_a_category(patients, changes):
     dataset = prepared(patients, changes)
     assert (dataset.rows.grouping.method, "tag" in inputs(dataset)) == ("random", True)
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("household", 7), ("session_number", 3), ("num_employee", 200), ("Employee #", 90)]
+)
+def test_a_count_is_no_subject(independent, rng, name, most):
+    count = rng.integers(1, most + 1, 400)
+    assert name in inputs(
+        prepared(independent.assign(**{name: count}, y=independent["y"] + 5 * count / most))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "levels"),
+    [("subject_name", ["maths", "art", "music"]), ("machine", [f"M{i}" for i in range(6)])],
+)
+def test_a_few_kinds_are_no_subjects(independent, rng, name, levels):
+    assert name in inputs(prepared(independent.assign(**{name: rng.choice(levels, 400)})))
+
+
+def test_a_place_with_its_own_measurements_is_a_category(independent, rng):
+    place = np.arange(400) % 25
+    facts = {name: rng.normal(size=25)[place] for name in ("north", "east", "people")}
+    assert "Ort" in inputs(prepared(independent.assign(Ort=[chr(97 + i) * 3 for i in place], **facts)))
+
+
+def test_an_oversampled_class_stays_together_among_few_categories(rng):
+    frame = pd.DataFrame(rng.integers(6, size=(400, 4)), columns=list("abcd")).assign(y=np.arange(400) < 30)
+    groups = prepared(pd.concat([frame, *[frame[:30]] * 5])).rows.grouping.groups
+    assert (groups[400:].reshape(5, 30) == groups[:30]).all()
+    assert len(set(groups[30:400])) == 370
+
+
+def test_a_date_may_be_spread_over_columns_or_be_a_quarter(rng):
+    frame = drift(rng, 1)[0]
+    days = pd.to_datetime(frame.pop("day"))
+    assert prepared(frame.assign(Year=days.dt.year, Month=days.dt.month)).schema.time == "Year"
+    quarters = [f"{2000 + i // 4}Q{1 + i % 4}" for i in np.arange(400) // 20]
+    assert prepared(frame.assign(period=quarters)).schema.time == "period"
+
+
+def test_later_rows_of_one_class_give_no_verdict(rng):
+    frame = drift(rng, 1)[0]
+    frame["y"] = np.where((frame.index < 150) & (frame["x0"] > 0), "bad", "good")
+    assert "cannot score" in library.train(frame, "y", settings={"model": "knn"}).verdict
 
 
 def test_oversampled_rows_stay_together(independent):

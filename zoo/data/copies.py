@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from zoo.data.grouping import linked
+from zoo.data.grouping import connected, linked
 from zoo.data.rows import Rows
 
 FEW_COPIES = 0.005  # of the rows, or of the rarest class; fewer cannot move a score
@@ -32,6 +33,18 @@ def copy_groups(rows: Rows, has_classes: bool) -> np.ndarray:
         fingerprints = compared.fingerprints()
         if len(rows) - len(np.unique(fingerprints)) > negligible and is_varied(compared):
             groups = linked(groups, fingerprints)
+    return linked(groups, _oversampled(rows)) if has_classes else groups
+
+
+def _oversampled(rows: Rows) -> np.ndarray:
+    """Give one number to the equal rows of a class that repeats far more than the others, and evenly."""
+    frame = pd.DataFrame({"row": rows.fingerprints(), "label": rows.targets[:, 0].numpy()})
+    groups, repeats = np.arange(len(rows)), frame.duplicated()
+    for _, of_class in frame[frame["label"].isin(frame["label"][repeats])].groupby("label"):
+        share, others = repeats[of_class.index].mean(), repeats.drop(of_class.index).mean()
+        is_even = of_class["row"].value_counts(normalize=True).max() < 0.15  # and not one typical row
+        if is_even and share > max(0.4, 3 * others):
+            groups[of_class.index] = len(rows) + pd.factorize(frame["row"])[0][of_class.index]
     return groups
 
 
@@ -41,11 +54,13 @@ def is_varied(rows: Rows) -> bool:
     # For each column, the probability that two rows drawn at random agree in it.
     agreement = [frame[column].value_counts(normalize=True, dropna=False).pow(2).sum() for column in frame]
     entropy = sum(-np.log(probability) for probability in agreement)
-    return entropy > np.log(100 * len(rows))
+    # The answers of a survey go together, so far fewer rows are likely than are possible.
+    is_survey = frame.nunique().max() <= 10
+    return entropy > np.log(len(rows) * max(100, len(rows) * is_survey))
 
 
 def join_near_copies(
-    groups: np.ndarray, vectors: Tensor, targets: Tensor, gap: float, fewest: float
+    groups: np.ndarray, vectors: Tensor, targets: Tensor, gap: float, fewest: float, in_chains: bool = False
 ) -> np.ndarray:
     """Join the groups of examples that lie much nearer to each other than to any other.
 
@@ -55,6 +70,7 @@ def join_near_copies(
         targets: (examples, 1) class indices, or (examples, 0). What a whole class looks like is no copy.
         gap: The evidence: near copies are nearer than this share of the distance to the next example.
         fewest: The share of the examples that must repeat an earlier one. Some are always alike by chance.
+        in_chains: Whether copies may grow apart step by step, as the frames of a moving camera do.
     """
     _, representatives, group_numbers = np.unique(groups, return_index=True, return_inverse=True)
     vectors, targets, n = vectors[representatives], targets[representatives], len(representatives)
@@ -66,22 +82,20 @@ def join_near_copies(
     largest = (classes.bincount()[classes] // 3).clamp(2, MOST_NEAR_COPIES)
     sizes = torch.arange(1, min(MOST_NEAR_COPIES + 1, n))  # of a group that ends before each neighbour
 
-    def first_of(queries: Tensor, gap: float) -> Tensor:
-        """Return the first of each query's near copies, itself included."""
+    def partners_of(queries: Tensor, gap: float) -> Tensor:
+        """Return each query's nearest neighbours, with itself in place of those that are no near copies."""
         distances, neighbours = torch.cdist(vectors[queries], vectors).topk(len(sizes) + 1, largest=False)
-        within, beyond = distances[:, :-1], distances[:, 1:]
-        is_edge = (within < gap * beyond.clamp(max=0.7 * typical_distance)) & (
-            sizes <= largest[queries, None]
-        )
+        within, beyond = distances[:, :-1], distances[:, 1:].clamp(max=0.7 * typical_distance)
+        is_edge = (within < gap * beyond) & (sizes <= largest[queries, None])
         is_inside = sizes <= (is_edge * sizes).amax(1, keepdim=True)
-        return neighbours[:, :-1].where(is_inside, queries[:, None]).amin(1).minimum(queries)
+        if in_chains:
+            strangers = beyond.gather(1, largest[queries, None].clamp(max=min(12, len(sizes))) - 1)
+            is_inside |= within < gap * strangers
+        return neighbours[:, :-1].where(is_inside, queries[:, None])
 
-    def firsts_of(queries: Tensor, gap: float) -> Tensor:
-        return torch.cat([first_of(part, gap) for part in queries.split(1 + 10_000_000 // n)])
+    def partners(queries: Tensor, gap: float) -> Tensor:
+        return torch.cat([partners_of(part, gap) for part in queries.split(1 + 10_000_000 // n)])
 
-    if (firsts_of(sample, gap) != sample).float().mean() < fewest:
+    if (partners(sample, gap) < sample[:, None]).any(1).float().mean() < fewest:
         return groups
-    firsts = firsts_of(torch.arange(n), WIDEST_GAP).numpy()
-    while (firsts[firsts] != firsts).any():
-        firsts = firsts[firsts]
-    return firsts[group_numbers]
+    return connected(partners(torch.arange(n), WIDEST_GAP).numpy())[group_numbers]

@@ -68,13 +68,18 @@ class Grouping:
 
 def linked(*keys: np.ndarray) -> np.ndarray:
     """Return a group for each example, such that examples that agree in any one of the `keys` share it."""
-    from scipy.sparse import coo_array, csgraph  # here, since predicting need not wait for SciPy
-
-    examples = np.arange(len(keys[0]))
     firsts = []  # for each key, the first example that has the same value
     for key in keys:
         _, first, which = np.unique(key, return_index=True, return_inverse=True)
         firsts.append(first[which])
-    edges = np.tile(examples, len(keys)), np.concatenate(firsts)
-    graph = coo_array((np.ones(len(edges[0]), bool), edges), shape=(len(examples),) * 2)
+    return connected(np.column_stack(firsts))
+
+
+def connected(partners: np.ndarray) -> np.ndarray:
+    """Return a group for each example, which it shares with its `partners`: positions, (examples, count)."""
+    from scipy.sparse import coo_array, csgraph  # here, since predicting need not wait for SciPy
+
+    n_examples, count = partners.shape
+    edges = np.repeat(np.arange(n_examples), count), partners.ravel()
+    graph = coo_array((np.ones(partners.size, bool), edges), shape=(n_examples, n_examples))
     return csgraph.connected_components(graph, directed=False)[1]

@@ -79,6 +79,9 @@ class Assessment(ABC):
                 f"The scored {noun}s come from only {counted(held_out.n_clusters, unit)}. That is too few "
                 "to score the model against any baseline."
             )
+        if held_out.is_forward and held_out.schema.labels and not np.ptp(held_out.classes):
+            label = held_out.schema.labels[held_out.classes[0]]
+            return f"All the later {noun}s are {label!r}, so they cannot score the model."
         clauses, comparisons = [], self.scores.comparisons
         for outcome, link in LINKS.items():
             if names := [BASELINES[name] for name in comparisons if comparisons[name].outcome == outcome]:

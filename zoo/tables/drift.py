@@ -14,28 +14,34 @@ from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 
 NOT_THE_ROWS_TIME = re.compile(
-    r"birth|born|dob|built|founded|manufactur|expir|geburt|naissance", re.IGNORECASE
+    r"birth|born|dob|built|founded|manufactur|expir|hire|join|geburt|naissance", re.IGNORECASE
 )
 FEWEST_ROWS, MOST_ROWS = 20, 5000
+FEWEST_DATES = 10  # fewer are batches, between which there is no drift to see
 BLOCKS = 8
 LEVEL = 0.001  # of each test; a false alarm costs half of the scored rows
 LEAST_DRIFT = 0.03  # the share of the unexplained variation that must lie along the date
 
 
-def drifting_date(schema: Schema, rows: Rows, dates: dict[str, np.ndarray]) -> str | None:
+def drifting_date(schema: Schema, rows: Rows, dates: dict[str, np.ndarray], parts: list[str]) -> str | None:
     """Return the name of the date along which the target drifts most, if it clearly drifts along any.
 
-    `dates` holds each row's day for each column of dates. It is the part of the target that the other inputs
-    leave unexplained whose drift matters. One row stands for each group, whose rows are alike anyway.
+    `dates` holds each row's day for each column of dates, and `parts` names inputs that spell out a date.
+    What matters is the drift of what the other inputs leave unexplained. One row stands for each group, whose
+    rows are alike anyway.
     """
-    dates = {name: days for name, days in dates.items() if not NOT_THE_ROWS_TIME.search(name)}
+    dates = {
+        name: days
+        for name, days in dates.items()
+        if not NOT_THE_ROWS_TIME.search(name) and pd.Series(days).nunique() >= FEWEST_DATES
+    }
     if not dates or not schema.targets:
         return None
     shuffled = np.random.default_rng(0).permutation(len(rows))  # so that rows of one day lie in no order
     chosen = shuffled[~pd.Series(rows.grouping.groups[shuffled]).duplicated()][:MOST_ROWS]
     if len(chosen) < FEWEST_ROWS:
         return None
-    residuals = _residuals(schema, rows[chosen], dates)
+    residuals = _residuals(schema, rows[chosen], [*dates, *parts])
     drifts = {
         name: max(_drift(column, days[chosen]) for column in residuals.T) for name, days in dates.items()
     }
@@ -49,7 +55,10 @@ def _residuals(schema: Schema, rows: Rows, dates: Container[str]) -> np.ndarray:
     if schema.labels:
         targets = (targets == pd.Series(targets[:, 0]).value_counts().index[:3].to_numpy()).astype(float)
     is_date = torch.tensor([column.name in dates for column in schema.numeric], dtype=torch.bool)
-    undated = Rows(rows.numbers.masked_fill(is_date, 0), rows.categories, rows.targets)
+    is_period = torch.tensor([column.name in dates for column in schema.categories], dtype=torch.bool)
+    undated = Rows(
+        rows.numbers.masked_fill(is_date, 0), rows.categories.masked_fill(is_period, 0), rows.targets
+    )
     x = TablePreprocessor(schema).fit(undated, "standard")(undated.numbers, undated.categories).numpy()
     ridge = Ridge(alpha=max(1, x.shape[1] ** 2 / len(x))).fit(x, targets)  # wide tables must not fit it all
     return targets - ridge.predict(x).reshape(targets.shape)

@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from zoo.data.copies import join_near_copies
+from zoo.data.grouping import linked
 from zoo.data.preprocessing import Preprocessor, TablePreprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema, needed_column
@@ -74,6 +75,9 @@ class TableReader(Reader):
     def copies(self, rows: Rows) -> np.ndarray:
         """Rows of many measurements also count if they are nearly equal, as one subject's visits are."""
         groups = super().copies(rows)
+        is_date = torch.tensor([column.kind == "date" for column in self.schema.numeric], dtype=torch.bool)
+        if rows.numbers.dim() == 2 and is_date.any():  # a row may have been exported again on another day
+            groups = linked(groups, super().copies(replace(rows, numbers=rows.numbers[:, ~is_date])))
         if self.schema.subject or rows.numbers.dim() > 2 or not FEWEST_COMPARED <= len(rows) <= MOST_COMPARED:
             return groups
         sample = rows.numbers[:: 1 + len(rows) // 1000].nan_to_num()
@@ -113,9 +117,20 @@ def spelled(table: Table, name: str) -> np.ndarray:
     return text.reindex(table.frame.index).to_numpy(object, na_value=None)
 
 
+def date_parts(schema: Schema) -> list[str]:
+    """Return the inputs called year, month and perhaps day, if a date is spread over such numbers."""
+    names = {match_key(column.name): column.name for column in schema.numeric}
+    return [
+        names[part] for part in ("year", "month", "day") if part in names and {"year", "month"} <= set(names)
+    ]
+
+
 def row_times(table: Table, schema: Schema) -> np.ndarray:
     """Return a number for each row that grows with its time. A date may be missing, and is then NaN."""
     name = needed_column(table, str(schema.time))
+    if schema.time in (parts := date_parts(schema))[:1]:
+        numbers = (table.numbers(needed_column(table, part))[0] for part in parts)
+        return np.sum([days * part for days, part in zip((372, 31, 1), numbers, strict=False)], axis=0)
     for column in schema.inputs:
         if column.name == schema.time and column.kind in ("date", "number"):
             return column.read(table, name)

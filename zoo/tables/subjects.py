@@ -16,21 +16,28 @@ from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.io.table import Table
 
-SUBJECTS = set(
+PEOPLE = set(
     """
-    patient pat pt subject subj participant person individual respondent proband volunteer donor speaker
-    writer user customer cust client member account household family student pupil child employee player
-    athlete driver animal mouse rat cow specimen sample case session recording device machine
+    patient patienten pat subject subj participant person individual respondent proband probanden volunteer
+    donor speaker writer user customer cust client kunden email
+    """.split()  # noqa: SIM905
+)
+# These may as well be counted, or be of a few kinds.
+THINGS = set(
+    """
+    member account household family student pupil child employee player athlete driver animal mouse rat cow
+    specimen sample case session recording device machine firm company
     """.split()  # noqa: SIM905
 )
 CATEGORIES = set(
     """
     neighborhood neighbourhood district area region zone zip zipcode postcode postal city town county state
     province country location place site store station shop branch make maker manufacturer brand model
-    product item sku category type class kind status level department language job
+    product item sku category type class kind status level department language job suburb borough
+    ward village municipality airport airline carrier
     """.split()  # noqa: SIM905
 )
-ID_WORDS = {"id", "uuid", "no", "nr", "num", "number", "code", "name", "key", "ref"}
+ID_WORDS = {"id", "uuid", "no", "nr", "num", "number", "nummer", "code", "name", "key", "ref"}
 ID_NAMES = {"id", "uuid", "pid", "sid", "uid", "mrn", "usubjid"}
 FEWEST, FEW, MANY = 6, 10, 40  # levels: the fewer there are, the more evidence it takes
 STEADY, ALIKE = 0.75, 0.35  # shares of a column's variation that lie between the levels
@@ -51,14 +58,14 @@ def find_subject(
     }
     for name in candidates:
         words = _words(name)
-        is_named = _names_a_subject(words)
-        if name in measured or (not is_named and (CATEGORIES & set(words) or n_examined >= MOST_CANDIDATES)):
+        is_category = _noun(words) not in PEOPLE | THINGS and not CATEGORIES.isdisjoint(words)
+        if name in measured or is_category or (n_examined >= MOST_CANDIDATES and _noun(words) not in PEOPLE):
             continue
         if not _may_be_labels(table, schema, name):
             continue
         n_examined += 1
         text = table.text(name).reindex(table.frame.index)
-        if evidence := _evidence(text, words, is_named, schema, rows):
+        if evidence := _evidence(text, words, schema, rows):
             subjects.append((text.nunique(), name, evidence))
     return min(subjects)[1:] if subjects else None
 
@@ -66,14 +73,31 @@ def find_subject(
 def _words(name: str) -> list[str]:
     """Split "patient_id", "PatientID", "patientid" or "Patient #" into its words."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower().replace("#", " no"))
-    if words and words[-1].endswith("id") and words[-1][:-2] in SUBJECTS | CATEGORIES:
-        words[-1:] = [words[-1][:-2], "id"]
+    compound = re.fullmatch(r"(.+?)(id|nr|nummer)", words[-1]) if words else None
+    if compound and compound[1] in PEOPLE | THINGS | CATEGORIES:
+        words[-1:] = compound.groups()
     return words
 
 
-def _names_a_subject(words: list[str]) -> bool:
+def _noun(words: list[str]) -> str | None:
+    """Return what a column's name is about: "patient" for "hospital_patient_no". A count is about nothing."""
+    if len(words) == 1 and words[0] in ID_NAMES:
+        return "subject"
     nouns = [word for word in words if word not in ID_WORDS]
-    return (len(words) == 1 and words[0] in ID_NAMES) or (len(nouns) == 1 and nouns[0] in SUBJECTS)
+    is_qualified = len(nouns) > 1 and words[-1] not in ID_WORDS  # as in "is_customer" or "days_per_patient"
+    is_count = len(words) > 1 and words[0] in ("n", "no", "nr", "num", "number")
+    return nouns[-1] if nouns and not (is_qualified or is_count) else None
+
+
+def _is_named(words: list[str], n_levels: int, has_digits: bool, may_be_a_count: bool) -> bool:
+    """Say whether the name settles it. "student" may be yes or no, and "subject" maths or art."""
+    noun = _noun(words)
+    says_id = bool(words) and (words[-1] in ID_NAMES or words[0] == "id")
+    if noun in PEOPLE:
+        return says_id or n_levels >= (2 * FEW if noun == "subject" and not has_digits else FEWEST)
+    if noun in THINGS:
+        return n_levels >= FEW if says_id else n_levels >= 2 * FEW and has_digits and not may_be_a_count
+    return False
 
 
 def _may_be_labels(table: Table, schema: Schema, name: str) -> bool:
@@ -84,7 +108,7 @@ def _may_be_labels(table: Table, schema: Schema, name: str) -> bool:
     return bool(column) or not table.text(name).head(200).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
 
 
-def _evidence(text: pd.Series, words: list[str], is_named: bool, schema: Schema, rows: Rows) -> str | None:
+def _evidence(text: pd.Series, words: list[str], schema: Schema, rows: Rows) -> str | None:
     """Say why the column is a subject, or return None."""
     levels = pd.Series(text.dropna().unique())
     n_levels, n_rows = len(levels), int(text.count())
@@ -94,15 +118,17 @@ def _evidence(text: pd.Series, words: list[str], is_named: bool, schema: Schema,
     is_numeric = bool(numbers.notna().all())
     has_digits = bool(levels.str.contains(r"\d").all())
     says_id = bool(words) and (words[-1] in ID_WORDS or words[0] == "id")
-    # "student" may be yes or no, "subject" maths or art, and "child" a count from 0.
-    is_count = is_numeric and numbers.min() == 0 and n_levels < 2 * FEW and not says_id
-    if is_named and not is_count and (says_id or n_levels >= (5 if has_digits else 2 * FEW)):
+    may_be_a_count = is_numeric and not (
+        says_id and _may_be_serial_numbers(numbers) and not _follows(rows, text)
+    )
+    if _is_named(words, n_levels, has_digits, may_be_a_count):
         return "by its name"
     if n_levels < FEWEST or n_rows < 2 * n_levels:
         return None
     if is_numeric and not says_id and not _may_be_serial_numbers(numbers):
         return None
-    if words[-1:] == ["id"] and has_digits and n_levels >= MANY and n_rows <= 20 * n_levels:
+    has_few_rows = n_levels >= MANY and n_rows <= FEW * n_levels
+    if words[-1:] == ["id"] and has_digits and has_few_rows:
         return "it is an identifier with a few rows each"
     level_of_row = pd.factorize(pd.to_numeric(text) if is_numeric else text, sort=True)[0]
     looked_at = np.flatnonzero((level_of_row >= 0) & (level_of_row < max(FEW, n_levels * MOST_ROWS / n_rows)))
@@ -119,10 +145,10 @@ def _evidence(text: pd.Series, words: list[str], is_named: bool, schema: Schema,
     is_fixed = target > 0.9999 and n_levels >= 3 * len(schema.labels)
 
     n_steady, enough = sum(share >= STEADY for share in inputs), max(3, len(inputs) / 4)
-    if n_levels < (FEW if has_digits else MANY):  # a few names are a category, unless all points one way
+    if n_levels < FEW or not (has_digits or has_few_rows):  # a category, unless all points one way
         is_clear = is_fixed and n_steady >= max(3, len(inputs) / 2)
         return "the target and most inputs hardly change within it" if is_clear else None
-    if n_steady >= enough:
+    if n_steady >= enough or (has_few_rows and n_steady >= max(2, len(inputs) / 4)):
         return f"{n_steady} inputs hardly change within it"
     if is_fixed:
         return "the target never changes within it"
@@ -130,6 +156,12 @@ def _evidence(text: pd.Series, words: list[str], is_named: bool, schema: Schema,
     if n_levels >= MANY and target >= ALIKE and n_alike >= max(2, 0.75 * len(inputs)):
         return "the target and most inputs are alike within it"
     return None
+
+
+def _follows(rows: Rows, text: pd.Series) -> bool:
+    """Say whether a target rises or falls with a column of numbers, as it may with a count."""
+    correlations = pd.DataFrame(rows.targets.numpy(), text.index).corrwith(pd.to_numeric(text))
+    return bool((correlations.abs() > 0.3).any())
 
 
 def _may_be_serial_numbers(numbers: pd.Series) -> bool:

@@ -15,8 +15,10 @@ from zoo.io.dates import looks_like_dates
 from zoo.io.table import Table
 from zoo.settings import Settings
 from zoo.tables.drift import drifting_date
-from zoo.tables.reader import TableReader, row_times
+from zoo.tables.reader import TableReader, date_parts, row_times
 from zoo.tables.subjects import find_subject
+
+QUARTER = re.compile(r"\d{4}\W?Q[1-4]|Q[1-4]\W?\d{4}", re.IGNORECASE)
 
 
 def choose_subject(settings: Settings, table: Table, inference: Inference, may_drop: bool) -> str | None:
@@ -35,6 +37,8 @@ def choose_subject(settings: Settings, table: Table, inference: Inference, may_d
     if not (subject := find_subject(table, schema, schema.encode(table, labelled=True)[0], candidates)):
         return None
     schema.subject, evidence = subject
+    is_number = any(column.name == schema.subject for column in schema.numeric)
+    remedy = "eval.split=random" if is_number else f"data.categorical={schema.subject}"
     others = [column for column in schema.inputs if column.name != schema.subject]
     if (
         may_drop
@@ -42,7 +46,7 @@ def choose_subject(settings: Settings, table: Table, inference: Inference, may_d
         and schema.subject not in find_columns("data.features", data.features, table.columns)
     ):
         schema.inputs, inference.left_out[schema.subject] = others, "the subject"
-    return f"{evidence}; if it is a category, set data.categorical={schema.subject}"
+    return f"{evidence}; if it is an ordinary input, set {remedy}"
 
 
 def choose_time(
@@ -65,7 +69,7 @@ def choose_time(
             )
         schema.time = next(iter(dates), TableReader.FILE_ORDER)
         return "eval.split=time"
-    schema.time = drifting_date(schema, rows, dates)
+    schema.time = drifting_date(schema, rows, dates, date_parts(schema))
     return schema.time and "the target drifts along it"
 
 
@@ -73,19 +77,24 @@ def _dates(table: Table, schema: Schema) -> dict[str, np.ndarray]:
     """Read each column of dates, also those that are no input."""
     kinds = {column.name: column.kind for column in [*schema.inputs, *schema.targets]}
     dates = {
-        column.name: column.read(table, column.name) for column in schema.inputs if _is_unix_time(column)
+        column.name: column.read(table, column.name) for column in schema.inputs if _is_time_stamp(column)
     }
+    periods = [c.name for c in schema.categories if all(QUARTER.fullmatch(level) for level in c.levels)]
+    periods += date_parts(schema)[:1]
     for name in table.columns:
-        if kinds.get(name) == "date" or (
-            name not in kinds and looks_like_dates(table.frame[name], table.file_format.date_format)
+        if (
+            kinds.get(name) == "date"
+            or name in periods
+            or (name not in kinds and looks_like_dates(table.frame[name], table.file_format.date_format))
         ):
             with suppress(ZooError):  # a column that the user has dropped need not be readable
                 dates[name] = row_times(table, replace(schema, time=name))
     return dates
 
 
-def _is_unix_time(column: Column) -> bool:
-    """Tell seconds, or smaller units, since 1970 by the column's name and a range within 1990 to 2040."""
+def _is_time_stamp(column: Column) -> bool:
+    """Tell Unix times and a spreadsheet's serial dates by the name, and a range within 1990 to 2040."""
     if column.kind != "number" or not re.search(r"time|date|epoch|unix|(^|_)(ts|at)$", column.name.lower()):
         return False
-    return any(6.3e8 * unit < column.low <= column.high < 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    ranges = [(6.3e8 * unit, 2.2e9 * unit) for unit in (1, 1e3, 1e6, 1e9)] + [(32_874, 51_136)]
+    return any(low < column.low <= column.high < high for low, high in ranges)
