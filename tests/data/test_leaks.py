@@ -24,6 +24,8 @@ def leaks(frame, target="y"):
         ({"y": (BASE.a + BASE.b).mask(BASE.c > 88, 20)}, ["ab"]),
         ({"y": 0.3 * BASE.a + 0.7 * BASE.b}, ["ab"]),
         ({"y": BASE.a * BASE.b}, ["ab"]),
+        ({"y": BASE.a * BASE.b + 9 * BASE.c}, ["abc"]),
+        ({"y": BASE.a * BASE.b - BASE.c * BASE.d}, ["abcd"]),
         ({"y": BASE.a / BASE.b**2}, ["ab"]),
         ({"y": NOISE + BASE.c / 10, "a": 99 * BASE.b + NOISE + BASE.c / 10, "b": 99 * BASE.b}, ["ab"]),
         ({"y": BASE.a + BASE.b, "d": BASE.a + BASE.b - BASE.c}, ["ab", "cd"]),
@@ -43,6 +45,7 @@ def test_the_inputs_that_give_the_target_away_are_named(columns, expected):
     [
         {"y": 2 * BASE.a - BASE.b + NOISE},
         {"y": BASE.a + BASE.b + 3 * NOISE},
+        {"y": BASE.a * BASE.b + 9 * BASE.c + 150 * NOISE},
         {"y": np.exp(BASE.a / 10 + 0.2 * NOISE)},
         {"y": BASE.a + BASE.b + 5 * NOISE > 100},
         {"y": COIN, "a": BASE.a.where(~COIN | (NOISE > 0))},

@@ -86,7 +86,7 @@ def without_leaks(rows: Rows, schema: Schema, leaks: Sequence[Leak]) -> Rows:
 
 
 def _cells(rows: Rows, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each input's numbers or level indices, with NaN for wild ones, and whether each is blank."""
+    """Return each input's numbers or level indices, and whether each is blank."""
     cells, blanks = {}, {}
     numeric, categories = [c.name for c in schema.numeric], [c.name for c in schema.categories]
     for column in schema.inputs:
@@ -95,8 +95,7 @@ def _cells(rows: Rows, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
             cells[column.name], blanks[column.name] = values, values == len(column.levels)
         else:
             values = rows.numbers[:, numeric.index(column.name)].numpy()
-            cells[column.name] = np.where(column.is_wild(values), np.nan, values)
-            blanks[column.name] = np.isnan(values)
+            cells[column.name], blanks[column.name] = values, np.isnan(values)
     return pd.DataFrame(cells), pd.DataFrame(blanks)
 
 
@@ -179,7 +178,23 @@ def _formula(x: pd.DataFrame, y: pd.Series, target: Column) -> Leak | None:
         search = _parts_of_a_cut if target.levels else _parts_of_a_sum
         if names := search(terms.loc[total.index, parts], total):
             return Leak(tuple(name for name in x.columns if name in names), target.name, route)
-    return None
+    return None if target.levels else _sum_of_products(x, y, target)
+
+
+def _sum_of_products(x: pd.DataFrame, y: pd.Series, target: Column) -> Leak | None:
+    """Find a few inputs that give the target as a bill does: quantity times price, plus shipping."""
+    x = x.loc[:, (x.count() >= len(y) / 4) & (x.std() > 0)]
+    if x.shape[1] < 2:
+        return None
+    strongest = _strongest(x, y)
+    factors = [(name,) for name in x.columns] + list(combinations(strongest, 2))
+    terms = pd.DataFrame(
+        {str(i): x[list(names)].to_numpy().prod(1) for i, names in enumerate(factors)}, x.index
+    )
+    terms = terms.loc[:, terms.std() > 0]
+    used = {name for i in _parts_of_a_sum(terms[_strongest(terms, y)], y) for name in factors[int(i)]}
+    inputs = tuple(name for name in x.columns if name in used)
+    return Leak(inputs, target.name, "by a sum with products") if inputs else None
 
 
 def _as_sums(x: pd.DataFrame, y: pd.Series, target: Column) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:

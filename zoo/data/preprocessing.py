@@ -122,7 +122,7 @@ class TablePreprocessor(Preprocessor):
 
     The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
     If they are `bounded`, a number beyond 0 or 1 is taken as that. A number beyond its column's limits is
-    wild, and is filled in like a missing one.
+    held at the limit.
     """
 
     flagged: Tensor
@@ -133,7 +133,7 @@ class TablePreprocessor(Preprocessor):
 
     def __init__(self, schema: Schema, bounded: bool = False) -> None:
         super().__init__()
-        # The wide bounds keep a wild value, and its square, finite in float32.
+        # The wide bounds keep a huge value, and its square, finite in float32.
         self.bounds = (0.0, 1.0) if bounded else (-1e15, 1e15)
         self.scaler = Scaler([column.log for column in schema.numeric])
         flagged = sorted({schema.numeric.index(column) for column in schema.numeric if column.has_missing})
@@ -168,14 +168,15 @@ class TablePreprocessor(Preprocessor):
         copy._take_limits(schema)
         return copy
 
-    def tamed(self, numbers: Tensor) -> Tensor:
-        """Return the numbers with NaN in place of the wild ones."""
+    def clipped(self, numbers: Tensor) -> Tensor:
+        """Return the numbers held within their limits. A missing one stays NaN."""
         if not self.has_limits:
             return numbers
-        return numbers.masked_fill((numbers < self.limits[0]) | (numbers > self.limits[1]), torch.nan)
+        low, high = self.limits[0], self.limits[1]  # not by `clamp`, since ONNX leaves open what NaN gives
+        return torch.where(numbers < low, low, torch.where(numbers > high, high, numbers))
 
     def fit(self, rows: Rows, scaling: str) -> Self:
-        self.scaler.fit(self.tamed(rows.numbers), scaling)
+        self.scaler.fit(self.clipped(rows.numbers), scaling)
         n_new = [0] * rows.numbers.shape[1]  # the rows whose value would be new, had they been held out
         for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=True):
             seen, counts = categories.unique(return_counts=True)
@@ -202,7 +203,7 @@ class TablePreprocessor(Preprocessor):
         return names
 
     def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
-        x = self.scaler(self.tamed(numbers)).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
+        x = self.scaler(self.clipped(numbers)).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
         parts = [x]
         if len(self.flagged):
             parts.append(numbers.index_select(-1, self.flagged).isnan())
@@ -211,9 +212,9 @@ class TablePreprocessor(Preprocessor):
         return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
 
     def hidden_error(self, numbers: Tensor, categories: Tensor) -> Tensor:
-        """It counts wild and clipped numbers, changes of a constant, and categories that have no input."""
+        """It counts clipped numbers, changes of a constant, and categories that have no input."""
         scaler, rarity = self.scaler, self.rarity[: numbers.shape[-1]]
-        lost = (scaler(numbers) - scaler(self.tamed(numbers)).clamp(*self.bounds)).clamp(-1e15, 1e15)
+        lost = (scaler(numbers) - scaler(self.clipped(numbers)).clamp(*self.bounds)).clamp(-1e15, 1e15)
         # This is the square while that is small. Then it grows slowly, so that no one row decides the mean.
         errors = rarity * (1 + lost.square() / rarity.clamp(min=1)).log()
         errors = errors + rarity * scaler.leaves_constant(numbers)

@@ -37,7 +37,8 @@ class Column:
     cycles: list[str] = field(default_factory=list)  # of a date: year, week, day. A time of day has the last
     offset: int | None = None  # minutes ahead of UTC of the clock that times are moved to; None: as written
     not_missing: list[str] = field(default_factory=list)  # words such as NA that are real values here
-    limits: list[float] | None = None  # beyond these two a value is wild, and counts as missing
+    limits: list[float] | None = None  # an input beyond one of these two is taken as that limit
+    sentinels: list[float] = field(default_factory=list)  # numbers such as -999 that mean a missing input
     non_negative: bool = False  # of a target: whether it has a floor at zero
 
     @property
@@ -80,7 +81,7 @@ class Column:
         indices = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
         return text.map(indices).reindex(table.frame.index).to_numpy(dtype=float)
 
-    def is_wild(self, values: np.ndarray) -> np.ndarray:
+    def is_beyond_limits(self, values: np.ndarray) -> np.ndarray:
         """Return whether each value lies beyond the limits."""
         low, high = self.limits or (-np.inf, np.inf)
         return (values < low) | (values > high)
@@ -225,7 +226,9 @@ class Schema:
         numbers, categories, notes = [], [], []
         for column in self.inputs:
             values = column.read(table, names[column.name])
-            notes += _surprises(column, values, table, names[column.name])
+            is_wild = table.wild_cells.get(names[column.name], False) | np.isin(values, column.sentinels)
+            notes += _surprises(column, values, is_wild, table, names[column.name])
+            values = np.where(is_wild, np.nan, values)
             if column.kind == "category":
                 categories.append(np.nan_to_num(values, nan=len(column.levels)))
             elif column.kind == "ordered":
@@ -235,11 +238,13 @@ class Schema:
         targets = []
         for column in self.targets if labelled else []:
             values = _target(column, table, names[column.name])
-            # Many far targets are no typos but a change, which the scores must show.
-            if 0 < (is_wild := column.is_wild(values)).sum() <= max(min(6, len(table) / 5), len(table) / 25):
-                far = _far_cells(column, is_wild, table, names[column.name])
+            name = names[column.name]
+            if name in table.wild_cells and (is_wild := table.wild_cells[name]).any():
+                far = _far_cells(column, is_wild, table, name)
                 notes.append(f"{far} Such a row counts as having no target. {WILD}")
                 values = np.where(is_wild, np.nan, values)
+            elif (is_far := column.is_beyond_limits(values)).any():
+                notes.append(f"{_far_cells(column, is_far, table, name)} Such a row is scored as it is.")
             targets.append(values)
 
         def matrix(columns: list[np.ndarray]) -> Tensor:
@@ -314,7 +319,7 @@ def _target(column: Column, table: Table, name: str) -> np.ndarray:
     return values
 
 
-def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> list[str]:
+def _surprises(column: Column, values: np.ndarray, is_wild: np.ndarray, table: Table, name: str) -> list[str]:
     """Return a note on missing cells, new categories and far values that training did not have."""
     notes = []
     if (missing := int(np.isnan(values).sum())) and not column.has_missing:
@@ -328,9 +333,14 @@ def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> l
         return notes
     margin = FAR * (column.high - column.low)
     far = (values < column.low - margin) | (values > column.high + margin) | (column.log & (values <= 0))
-    if (is_wild := column.is_wild(values)).any():
+    if is_wild.any():
         notes.append(f"{_far_cells(column, is_wild, table, name)} Such a cell counts as missing. {WILD}")
-    if (far := far & ~is_wild).any():
+    if (is_held := column.is_beyond_limits(values) & ~is_wild).any():
+        notes.append(
+            f"{_far_cells(column, is_held, table, name)} Such a value is held at a limit, and those "
+            "predictions are unreliable."
+        )
+    if (far := far & ~is_wild & ~is_held).any():
         notes.append(f"{_far_cells(column, far, table, name)} Those predictions are unreliable.")
     return notes
 

@@ -53,6 +53,7 @@ class Table:
             )
         self.columns: list[str] = list(self.frame.columns)
         check_table(self.name, *self.frame.shape)
+        self.wild_cells: dict[str, np.ndarray] = {}  # by column, the rows that training takes as missing
         self._number_cells: dict[str, NumberCells] = {}
         self._column_formats: dict[str, str] = {}  # each column's decimal mark or order of day and month
 

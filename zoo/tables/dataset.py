@@ -59,7 +59,7 @@ def infer_columns(
     inference.reserved = set(filter(None, reserved))
     refuse_totals_row(table, inference.schema)
     if settings.data.kind == "table":  # in a sequence, a spike may well be the signal
-        set_limits(inference.schema, table, settings.data.wild_cells)
+        set_limits(inference.schema, table, settings.data.wild_cells, may_add_flags=known is None)
     set_floors(inference.schema, table, settings.data.non_negative)
     return inference
 

@@ -59,6 +59,8 @@ class TableGraph(Graph):
             else:
                 value = inputs["numbers"][..., self.with_numbers.index(column)]
                 value = value.where(value.abs() < torch.inf, torch.nan)
+                for sentinel in torch.tensor(column.sentinels, dtype=torch.float64):
+                    value = value.where(value != sentinel, torch.nan)
                 turns = [value / torch.tensor(CYCLES[cycle], dtype=torch.float64) for cycle in column.cycles]
                 angles = [(2 * math.pi * (turn - turn.floor())).float() for turn in turns]
                 numbers += [
