@@ -46,7 +46,7 @@ def test_an_exported_model_keeps_the_floor_and_the_limits(train, tmp_path):
     runtime = pytest.importorskip("onnxruntime")
     predictor = train(COSTS, "cost", model={"name": "linear"}).predictor
     predictor.export(tmp_path / "model.onnx")
-    sizes = np.array([[-3.0], [9999], [np.nan]])
+    sizes = np.array([[-3.0], [9999], [1e9], [np.nan]])
     (predicted,) = runtime.InferenceSession(tmp_path / "model.onnx").run(None, {"numbers": sizes})
     assert predicted[0, 0] == 0
-    assert predicted[1, 0] == predicted[2, 0] > 0
+    assert predicted[1, 0] == predicted[2, 0] > predicted[3, 0] > 0
