@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 import zoo as library
 from zoo.data.schema import ImageForm
-from zoo.errors import ZooWarning
+from zoo.errors import ZooError, ZooWarning
 from zoo.images.forms import adapted_form, infer_form
 from zoo.images.image_set import ImageSet
 from zoo.settings import Data
@@ -107,3 +107,13 @@ def test_the_shipped_weights_read_a_scan_of_a_narrow_range():
     scans = [page, 2000 + np.asarray(page, np.uint16)]
     plain, narrow = library.load("lenet5-mnist").predict(scans).to_numpy(float)
     np.testing.assert_allclose(narrow, plain, atol=1e-6)
+
+
+def test_a_tiff_of_16_bit_colour_planes_is_refused_and_not_scrambled(tmp_path):
+    tags = [(256, 3, 1, 4), (257, 3, 1, 4), (258, 3, 3, 104), (259, 3, 1, 1), (262, 3, 1, 2)]
+    tags += [(273, 4, 3, 110), (277, 3, 1, 3), (278, 3, 1, 4), (279, 4, 3, 122), (284, 3, 1, 2)]
+    planes = np.arange(48, dtype="<u2").tobytes() + struct.pack("<3H6I", 16, 16, 16, 8, 40, 72, 32, 32, 32)
+    directory = struct.pack("<H", len(tags)) + b"".join(struct.pack("<HHII", *tag) for tag in tags)
+    (tmp_path / "planes.tif").write_bytes(b"II*\0" + struct.pack("<I", 134) + planes + directory + bytes(4))
+    with pytest.raises(ZooError, match="separate planes"):
+        library.load("lenet5-mnist").predict(tmp_path / "planes.tif")

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 from PIL import Image, ImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION
 
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
@@ -73,6 +74,10 @@ def opened(source: ImageSource) -> Iterator[Image.Image]:
         ):
             if image.width * image.height > MOST_PIXELS:
                 raise too_large
+            tags = getattr(image, "tag_v2", {})
+            if tags.get(PLANAR_CONFIGURATION) == 2 and tags.get(BITSPERSAMPLE, ())[:2] == (16, 16):
+                # Pillow would take each value for two pixels.
+                raise ValueError("its 16-bit colours are stored in separate planes, and not interleaved")
             yield image
     except Image.DecompressionBombError:
         raise too_large from None
