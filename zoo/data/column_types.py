@@ -1,0 +1,264 @@
+"""Deciding what a column of a training table holds: numbers, dates, times, categories, or no input."""
+
+import re
+from collections.abc import Iterable
+from typing import Literal, TypedDict
+
+import numpy as np
+import pandas as pd
+
+from zoo._utils.limits import check_size
+from zoo.data.schema import UNSEEN, Column
+from zoo.errors import ZooError, listed
+from zoo.io.cells import (
+    TRUTH,
+    are_abbreviations,
+    describe_cell,
+    find_columns,
+    match_key,
+    printable,
+)
+from zoo.io.clock import clock_kind, read_durations, read_times_of_day
+from zoo.io.dates import compact_format, looks_like_dates, usual_offset, visible_cycles
+from zoo.io.numbers import is_numeric
+from zoo.io.table import Table
+from zoo.settings import Data
+
+FEW = 10  # whole numbers with at most this many distinct values are read as classes or categories
+IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|unnamed: 0)$)|[a-z]I[dD]$")
+# What R, readr and pandas call a column of row numbers that had no name in an earlier file.
+ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
+MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
+
+
+class ColumnTyper:
+    """Types the columns of one table, and collects notes for the user on the way."""
+
+    def __init__(self, table: Table, data: Data, keeps_constants: bool = False) -> None:
+        self.table, self.data = table, data
+        self.notes: list[str] = []
+        self.keeps_constants = keeps_constants
+        # A backtest hands a series' inputs to the model ahead of time, so none is taken unasked.
+        self.is_series = data.kind == "series"
+        self.features = self.columns_named_by("features")
+        self.dropped = self.columns_named_by("drop")
+        self.categorical = self.columns_named_by("categorical")
+        self.logs = self.columns_named_by("log")
+        self.ordered = {
+            find_columns("data.ordered", name, table.columns)[0]: levels
+            for name, levels in data.ordered.items()
+        }
+
+    def columns_named_by(self, key: str) -> list[str]:
+        """Return the columns that the setting `data.<key>` names."""
+        return find_columns(f"data.{key}", getattr(self.data, key), self.table.columns)
+
+    def not_missing(self, name: str) -> list[str]:
+        """Return the words for a missing value, such as NA, that are real values in this column."""
+        listed_levels = [str(level) for level in self.ordered.get(name, [])]
+        return [*self.data.not_missing, *(word for word in MAY_BE_LABELS if word in listed_levels)]
+
+    def text(self, name: str) -> pd.Series:
+        """Return the column's cells that are not missing, as text."""
+        return self.table.text(name, self.not_missing(name))
+
+    def marks_missing_numbers(self, word: str) -> bool:
+        """Return whether `word` stands in a column of numbers."""
+        return any(
+            printable(self.table.frame[name]).astype(object).isin([word]).any() and self.holds_numbers(name)
+            for name in self.table.columns
+        )
+
+    def infer_input(self, name: str, alone: bool) -> Column | str:
+        """Return the input column, or the reason to leave it out.
+
+        `alone` says that the table has no other column that could be an input.
+        """
+        text = self.text(name)
+        cells = self.table.frame[name]
+        if text.nunique() < 2:
+            # A box that is ticked or left blank is an input; a number that is always 20 is not.
+            if 0 < len(text) < len(cells) and (not self.holds_numbers(name) or text.iloc[0] == "1"):
+                return self.category_column(name)
+            if len(text) and self.keeps_constants:
+                is_number = self.holds_numbers(name) and name not in self.categorical
+                return self.number_column(name) if is_number else self.category_column(name)
+            return "constant" if len(text) else "empty"
+        if name in self.ordered:
+            return self.ordered_column(name, self.ordered[name])
+        if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
+            return self.ordered_column(name, list(cells.cat.categories))
+        if name in self.categorical:
+            return self.category_column(name)
+
+        is_chosen = name in self.features
+        is_mostly_distinct = text.nunique() > max(FEW, len(text) / 2)
+        if not (is_chosen or alone) and self.holds_row_numbers(name, text):
+            return "row numbers"
+        if IDENTIFIER.search(name) and not text.str.contains(r"^-?\d+[.,]\d*[1-9]").any():
+            if not is_mostly_distinct:
+                return self.category_column(name)
+            if not is_chosen:
+                return "an identifier"
+        if looks_like_dates(cells, self.table.file_format.date_format):
+            return self.date_column(name)
+        if compact := compact_format(text):
+            return self.date_column(name, compact)
+        if clock := clock_kind(cells, text, FEW):
+            return self.clock_column(name, clock)
+        if self.holds_numbers(name):
+            if np.isnan(self.table.numbers(name)[0]).all():
+                return "empty"
+            column = self.number_column(name)
+            if column.low == column.high and not self.keeps_constants:
+                return "constant"
+            return "a row counter" if not (is_chosen or alone) and self.counts_rows(column) else column
+        if is_mostly_distinct and not is_chosen:
+            kind = "free text" if text.str.count(" ").mean() >= 1 else "an identifier"
+            return f"{kind}, such as {text.iloc[0][:30]!r}"
+        return self.category_column(name)
+
+    def holds_row_numbers(self, name: str, text: pd.Series) -> bool:
+        """Return whether the column holds the row numbers that R or pandas wrote, perhaps after a filter."""
+        columns = self.table.columns
+        if name == "column_1" and "column_2" not in columns:
+            return bool(text.str.fullmatch(r"\d+").all())
+        leading = columns[: columns.index(name) + 1]
+        if not all(ROW_NUMBERS.fullmatch(other) or other == "column_1" for other in leading):
+            return False
+        if not (len(self.table) == text.nunique() > FEW and text.str.fullmatch(r"\d+").all()):
+            return False
+        # X is also a name for a measurement or a coordinate, but those would repeat in so narrow a range.
+        numbers = text.astype(float)
+        if name == "X" and "Y" in columns:
+            return numbers.max() <= 2 * len(numbers)
+        return name != "X" or numbers.is_monotonic_increasing or numbers.max() <= 10 * len(numbers)
+
+    def holds_numbers(self, name: str) -> bool:
+        """Return whether the column is meant to hold numbers.
+
+        This is also true when a few cells are not numbers. Reading the column then fails and names the cell.
+        """
+        if is_numeric(self.table.frame[name]):
+            return True
+        if isinstance(self.table.frame[name].dtype, pd.CategoricalDtype):
+            return False
+        cells = self.table.number_cells(name)
+        non_numbers = cells.non_numbers
+        numbers = cells.text.drop(non_numbers.index)
+        if non_numbers.nunique() > FEW and cells.has_units:
+            return True
+        if numbers.empty:
+            return non_numbers.empty and self.table.text(name).nunique() > 2
+        is_padded = numbers.str.match(r"0\d")
+        if is_padded.any() and numbers.str.fullmatch(r"\d+").all():
+            has_fixed_length = numbers.str.len().value_counts(normalize=True).max() > 0.9
+            if has_fixed_length or is_padded.mean() > 0.1:
+                return False  # leading zeros mark labels, such as postcodes
+        if len(non_numbers) >= len(numbers) and non_numbers.nunique() >= numbers.nunique():
+            return False
+        # Labels mix digits and letters throughout: a few grades (1, 2, 3, X), or many tickets (347, A/21).
+        has_many_non_numbers = len(non_numbers) >= max(5, len(cells.text) / 10)
+        looks_like_tickets = non_numbers[non_numbers.str.match(r"[A-Za-z]")].nunique() > 2 * FEW
+        if has_many_non_numbers and (numbers.nunique() <= FEW or looks_like_tickets):
+            self.notes.append(
+                f"{describe_cell(cells.column, non_numbers.index[0])} among numbers, so it is read as text."
+            )
+            return False
+        return True
+
+    def counts_rows(self, column: Column) -> bool:
+        """Return whether the column just numbers the rows, by holding each whole number of a range once.
+
+        Years do that too, but they carry meaning, so they do not count.
+        """
+        values = np.sort(self.table.numbers(column.name)[0])
+        is_years = column.low >= 1500 and column.high <= 2100
+        return len(values) > FEW and bool((np.diff(values) == 1).all()) and not is_years
+
+    def number_column(self, name: str) -> Column:
+        values, mark = self.table.numbers(name)
+        if name in self.logs and (values <= 0).any():
+            row = self.table.frame.index[values <= 0][0]
+            raise ZooError(f"data.log needs positive numbers. {describe_cell(self.table.frame[name], row)}.")
+        if np.isnan(values).all():
+            raise ZooError(f"Column {name!r} holds no numbers.")
+        return Column(name, "number", **_extent(values), log=name in self.logs, format=mark)
+
+    def date_column(self, name: str, date_format: str | None = None) -> Column | str:
+        """Return the column as dates, or the reason to leave it out."""
+        offset = usual_offset(self.table.frame[name])
+        days, date_format = self.table.dates(name, date_format, offset)
+        if np.nanmin(days) == np.nanmax(days):
+            return "constant"
+        cycles = visible_cycles(days)
+        return Column(name, "date", **_extent(days), format=date_format, cycles=cycles, offset=offset)
+
+    def clock_column(self, name: str, kind: Literal["time", "duration"]) -> Column:
+        """Return the column as times of day or as durations."""
+        cells, missing = self.table.frame[name], self.table.file_format.missing_values
+        if kind == "duration":
+            seconds, duration_format = read_durations(cells, missing, None)
+            return Column(name, kind, **_extent(seconds), format=duration_format)
+        offset = usual_offset(cells)
+        days = read_times_of_day(cells, missing, offset)
+        return Column(name, kind, **_extent(days), cycles=["day"], offset=offset)
+
+    def category_column(self, name: str) -> Column:
+        """Return the column as a category. Spellings of one value become one level, under the commonest."""
+        text, not_missing = self.text(name), self.not_missing(name)
+        if len(text) < len(self.table) and are_abbreviations(text.unique()):
+            with_na = self.table.text(name, [*not_missing, "NA"])
+            if len(with_na) > len(text) and not self.marks_missing_numbers("NA"):
+                text, not_missing = with_na, [*not_missing, "NA"]  # North America, or Namibia
+        check_size("categories", text.nunique(), f"Column {name!r}", "Leave it out with data.drop.")
+        if is_numeric(self.table.frame[name]) or self.table.number_cells(name).non_numbers.empty:
+            text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
+        values = text.value_counts().index  # the commonest spelling of each level comes first
+        keys: list[str] | list[bool]
+        keys = [value if self.data.case_sensitive else match_key(value) for value in values]
+        is_yes_or_no = all(key in TRUTH and key.isalpha() for key in keys) and not self.data.case_sensitive
+        if is_yes_or_no and len({TRUTH[key] for key in keys}) == 2:
+            keys = [TRUTH[key] for key in keys]
+        spellings: dict[object, list[str]] = {}
+        for key, value in zip(keys, values, strict=True):
+            spellings.setdefault(key, []).append(value)
+        if merged := next((variants for variants in spellings.values() if len(variants) > 1), None):
+            self.notes.append(
+                f"In column {name!r}, spellings such as {listed(merged)} count as one. "
+                "Set data.case_sensitive=true if they differ in meaning."
+            )
+        levels = sorted((variants[0] for variants in spellings.values()), key=_natural_order)
+        has_missing = len(text) < len(self.table)
+        return Column(
+            name, "category", has_missing, levels, self.data.case_sensitive, not_missing=not_missing
+        )
+
+    def ordered_column(self, name: str, levels: Iterable[object]) -> Column:
+        """Return the column as a category whose `levels` have an order. They must cover every cell."""
+        has_missing = len(self.text(name)) < len(self.table)
+        column = Column(name, "ordered", has_missing, list(map(str, levels)), self.data.case_sensitive)
+        column.not_missing = self.not_missing(name)
+        unlisted = self.table.frame.index[column.read(self.table, name) == UNSEEN]
+        if len(unlisted):
+            raise ZooError(
+                f"{describe_cell(self.table.frame[name], unlisted[0])}, which data.ordered does not list."
+            )
+        return column
+
+
+class _Extent(TypedDict):
+    has_missing: bool
+    low: float
+    high: float
+
+
+def _extent(values: np.ndarray) -> _Extent:
+    """Return the fields of a `Column` that describe the range of its values."""
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    return {"has_missing": bool(np.isnan(values).any()), "low": low, "high": high}
+
+
+def _natural_order(level: str) -> tuple[float, str]:
+    """Return a sort key that puts numbers first, by value, and then text in alphabetical order."""
+    return (float(level) if re.fullmatch(r"-?\d+(\.\d+)?", level) else np.inf), level.casefold()
