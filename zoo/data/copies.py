@@ -22,29 +22,30 @@ def copy_groups(rows: Rows, has_classes: bool) -> np.ndarray:
 
     Where many rows repeat another's inputs, those count too, whatever their targets.
     """
-    groups = np.arange(len(rows))
-    n_rarest = (
-        int(rows.targets[:, 0].nan_to_num(-1).unique(return_counts=True)[1].min())
-        if has_classes
-        else len(rows)
-    )
+    groups, whole_rows, n_rarest = np.arange(len(rows)), rows.fingerprints(), len(rows)
+    if has_classes:
+        groups = _oversampled(whole_rows, rows.targets[:, 0].numpy())
+        n_rarest = int(rows.targets[:, 0].nan_to_num(-1).unique(return_counts=True)[1].min())
     inputs = replace(rows, targets=rows.targets[:, :0])
-    for compared, negligible in ((rows, FEW_COPIES * n_rarest), (inputs, MANY_REPLICATES * len(rows))):
-        fingerprints = compared.fingerprints()
+    keys = [groups]
+    for compared, fingerprints, negligible in (
+        (rows, whole_rows, FEW_COPIES * n_rarest),
+        (inputs, inputs.fingerprints(), MANY_REPLICATES * len(rows)),
+    ):
         if len(rows) - len(np.unique(fingerprints)) > negligible and is_varied(compared):
-            groups = linked(groups, fingerprints)
-    return linked(groups, _oversampled(rows)) if has_classes else groups
+            keys.append(fingerprints)
+    return linked(*keys)
 
 
-def _oversampled(rows: Rows) -> np.ndarray:
+def _oversampled(fingerprints: np.ndarray, classes: np.ndarray) -> np.ndarray:
     """Give one number to the equal rows of a class that repeats far more than the others, and evenly."""
-    frame = pd.DataFrame({"row": rows.fingerprints(), "label": rows.targets[:, 0].numpy()})
-    groups, repeats = np.arange(len(rows)), frame.duplicated()
+    frame = pd.DataFrame({"row": pd.factorize(fingerprints)[0], "label": classes})
+    groups, repeats = np.arange(len(frame)), frame.duplicated()
     for _, of_class in frame[frame["label"].isin(frame["label"][repeats])].groupby("label"):
         share, others = repeats[of_class.index].mean(), repeats.drop(of_class.index).mean()
         is_even = of_class["row"].value_counts(normalize=True).max() < 0.15  # and not one typical row
         if is_even and share > max(0.4, 3 * others):
-            groups[of_class.index] = len(rows) + pd.factorize(frame["row"])[0][of_class.index]
+            groups[of_class.index] = len(frame) + of_class["row"]
     return groups
 
 

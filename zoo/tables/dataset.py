@@ -1,6 +1,7 @@
 """A training table made ready for the pipeline: typed, checked, encoded and split."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -76,7 +77,9 @@ def split_examples(
         raise ZooError(f"{table.name} has {usable}; training needs {FEWEST_ROWS}.")
     train.rows.grouping = reader.grouping(train, split)
     why_time = None if reader.has_steps else choose_time(settings, table, schema, train.rows, train.positions)
-    parts, warnings = [reader.placed(table, train)], rare_classes(classes, schema)
+    if why_time:
+        train.rows.grouping = replace(train.rows.grouping, times=reader.placed(table, train).times)
+    parts, warnings = [train], rare_classes(classes, schema)
     warnings += [note for note in train.notes if note.endswith(WILD)]
     notes = inference.notes + [note for note in train.notes if not note.endswith(WILD)]
     notes += [
@@ -103,7 +106,7 @@ def split_examples(
         notes.append(f"{counted(len(unlabelled.rows), 'row')} with no target: used in pretraining only.")
 
     examples = Examples.joined(parts)
-    if len(parts) > 1 or why_time:
+    if len(parts) > 1:
         examples.rows.grouping = reader.grouping(examples, split)
     grouping = examples.rows.grouping[:n_train]
     folds = None
