@@ -2,6 +2,8 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 SCIKIT_LEARN = ("linear", "MLP", "MLP, scaled target", "RandomForest", "HistGradientBoosting")
+SUITE_PEERS = ("CatBoost", "LightGBM", "RandomForest", "linear")
 REAL_MLP = ("RealMLP_TD_S", "RealMLP_TD")
 
 
@@ -23,8 +26,14 @@ def protocol_folds(n_rows: int, seed: int = 0) -> np.ndarray:
     return folds
 
 
-def make_peer(name: str, is_classes: bool) -> Any:
+def make_peer(name: str, is_classes: bool, categories: Sequence[str] = ()) -> Any:
     kind = "Classifier" if is_classes else "Regressor"
+    if name == "CatBoost":
+        quiet = {"verbose": 0, "allow_writing_files": False}
+        model = getattr(import_module("catboost"), f"CatBoost{kind}")
+        return model(cat_features=list(categories), random_seed=0, thread_count=1, **quiet)
+    if name == "LightGBM":
+        return getattr(import_module("lightgbm"), f"LGBM{kind}")(random_state=0, n_jobs=1, verbose=-1)
     numbers, text = make_column_selector(dtype_include="number"), make_column_selector(dtype_exclude="number")
     median = SimpleImputer(strategy="median")
     if name in REAL_MLP:
@@ -55,7 +64,7 @@ def peer_loss(name: str, x: pd.DataFrame, y: np.ndarray, is_classes: bool, folds
     losses = np.empty(len(y))
     for test in (folds == fold for fold in range(5)):
         with warnings.catch_warnings(action="ignore"):
-            model = make_peer(name, is_classes).fit(x[~test], y[~test])
+            model = make_peer(name, is_classes, text).fit(x[~test], y[~test])
             if is_classes:
                 right = (model.predict_proba(x[test]) * (model.classes_ == y[test, None])).sum(1)
                 losses[test] = -np.log(right.clip(1e-15))
