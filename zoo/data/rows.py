@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
 
@@ -13,6 +13,12 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from zoo.data.grouping import Grouping
+
+
+def relative(weights: Tensor) -> Tensor:
+    """Scale positive weights (rows,) to a mean of 1."""
+    shares = weights / weights.max()  # first, so that the sum cannot overflow
+    return shares / shares.mean()
 
 
 @dataclass
@@ -28,6 +34,7 @@ class Rows:
     categories: Tensor  # (rows, category inputs): the level's index; one past the last level if missing
     targets: Tensor  # (rows, targets), float64: numbers, or the class's index. No columns when predicting.
     grouping: Grouping = field(default_factory=lambda: Grouping.independent(0))  # by default, each row alone
+    weights: Tensor | None = None  # (rows,), float64, all positive, on any scale; None if all count alike
 
     def __post_init__(self) -> None:
         if not len(self.grouping):
@@ -37,27 +44,41 @@ class Rows:
     def tensors(self) -> tuple[Tensor, Tensor, Tensor]:
         return self.numbers, self.categories, self.targets
 
+    @property
+    def relative_weights(self) -> Tensor | None:
+        """The weights scaled to a mean of 1 over these rows, which is what a fit should use."""
+        return None if self.weights is None else relative(self.weights)
+
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, index: np.ndarray | Tensor | slice) -> "Rows":
         grouping = self.grouping[index.numpy() if isinstance(index, Tensor) else index]
-        return Rows(self.numbers[index], self.categories[index], self.targets[index], grouping)
+        weights = None if self.weights is None else self.weights[index]
+        return Rows(self.numbers[index], self.categories[index], self.targets[index], grouping, weights)
 
     def __add__(self, other: "Rows") -> "Rows":
-        """Join two sets of rows end to end. Shorter sequences are padded, and the groups are forgotten."""
+        """Join two sets of rows end to end. Shorter sequences are padded, and the groups are forgotten.
+
+        If only one set has weights, each row of the other weighs 1.
+        """
         steps = max(self.numbers.shape[-2], other.numbers.shape[-2])
         both = [rows.padded(steps) if rows.numbers.dim() > 2 else rows for rows in (self, other)]
         numbers, categories, targets = map(torch.cat, zip(both[0].tensors, both[1].tensors, strict=True))
-        return Rows(numbers, categories, targets)
+        if self.weights is None and other.weights is None:
+            return Rows(numbers, categories, targets)
+        weights = [torch.ones(len(rows)).double() if rows.weights is None else rows.weights for rows in both]
+        return Rows(numbers, categories, targets, weights=torch.cat(weights))
 
     def padded(self, steps: int) -> "Rows":
         """Return the same sequences, padded to that many steps."""
         padding = (0, 0, 0, steps - self.numbers.shape[1])
-        return Rows(F.pad(self.numbers, padding), F.pad(self.categories, padding), self.targets)
+        return replace(self, numbers=F.pad(self.numbers, padding), categories=F.pad(self.categories, padding))
 
     def to(self, device: torch.device) -> "Rows":
-        return Rows(self.numbers.to(device), self.categories.to(device), self.targets.to(device))
+        """Move the tensors to a device. The weights stay on the CPU, where batches are dealt."""
+        numbers, categories, targets = (part.to(device) for part in self.tensors)
+        return Rows(numbers, categories, targets, weights=self.weights)
 
     def frame(self) -> pd.DataFrame:
         """Return each row's values side by side: for a sequence its steps' sums, and for an image a hash."""

@@ -10,6 +10,7 @@ from zoo.data.rows import Rows
 from zoo.tasks.batch import Batch
 from zoo.tasks.stack import Stack
 from zoo.training.members import Member
+from zoo.training.row_weights import weighted_draws
 
 VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
 
@@ -39,9 +40,13 @@ class Batches:
         augment: Callable[[Tensor], Tensor] | None = None,
         shard: tuple[int, int] = (0, 1),
     ) -> None:
-        self.data, self.rows, self.steps, self.augment = data, rows, steps, augment
         self.device = data.numbers.device
         self.dtype = next(members[0].network.parameters()).dtype
+        self.row_weights = None  # (members, data rows)
+        if data.weights is not None:
+            rows, row_weights = weighted_draws(data.weights, rows, splits_heavy_rows=shuffle and steps > 1)
+            self.row_weights = row_weights.to(self.device, self.dtype)
+        self.data, self.rows, self.steps, self.augment = data, rows, steps, augment
         self.inputs = _together([member.inputs for member in members]).to(self.device)
         self.targets = _together([member.targets for member in members]).to(self.device)
         weights = [member.class_weights for member in members if member.class_weights is not None]
@@ -91,6 +96,8 @@ class Batches:
             for part in (self.data.numbers, self.data.categories, self.data.targets)
         )
         weights = self.n_shards * is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
+        if self.row_weights is not None:
+            weights = weights * self.row_weights.gather(1, index.flatten(1)).view_as(weights)
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
         numbers = self.augment(numbers) if self.augment else numbers

@@ -16,7 +16,7 @@ from zoo.training.members import Member
 
 
 class ClosedForm(Protocol):
-    """A model whose `ModelSpec` has the fit "closed_form"."""
+    """A model whose `ModelSpec` has the fit "closed_form". The rows' `weights` (rows,) average 1."""
 
     def fit(self, x: Tensor, y: Tensor, weights: Tensor | None, /) -> object: ...
 
@@ -24,12 +24,12 @@ class ClosedForm(Protocol):
 def solve(members: Sequence[Member], data: Rows, context: RunContext) -> None:
     """Fit each member's network to its training rows, in float64."""
     for done, member in enumerate(members, start=1):
-        rows, weights = data[member.train], member.class_weights
+        rows = data[member.train]
         try:
             cast(ClosedForm, member.network.double()).fit(
                 member.inputs(rows.numbers, rows.categories, torch.float64),
                 member.targets(rows.targets),
-                None if weights is None else weights[rows.targets[:, 0].long()],
+                rows.relative_weights,
             )
         except ValueError as error:
             raise ZooError(str(error)) from error
@@ -43,7 +43,7 @@ def without_each_row(model: SupervisedModel, rows: Rows) -> list[SupervisedModel
     though, would carry something of the row that is left out.
     """
     network = model.network
-    if not isinstance(network, Polynomial) or rows.numbers.isnan().any():
+    if not isinstance(network, Polynomial) or rows.numbers.isnan().any() or rows.weights is not None:
         return None
     _, solutions = network.leave_one_out(
         model.inputs(rows.numbers, rows.categories, torch.float64), model.targets(rows.targets)

@@ -52,4 +52,8 @@ def precomputed(members: Sequence[Member], data: Rows) -> tuple[list[Member], Ro
             replace(member, inputs=preprocessor, train=train, validation=validation, fixed_layers=None)
         )
         start += len(member_rows)
-    return ready, Rows(numbers, torch.empty(start, 0, dtype=torch.long), data.targets[np.concatenate(rows)])
+    stored = np.concatenate(rows)
+    weights = None if data.weights is None else data.weights[stored]
+    return ready, Rows(
+        numbers, torch.empty(start, 0, dtype=torch.long), data.targets[stored], weights=weights
+    )
