@@ -85,6 +85,7 @@ class Preprocessor(nn.Module):
     width: int  # the inputs that the network reads of one example, or of one of its steps
     steps = 1  # of one example
     is_binary = False  # whether every input is known to be 0 or 1
+    learns_from_targets = False  # whether `cross_fitted` differs from `forward`
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -103,6 +104,18 @@ class Preprocessor(nn.Module):
     def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         """Map those two parts of `Rows` to the network's inputs."""
         raise NotImplementedError
+
+    def fit_targets(self, rows: Rows) -> Self:
+        """After `fit`, learn any inputs that depend on the targets of these training rows."""
+        return self
+
+    def cross_fitted(self, rows: Rows, dtype: torch.dtype | None = None) -> Tensor:
+        """Return the inputs of rows of the training data, none of which depends on its own row's target.
+
+        Whatever trains, validates or calibrates on training rows must take their inputs from here. The rows
+        are recognised by their `ids`, and those that `fit_targets` did not see get what `forward` gives.
+        """
+        return self(rows.numbers, rows.categories, dtype)
 
     def for_schema(self, schema: Schema) -> Self:
         """Return this fitted preprocessor as a model that is fine-tuned under that schema uses it."""

@@ -35,10 +35,14 @@ class Rows:
     targets: Tensor  # (rows, targets), float64: numbers, or the class's index. No columns when predicting.
     grouping: Grouping = field(default_factory=lambda: Grouping.independent(0))  # by default, each row alone
     weights: Tensor | None = None  # (rows,), float64, all positive, on any scale; None if all count alike
+    # (rows,): a number of its own for each row of a data set, which it keeps in any selection of the rows
+    ids: np.ndarray = field(default_factory=lambda: np.arange(0))
 
     def __post_init__(self) -> None:
         if not len(self.grouping):
             self.grouping = Grouping.independent(len(self))
+        if not len(self.ids):
+            self.ids = np.arange(len(self))
 
     @property
     def tensors(self) -> tuple[Tensor, Tensor, Tensor]:
@@ -53,9 +57,10 @@ class Rows:
         return len(self.numbers)
 
     def __getitem__(self, index: np.ndarray | Tensor | slice) -> "Rows":
-        grouping = self.grouping[index.numpy() if isinstance(index, Tensor) else index]
+        positions = index.numpy() if isinstance(index, Tensor) else index
+        numbers, categories, targets = (part[index] for part in self.tensors)
         weights = None if self.weights is None else self.weights[index]
-        return Rows(self.numbers[index], self.categories[index], self.targets[index], grouping, weights)
+        return Rows(numbers, categories, targets, self.grouping[positions], weights, self.ids[positions])
 
     def __add__(self, other: "Rows") -> "Rows":
         """Join two sets of rows end to end. Shorter sequences are padded, and the groups are forgotten.
@@ -78,7 +83,7 @@ class Rows:
     def to(self, device: torch.device) -> "Rows":
         """Move the tensors to a device. The weights stay on the CPU, where batches are dealt."""
         numbers, categories, targets = (part.to(device) for part in self.tensors)
-        return Rows(numbers, categories, targets, weights=self.weights)
+        return Rows(numbers, categories, targets, weights=self.weights, ids=self.ids)
 
     def frame(self) -> pd.DataFrame:
         """Return each row's values side by side: for a sequence its steps' sums, and for an image a hash."""

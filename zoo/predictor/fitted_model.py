@@ -58,16 +58,28 @@ class SupervisedModel(FittedModel):
 
     def forward(self, numbers: Tensor, categories: Tensor) -> Tensor:
         """Map those two parts of `Rows` to (rows, n_targets) or (rows, n_classes)."""
-        predicted = self.targets.decode(self.network(self.inputs(numbers, categories, self.dtype)))
+        return self.from_inputs(self.inputs(numbers, categories, self.dtype))
+
+    def from_inputs(self, x: Tensor) -> Tensor:
+        """Map the network's inputs to what `forward` gives."""
+        predicted = self.targets.decode(self.network(x))
         if self.prior_correction is None:
             return predicted
         corrected = predicted * predicted.new_tensor(self.prior_correction)
         return corrected / corrected.sum(-1, keepdim=True)
 
     @torch.no_grad()
-    def predict(self, rows: Rows) -> np.ndarray:
-        """Return what `forward` gives for any number of rows, in batches that bound the memory."""
+    def predict(self, rows: Rows, cross_fitted: bool = False) -> np.ndarray:
+        """Return what `forward` gives for any number of rows, in batches that bound the memory.
+
+        Rows of the training data need `cross_fitted` inputs, if their predictions stand in for new rows'.
+        """
         self.eval()
         size = max(1, min(BATCH_ROWS, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))
+        if cross_fitted and self.inputs.learns_from_targets:
+            parts = (rows[start : start + size] for start in range(0, len(rows), size))
+            return torch.cat(
+                [self.from_inputs(self.inputs.cross_fitted(x, self.dtype)) for x in parts]
+            ).numpy()
         batches = zip(rows.numbers.split(size), rows.categories.split(size), strict=True)
         return torch.cat([self(numbers, categories) for numbers, categories in batches]).numpy()

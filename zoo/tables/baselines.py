@@ -26,9 +26,9 @@ FEWEST_FOR_RECENCY = 8  # rows
 def fit_baselines(reader: Reader, rows: Rows, boosting: bool = True) -> dict[str, SupervisedModel]:
     """Fit each baseline on these rows, with standard scaling whatever scaling the network uses."""
     schema = reader.schema
-    inputs = reader.preprocessor().fit(rows, "standard")
+    inputs = reader.preprocessor().fit(rows, "standard").fit_targets(rows)
     targets = TargetTransform(schema).fit(rows.targets, "standard")
-    x = inputs(rows.numbers, rows.categories, torch.float64).numpy()
+    x = inputs.cross_fitted(rows, torch.float64).numpy()
     if schema.labels:
         y = rows.targets[:, 0].long().numpy()
         networks = _classifiers(x, y, len(schema.labels), rows.grouping, boosting)

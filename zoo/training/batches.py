@@ -47,7 +47,8 @@ class Batches:
             rows, row_weights = weighted_draws(data.weights, rows, splits_heavy_rows=shuffle and steps > 1)
             self.row_weights = row_weights.to(self.device, self.dtype)
         self.data, self.rows, self.steps, self.augment = data, rows, steps, augment
-        self.inputs = _together([member.inputs for member in members]).to(self.device)
+        self.preprocessors = [member.inputs.to(self.device) for member in members]
+        self.inputs = None if members[0].inputs.learns_from_targets else _together(self.preprocessors)
         self.targets = _together([member.targets for member in members]).to(self.device)
         weights = [member.class_weights for member in members if member.class_weights is not None]
         self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
@@ -91,17 +92,26 @@ class Batches:
 
     def _prepare(self, index: Tensor, is_real: Tensor, n_rows: Tensor) -> Batch:
         """Preprocess the rows at `index`, (members, steps, rows). The result has that extra axis of steps."""
-        numbers, categories, targets = (
-            part.index_select(0, index.flatten()).unflatten(0, (len(index), index[0].numel()))
-            for part in (self.data.numbers, self.data.categories, self.data.targets)
-        )
+        targets = _take(self.data.targets, index)
         weights = self.n_shards * is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
         if self.row_weights is not None:
             weights = weights * self.row_weights.gather(1, index.flatten(1)).view_as(weights)
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
-        numbers = self.augment(numbers) if self.augment else numbers
-        inputs = self.inputs(numbers, categories, dtype=self.dtype).unflatten(1, index.shape[1:])
+        inputs = self._inputs(index).unflatten(1, index.shape[1:])
         return Batch(
             inputs, self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights, n_rows
         )
+
+    def _inputs(self, index: Tensor) -> Tensor:
+        """Return each member's inputs for the rows at `index`, with its steps and rows along one axis."""
+        if self.inputs is None:
+            pairs = zip(self.preprocessors, index.flatten(1).cpu(), strict=True)
+            return torch.stack([inputs.cross_fitted(self.data[rows], self.dtype) for inputs, rows in pairs])
+        numbers, categories = _take(self.data.numbers, index), _take(self.data.categories, index)
+        return self.inputs(self.augment(numbers) if self.augment else numbers, categories, dtype=self.dtype)
+
+
+def _take(part: Tensor, index: Tensor) -> Tensor:
+    """Select the rows at `index`, (members, steps, rows), as (members, steps × rows, ...)."""
+    return part.index_select(0, index.flatten()).unflatten(0, (len(index), index[0].numel()))

@@ -43,7 +43,8 @@ def prior_correction(model: SupervisedModel, data: Rows, training_set: np.ndarra
     are then adjusted until the mean probability of each class is its share.
     """
     parts = np.split(training_set, range(BATCH_ROWS, len(training_set), BATCH_ROWS))  # images may be on disk
-    probabilities = np.concatenate([model.predict(data[part]) for part in parts]).clip(1e-300)
+    probabilities = np.concatenate([model.predict(data[part], cross_fitted=True) for part in parts])
+    probabilities = probabilities.clip(1e-300)
     counts = np.bincount(data.targets[training_set, 0].long().numpy(), minlength=probabilities.shape[1])
     shares = counts.clip(1e-6) / len(training_set)
     factors = shares.copy()

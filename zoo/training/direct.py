@@ -27,7 +27,7 @@ def solve(members: Sequence[Member], data: Rows, context: RunContext) -> None:
         rows = data[member.train]
         try:
             cast(ClosedForm, member.network.double()).fit(
-                member.inputs(rows.numbers, rows.categories, torch.float64),
+                member.inputs.cross_fitted(rows, torch.float64),
                 member.targets(rows.targets),
                 rows.relative_weights,
             )
@@ -48,7 +48,7 @@ def without_each_row(model: SupervisedModel, rows: Rows) -> list[SupervisedModel
     _, solutions = network.leave_one_out(
         model.inputs(rows.numbers, rows.categories, torch.float64), model.targets(rows.targets)
     )
-    if solutions.isnan().any():
+    if solutions.isnan().any() or model.inputs.learns_from_targets:
         return None
     copies = [deepcopy(network) for _ in solutions]
     for copy, coefficients in zip(copies, solutions, strict=True):

@@ -109,6 +109,8 @@ def _set_up(
         inputs = source.model.inputs.for_schema(schema)
     else:
         inputs = reader.preprocessor(settings.model).fit(rows[seen], settings.data.scaling)
+    if inputs.learns_from_targets:
+        inputs.fit_targets(rows[labelled])
     targets = TargetTransform(schema, **output_meaning(settings, bool(schema.labels)))
     targets.fit(rows.targets[labelled], settings.data.target_scaling)
     if isinstance(source, SupervisedPredictor) and keeps_head(source.schema, schema):

@@ -31,7 +31,8 @@ def network_inputs(member: Member, data: Rows, rows: np.ndarray) -> Tensor:
     """Return what the member's network reads for these rows: preprocessed, and through any fixed layers."""
     dtype, result, start = dtype_of(member.network), torch.empty(0), 0
     for index in torch.from_numpy(rows).split(max(1, VALUES_AT_ONCE // member.inputs.width)):
-        x = member.inputs(data.numbers.index_select(0, index), data.categories[index], dtype)
+        part = replace(data[index], numbers=data.numbers.index_select(0, index))  # images may be on disk
+        x = member.inputs.cross_fitted(part, dtype)
         x = member.fixed_layers(x) if member.fixed_layers else x
         result = result if start else x.new_empty(len(rows), *x.shape[1:])
         result[start : (start := start + len(x))] = x
