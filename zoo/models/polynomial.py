@@ -23,12 +23,12 @@ class Polynomial(Network):
 
     Example:
         >>> model, x = Polynomial(n_inputs=1, n_outputs=1, degree=2), torch.arange(5.0)[:, None]
-        >>> model.fit(x, x**2)
+        >>> left_out = model.fit(x, x**2)
         >>> round(model(torch.tensor([6.0])).item())
         36
     """
 
-    spec = ModelSpec(fit="closed_form", loss="squared_error")
+    spec = ModelSpec(fit="closed_form", loss="squared_error", leaves_one_out=True)
     centres: Tensor
     norms: Tensor
 
@@ -66,11 +66,17 @@ class Polynomial(Network):
         return self.head(self.basis(x))
 
     @torch.no_grad()
-    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None = None) -> None:
-        """Set the basis and solve for the coefficients: x (rows, n_inputs), y (rows, n_outputs)."""
+    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None = None) -> Tensor:
+        """Set the basis and solve for the coefficients: x (rows, n_inputs), y (rows, n_outputs).
+
+        Return each row's outputs by a fit without it, (rows, n_outputs), as `leave_one_out` derives them.
+        """
         design = F.pad(self.basis(x, fit=True), (0, 1), value=1)
         root = 1 if weights is None else weights.sqrt()[:, None]
-        self.set_coefficients(torch.linalg.pinv(root * design) @ (root * y))
+        inverse = torch.linalg.pinv(root * design)
+        coefficients = inverse @ (root * y)
+        self.set_coefficients(coefficients)
+        return y - _left_out_residuals(y - design @ coefficients, root * design, inverse)
 
     @torch.no_grad()
     def set_coefficients(self, coefficients: Tensor) -> None:
@@ -87,6 +93,12 @@ class Polynomial(Network):
         """
         design = F.pad(self.basis(x), (0, 1), value=1)
         inverse = torch.linalg.pinv(design)
-        coefficients, leverage = inverse @ y, (design * inverse.T).sum(1, keepdim=True)
-        residuals = (y - design @ coefficients) / (1 - leverage).where(leverage < 1 - 1e-7, torch.nan)
+        coefficients = inverse @ y
+        residuals = _left_out_residuals(y - design @ coefficients, design, inverse)
         return residuals, coefficients - inverse.T[:, :, None] * residuals[:, None]
+
+
+def _left_out_residuals(residuals: Tensor, design: Tensor, inverse: Tensor) -> Tensor:
+    """Divide each row's residuals by 1 - its leverage, given the design matrix and its pseudo-inverse."""
+    leverage = (design * inverse.T).sum(1, keepdim=True)
+    return residuals / (1 - leverage).where(leverage < 1 - 1e-7, torch.nan)

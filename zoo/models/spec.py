@@ -23,6 +23,8 @@ class ModelSpec:
         loss: The name of its own loss, if the usual one for the target does not suit it.
         causal: Whether a model of sequences gives outputs for every step, from that step and earlier ones
             alone. Padded sequences then run as one batch, which is faster than one length at a time.
+        leaves_one_out: Whether the `fit` of a closed-form model returns, for each of its rows, the outputs
+            of a fit without that row: (rows, n_outputs), with NaN for rows that it did not compute.
 
     Example:
         >>> class Smoother(nn.Module):
@@ -36,6 +38,7 @@ class ModelSpec:
     stackable: bool = False
     loss: str | None = None
     causal: bool = False
+    leaves_one_out: bool = False
 
 
 def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:

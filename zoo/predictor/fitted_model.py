@@ -56,6 +56,13 @@ class SupervisedModel(FittedModel):
         size = sum(tensor.numel() for tensor in self.network.state_dict().values())
         return min(200_000, int(1e10 / size)) // self.inputs.steps
 
+    def single_members(self) -> list["SupervisedModel"]:
+        """Return each network as a model of its own, between the same preprocessing and target transform."""
+        members = [SupervisedModel(self.inputs, [network], self.targets) for network in self.networks]
+        for member in members:
+            member.prior_correction = self.prior_correction
+        return members
+
     def forward(self, numbers: Tensor, categories: Tensor) -> Tensor:
         """Map those two parts of `Rows` to (rows, n_targets) or (rows, n_classes)."""
         return self.from_inputs(self.inputs(numbers, categories, self.dtype))

@@ -1,8 +1,5 @@
 """Giving each classifier its decision rule, from its own training rows. Models and baselines get the same."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 
 from zoo.data.dataset import ExampleDataset
@@ -11,30 +8,12 @@ from zoo.errors import ZooError
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.decision import LIKELIEST, Costs, Decision
 from zoo.evaluation.thresholds import BY_COUNTS, best_threshold, cheapest_threshold, ranks_above_chance
-from zoo.predictor.fitted_model import SupervisedModel
 from zoo.settings import Settings
-from zoo.training.fitting import Fit
 from zoo.training.labels import class_weights, labelled_rows
+from zoo.training.left_out import LeftOut
 
 INNER_FOLDS = 3
 ENOUGH_EXAMPLES = 100  # of each class, beyond which a further inner fold is not worth its time
-
-
-class Trial(NamedTuple):
-    """A model, and some training rows that it was not fitted on."""
-
-    model: SupervisedModel
-    rows: np.ndarray
-
-
-def member_trials(fit: Fit[SupervisedModel]) -> list[Trial]:
-    """Return each member of a fitted model with its validation rows."""
-    trials = []
-    for network, rows in zip(fit.model.networks, fit.validation_rows, strict=True):
-        member = SupervisedModel(fit.model.inputs, [network], fit.model.targets)
-        member.prior_correction = fit.model.prior_correction
-        trials.append(Trial(member, rows))
-    return trials
 
 
 class DecisionPolicy:
@@ -80,7 +59,7 @@ class DecisionPolicy:
         return repr((self.goal, self.rare_class, self.costs, self.class_weight, self.settings.eval.threshold))
 
     def inner_folds(self, training_set: np.ndarray) -> list[Split]:
-        """Split a training set for trials: into as few folds as show enough examples of each class."""
+        """Split a training set for refits: into as few folds as show enough examples of each class."""
         if not self.goal:
             return []
         rows = labelled_rows(self.settings, self.schema, self.rows, training_set)
@@ -91,11 +70,11 @@ class DecisionPolicy:
                 seen += np.bincount(classes[split.test], minlength=2)
         return splits
 
-    def decision(self, training_set: np.ndarray, trials: Sequence[Trial]) -> Decision:
-        """Return the rule for a model of this training set. The `trials` stand in for it on unseen rows."""
+    def decision(self, training_set: np.ndarray, left_out: LeftOut | None) -> Decision:
+        """Return the rule for a model of this training set. A threshold is chosen on the `left_out` rows."""
         threshold, positive = self.settings.eval.threshold, self.schema.positive
         if self.goal:
-            return self._chosen(self.goal, trials)
+            return self._chosen(self.goal, left_out)
         if self.class_weight is not None:
             classes = self._classes(labelled_rows(self.settings, self.schema, self.rows, training_set))
             weights = class_weights(self.class_weight, self.schema, classes)
@@ -103,14 +82,14 @@ class DecisionPolicy:
             return Decision.weighted(weights.tolist(), positive, "as the class weights imply")
         return LIKELIEST if threshold in ("auto", 0.5) else Decision(threshold, positive, reason="as given")
 
-    def _chosen(self, goal: str, trials: Sequence[Trial]) -> Decision:
+    def _chosen(self, goal: str, left_out: LeftOut | None) -> Decision:
         positive = self.schema.positive
         sought = positive if self.rare_class is None else self.rare_class
-        is_sought = self._classes(np.concatenate([np.arange(0), *(rows for _, rows in trials)])) == sought
-        if is_sought.all() or not is_sought.any():
+        is_sought = self._classes(left_out.rows if left_out else np.arange(0)) == sought
+        if not left_out or is_sought.all() or not is_sought.any():
             by_costs = self.costs if goal == "cost" else None
             return Decision(by_costs.threshold, positive, reason="by the costs") if by_costs else LIKELIEST
-        probabilities = np.concatenate([model.predict(self.rows[rows])[:, sought] for model, rows in trials])
+        probabilities = left_out.predictions[:, sought]
         if goal == "cost":
             assert self.costs
             threshold, purpose = cheapest_threshold(probabilities, is_sought, self.costs), "the lowest cost"

@@ -64,6 +64,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
         context: RunContext,
         seeds: Sequence[int],
         settings: Settings | None = None,
+        with_left_out: bool = False,
     ) -> list[Fit[SupervisedModel]]:
         """Train on each set, together with any rows that have no label and so only pretrain.
 
@@ -78,6 +79,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
             context,
             seeds,
             self.source,
+            with_left_out,
         )
 
     def _unlabelled_beside(self, training_set: np.ndarray) -> np.ndarray:

@@ -14,17 +14,19 @@ from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.scores import verdict_metric
 from zoo.evaluation.supervised import SupervisedAssessment, assess
 from zoo.losses import CrossEntropy, PerceptronRule
-from zoo.models.registry import class_of
+from zoo.models.registry import class_of, model_spec
 from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
-from zoo.problems.deciding import DecisionPolicy, Trial, member_trials
+from zoo.problems.deciding import DecisionPolicy
 from zoo.problems.examples import ExampleProblem
 from zoo.settings import Settings
 from zoo.training.calibration import without_default_smoothing
 from zoo.training.context import RunContext
+from zoo.training.direct import can_leave_one_out
 from zoo.training.fitting import Fit, validates
+from zoo.training.left_out import LeftOut
 from zoo.training.objective import make_loss, with_unweighted_loss
 from zoo.training.transfer import keeps_head
 
@@ -68,30 +70,39 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
         self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
     ) -> list[Fit[SupervisedModel]]:
         settings = self.settings if self.weighs_loss else with_unweighted_loss(self.settings)
-        refits = bool(self.policy.goal) and not validates(settings)
-        share = 0.5 if refits else 1
-        fits = self.fit_networks(training_sets, context.part(0, share), seeds, settings)
-        if refits:
-            trials = self._refitted_trials(training_sets, context.part(share, 1, name="threshold"), seeds[0])
-            trials *= len(seeds)
-        else:
-            trials = [member_trials(fit) if self.policy.goal else [] for fit in fits]
+        needs_left_out = bool(self.policy.goal)
+        is_free = validates(settings) or can_leave_one_out(
+            model_spec(settings.model), self.dataset.rows.grouping
+        )
+        share = 0.5 if needs_left_out and not is_free else 1
+        fits = self.fit_networks(training_sets, context.part(0, share), seeds, settings, needs_left_out)
+        if needs_left_out:
+            self._fill_in_left_out(fits, training_sets, context.part(share, 1, name="left_out"), seeds[0])
         if not self.weighs_loss:
-            for fit, training_set, of_fit in zip(fits, cycle(training_sets), trials):
-                fit.model.decision = self.policy.decision(training_set, of_fit)
+            for fit, training_set in zip(fits, cycle(training_sets)):
+                fit.model.decision = self.policy.decision(training_set, fit.left_out)
         return fits
 
-    def _refitted_trials(
-        self, training_sets: Sequence[np.ndarray], context: RunContext, seed: int
-    ) -> list[list[Trial]]:
-        """Fit a model on each inner fold of each set, for training that has no validation rows."""
-        inner = [self.policy.inner_folds(training_set) for training_set in training_sets]
-        inner_sets = [split.train for splits in inner for split in splits]
+    def _fill_in_left_out(
+        self,
+        fits: Sequence[Fit[SupervisedModel]],
+        training_sets: Sequence[np.ndarray],
+        context: RunContext,
+        seed: int,
+    ) -> None:
+        """Give left-out predictions to the fits whose training gave none, by refits on inner folds."""
+        lacking = {i % len(training_sets) for i, fit in enumerate(fits) if not fit.left_out}
+        inner = {i: self.policy.inner_folds(training_sets[i]) for i in sorted(lacking)}
+        inner_sets = [split.train for splits in inner.values() for split in splits]
         members = self.settings.members if self.source else 1  # a source's members all carry over
         # With no folds in the settings, the inner sets cannot be taken for those of leave-one-out.
         settings = replace(self.settings, members=members, eval=replace(self.settings.eval, folds=0))
-        fits = iter(self.fit_networks(inner_sets, context, [seed], settings) if inner_sets else [])
-        return [[Trial(next(fits).model, split.test) for split in splits] for splits in inner]
+        refits = iter(self.fit_networks(inner_sets, context, [seed], settings) if inner_sets else [])
+        for i, splits in inner.items():
+            models = [(next(refits).model, split.test) for split in splits]
+            left_out = LeftOut.predicted_by(models, self.dataset.rows)
+            for fit in fits[i :: len(training_sets)]:
+                fit.left_out = fit.left_out or left_out
 
     @abstractmethod
     def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
@@ -104,8 +115,9 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
         for name, baseline in baselines.items():
             # A constant cannot overfit, and its refits differ just enough to rank the rows by their fold.
             models = [baseline if name == "constant" else refit[name] for refit in refits]
-            trials = [Trial(model, split.test) for model, split in zip(models, splits, strict=True)]
-            baseline.decision = self.policy.decision(training_set, trials)
+            tests = [split.test for split in splits]
+            left_out = LeftOut.predicted_by(zip(models, tests, strict=True), self.dataset.rows)
+            baseline.decision = self.policy.decision(training_set, left_out)
         return baselines
 
     def source_model(self, fit: Fit[SupervisedModel]) -> SupervisedModel | None:

@@ -7,33 +7,50 @@ from typing import Protocol, cast
 import torch
 from torch import Tensor
 
+from zoo.data.grouping import Grouping
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.models import Polynomial
+from zoo.models.spec import ModelSpec, spec_of
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.training.context import RunContext
+from zoo.training.left_out import LeftOut
 from zoo.training.members import Member
 
 
 class ClosedForm(Protocol):
     """A model whose `ModelSpec` has the fit "closed_form". The rows' `weights` (rows,) average 1."""
 
-    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None, /) -> object: ...
+    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None, /) -> Tensor | None: ...
 
 
-def solve(members: Sequence[Member], data: Rows, context: RunContext) -> None:
-    """Fit each member's network to its training rows, in float64."""
+def solve(members: Sequence[Member], data: Rows, context: RunContext) -> list[LeftOut | None]:
+    """Fit each member's network to its training rows, in float64. Return its leave-one-out predictions."""
+    left_out = []
     for done, member in enumerate(members, start=1):
         rows = data[member.train]
         try:
-            cast(ClosedForm, member.network.double()).fit(
+            outputs = cast(ClosedForm, member.network.double()).fit(
                 member.inputs.cross_fitted(rows, torch.float64),
                 member.targets(rows.targets),
                 rows.relative_weights,
             )
         except ValueError as error:
             raise ZooError(str(error)) from error
+        left_out.append(_leave_one_out_predictions(member, outputs, rows.grouping))
         context.report(done / len(members))
+    return left_out
+
+
+def can_leave_one_out(spec: ModelSpec, grouping: Grouping) -> bool:
+    """Say whether a model's leave-one-out outputs are honest: in a group, other rows give a row away."""
+    return spec.leaves_one_out and grouping.method == "random"
+
+
+def _leave_one_out_predictions(member: Member, outputs: Tensor | None, grouping: Grouping) -> LeftOut | None:
+    if outputs is None or not can_leave_one_out(spec_of(member.network), grouping):
+        return None
+    return LeftOut.joined([(member.train, member.targets.decode(outputs).numpy())])
 
 
 def without_each_row(model: SupervisedModel, rows: Rows) -> list[SupervisedModel] | None:

@@ -1,7 +1,7 @@
 """From sets of training rows to fitted models: preprocessing, new members, then each stage in turn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -21,6 +21,7 @@ from zoo.training.context import RunContext
 from zoo.training.curve import Curve
 from zoo.training.direct import without_each_row
 from zoo.training.labels import labelled_rows
+from zoo.training.left_out import LeftOut
 from zoo.training.members import EnsembleSetup, refuse_oversize
 from zoo.training.objective import learns_class_shares, output_meaning
 from zoo.training.transfer import inherit, keeps_head
@@ -35,7 +36,7 @@ class Fit(Generic[ModelT]):
     model: ModelT
     architecture: dict[str, Any]  # the registered name and every argument
     curves: dict[str, list[Curve]]  # by stage, one for each member
-    validation_rows: list[np.ndarray] = field(default_factory=list)  # each member's, if it had any
+    left_out: LeftOut | None = None  # if they were asked for, and the training gives them
 
 
 def fit_models(
@@ -46,11 +47,13 @@ def fit_models(
     context: RunContext,
     seeds: Sequence[int],
     source: ExamplePredictor | None = None,
+    with_left_out: bool = False,
 ) -> list[Fit[SupervisedModel]]:
     """Fit one model for each set of rows, on nothing else. All their members train together.
 
     Every set is fitted with the first of the `seeds`, then every set with the second, and so on. With a
-    `source`, each model starts from that one's preprocessing and weights.
+    `source`, each model starts from that one's preprocessing and weights. `with_left_out` asks for the
+    left-out predictions: each member's of its validation rows, or a closed form's leave-one-out ones.
     """
     if fits := _leave_one_out_in_closed_form(settings, reader, rows, training_sets):
         return fits
@@ -62,9 +65,12 @@ def fit_models(
         for training_set in training_sets
     ]
     curves = train(settings, reader.schema, ensembles, rows, context)
-    return [
+    fits = [
         _finished(settings, rows, setup, by_stage) for setup, by_stage in zip(ensembles, curves, strict=True)
     ]
+    for fit, setup in zip(fits, ensembles, strict=True) if with_left_out else ():
+        fit.left_out = _left_out(settings, rows, setup, fit.model)
+    return fits
 
 
 def _finished(
@@ -74,8 +80,15 @@ def _finished(
     model, stage = SupervisedModel(setup.inputs, setup.networks, setup.targets).eval(), settings.last_stage
     if stage.is_supervised and stage.balanced_sample:
         model.prior_correction = prior_correction(model, rows, setup.rows)
-    validation_rows = setup.validation_rows(stage.validation) if validates(settings) else []
-    return Fit(model, setup.architecture, curves, validation_rows)
+    return Fit(model, setup.architecture, curves)
+
+
+def _left_out(settings: Settings, rows: Rows, setup: EnsembleSetup, model: SupervisedModel) -> LeftOut | None:
+    """Return the left-out predictions that a model's training gives with no further fit."""
+    if not validates(settings):
+        return setup.leave_one_out
+    validation_rows = setup.validation_rows(settings.last_stage.validation)
+    return LeftOut.predicted_by(zip(model.single_members(), validation_rows, strict=True), rows)
 
 
 def validates(settings: Settings) -> bool:

@@ -16,6 +16,7 @@ from zoo.data.splits import group_order, hold_out
 from zoo.errors import ZooError
 from zoo.models.registry import build, build_for_examples, complete, model_spec
 from zoo.settings import Settings, Stage
+from zoo.training.left_out import LeftOut
 
 MOST_ROWS_PER_GROUP = 10  # a subject with more rows than this also varies within
 
@@ -73,6 +74,7 @@ class EnsembleSetup:
         rng = np.random.default_rng([seed, len(rows), int(rows.sum()) if self.grouping.times is None else 0])
         self.order = group_order(self.grouping, classes, rng)
         self.seeds = rng.integers(2**62, size=ensemble_size(settings, targets.width)).tolist()
+        self.leave_one_out: LeftOut | None = None  # a closed form may give these predictions as it is solved
         self.networks = list(inherited)
         for member_seed in self.seeds[len(inherited) :]:
             with seeded(member_seed):

@@ -47,7 +47,9 @@ def run_stages(
         for stage in settings.stages.values():
             refuse_unused_keys(stage, spec, model_name, bool(schema.labels))
         with seeded():  # each solution replaces the last
-            solve(members_for(replace(settings.last_stage, validation=0), 0, ensembles), data, context)
+            members = members_for(replace(settings.last_stage, validation=0), 0, ensembles)
+            for setup, left_out in zip(ensembles, solve(members, data, context), strict=True):
+                setup.leave_one_out = left_out
         check_rows_are_independent()
         return [{} for _ in ensembles]
 
