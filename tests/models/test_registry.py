@@ -20,6 +20,8 @@ from zoo.models.registry import build, build_for_examples, complete
 from zoo.models.spec import spec_of
 from zoo.tasks.stack import Stack
 
+STORE_ROWS = {"knn", "grnn", "pnn"}
+
 
 def shape(name, width=3):
     """Of one input."""
@@ -35,7 +37,7 @@ def randomised(name, **arguments):
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
     if hasattr(model, "fit"):
-        model.fit(torch.randn(20, 3).double(), torch.randn(20, 2).double())
+        model.fit(torch.randn(20, 3).double(), torch.randn(20, 2).double().softmax(1))  # these suit PNN too
     return model
 
 
@@ -95,7 +97,7 @@ class TestEveryModel:
 
     def test_learns_in_a_strangers_lightning_module(self, name):
         model, x = randomised(name).train(), inputs(name, 16)
-        if name == "knn":
+        if name in STORE_ROWS:
             assert not list(model.parameters())
             return
 
@@ -120,7 +122,7 @@ class TestEveryModel:
             build(complete({"name": name}, shape(name, 0), 1))
 
 
-@pytest.mark.parametrize("name", sorted(set(MODELS) - {"knn"}))  # it has neither layers nor a head
+@pytest.mark.parametrize("name", sorted(set(MODELS) - STORE_ROWS))  # they have neither layers nor a head
 def test_every_network_keeps_its_features_under_a_new_head(name):
     model, x = randomised(name), inputs(name, 7)
     network, steps = (model.network, x[:, None]) if isinstance(model, Readout) else (model, x)

@@ -12,11 +12,12 @@ from zoo.images.image_set import ImageSet
 from zoo.prepare import pose
 
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
+SOLVED_OR_GROWN = ("knn", "pnn", "polynomial", "cascade")
 
 
 def trained(frame, *overrides):
     stages = compose(list(overrides)).stages
-    has_epochs = not {"model=knn", "model=polynomial", "model=cascade"} & set(overrides)
+    has_epochs = not {f"model={name}" for name in SOLVED_OR_GROWN} & set(overrides)
     settings = compose(
         [
             "eval.folds=0",
@@ -50,6 +51,7 @@ def feeds(frame, metadata):
         ["model=mlp", "data.target=[price,area]", "data.log=[area]"],
         ["model=perceptron", "data.target=band", "stages.train.batch_size=30", "data.features=[area,age]"],
         ["model=knn", "data.target=colour"],
+        ["model=pnn", "data.target=colour"],
         [
             "model=polynomial",
             "data.target=price",

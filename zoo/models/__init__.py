@@ -12,6 +12,7 @@ from zoo.models.lenet import LeNet5
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
 from zoo.models.network import Network
+from zoo.models.parzen import GRNN, PNN
 from zoo.models.perceptron import Perceptron
 from zoo.models.pixels import PixelScaling
 from zoo.models.polynomial import Polynomial
@@ -22,9 +23,11 @@ from zoo.models.spec import ModelSpec
 
 __all__ = [
     "DBN",
+    "GRNN",
     "KNN",
     "MLP",
     "MODELS",
+    "PNN",
     "RBM",
     "Autoencoder",
     "CascadeCorrelation",

@@ -1,22 +1,18 @@
 """k nearest neighbours, with an exact search that is fast on a CPU."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from zoo.errors import ZooError
-from zoo.models.network import Network
-from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
+from zoo.models.stored_rows import StoredRows
 
 DISTANCES_AT_ONCE = 2_000_000  # bounds the memory, whatever the number of queries
 BLOCK = 32
 SPARE = 12  # candidates beyond k, enough to see past most ties
 
 
-class KNN(Network):
+class KNN(StoredRows):
     """k nearest neighbours (Fix and Hodges, 1951): (..., n_inputs) -> (..., n_outputs).
 
     The output is the mean target of the k stored rows nearest in Euclidean distance. With one-hot or signed
@@ -35,33 +31,19 @@ class KNN(Network):
     """
 
     spec = ModelSpec(fit="closed_form", loss="squared_error")
-    points: Tensor
-    targets: Tensor
-    weights: Tensor
 
     def __init__(self, *, n_inputs: int, n_outputs: int, k: int = 5) -> None:
-        super().__init__()
-        if min(n_inputs, n_outputs) < 1 or not isinstance(k, int) or k < 1:
-            raise ValueError(f"Each must be a whole number from 1; got {n_inputs=}, {n_outputs=}, {k=}.")
+        super().__init__(n_inputs, n_outputs)
+        if not isinstance(k, int) or k < 1:
+            raise ValueError(f"k must be a whole number from 1; got {k=}.")
         self.k = k
-        self.register_buffer("points", torch.empty(0, n_inputs))
-        self.register_buffer("targets", torch.empty(0, n_outputs))
-        self.register_buffer("weights", torch.empty(0))
 
     @torch.no_grad()
     def fit(self, x: Tensor, y: Tensor, weights: Tensor | None = None) -> None:
         """Store the rows: x (rows, n_inputs), y (rows, n_outputs), and the weight of each one's vote."""
         if len(x) < self.k:
             raise ValueError(f"k={self.k} needs at least as many training rows; got {len(x)}.")
-        self.points, self.targets = x.to(self.points, copy=True), y.to(self.points, copy=True)
-        self.weights = (torch.ones(len(x)) if weights is None else weights).to(self.points, copy=True)
-
-    def features(self, x: Tensor) -> Tensor:
-        check_width(x, self.points.shape[1])
-        return x
-
-    def replace_head(self, n_outputs: int) -> None:
-        raise ZooError("KNN has no head to replace: it holds its training rows. Fit a new one.")
+        self.store(x, y, weights)
 
     def forward(self, x: Tensor) -> Tensor:
         nearest = self.neighbours(self.features(x).reshape(-1, x.shape[-1]))
@@ -76,13 +58,6 @@ class KNN(Network):
     def neighbours_at_once(self, x: Tensor) -> Tensor:
         """Return `neighbours` by one formula, which can be exported but holds every difference in memory."""
         return (x[:, None] - self.points).square().sum(-1).topk(self.k, largest=False).indices
-
-    def _load_from_state_dict(self, state_dict: dict[str, Tensor], prefix: str, *rest: Any) -> None:
-        """Make room for as many rows as were stored."""
-        for name, buffer in self.named_buffers():
-            if (stored := state_dict.get(prefix + name)) is not None:
-                setattr(self, name, buffer.new_empty(len(stored), *buffer.shape[1:]))
-        super()._load_from_state_dict(state_dict, prefix, *rest)
 
 
 @torch.fx.wrap

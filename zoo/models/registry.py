@@ -18,6 +18,7 @@ from zoo.models.knn import KNN
 from zoo.models.lenet import LeNet5
 from zoo.models.linear import Linear
 from zoo.models.mlp import MLP
+from zoo.models.parzen import GRNN, PNN
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
 from zoo.models.rbm import RBM
@@ -29,12 +30,14 @@ MODELS: dict[str, type[nn.Module]] = {
     "cascade": CascadeCorrelation,
     "dbn": DBN,
     "elman": Elman,
+    "grnn": GRNN,
     "jordan": Jordan,
     "knn": KNN,
     "lenet": LeNet5,
     "linear": Linear,
     "mlp": MLP,
     "perceptron": Perceptron,
+    "pnn": PNN,
     "polynomial": Polynomial,
     "rbm": RBM,
     "stacked_autoencoder": StackedAutoencoder,

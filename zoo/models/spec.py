@@ -25,6 +25,8 @@ class ModelSpec:
             alone. Padded sequences then run as one batch, which is faster than one length at a time.
         leaves_one_out: Whether the `fit` of a closed-form model returns, for each of its rows, the outputs
             of a fit without that row: (rows, n_outputs), with NaN for rows that it did not compute.
+        takes_groups: Whether that `fit` has a fourth argument, (rows,), with equal numbers for rows that
+            must be left out together. It is given only if some rows belong together.
 
     Example:
         >>> class Smoother(nn.Module):
@@ -39,6 +41,7 @@ class ModelSpec:
     loss: str | None = None
     causal: bool = False
     leaves_one_out: bool = False
+    takes_groups: bool = False
 
 
 def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:

@@ -11,8 +11,10 @@ from zoo.errors import counted, listed
 from zoo.evaluation.assessment import Assessment, metric_name
 from zoo.evaluation.metrics import LOWER_IS_BETTER
 from zoo.evaluation.scores import Interval, Scores
-from zoo.models import KNN, CascadeCorrelation
+from zoo.models import CascadeCorrelation
 from zoo.models.layered import Layered
+from zoo.models.parzen import ParzenNetwork
+from zoo.models.stored_rows import StoredRows
 from zoo.settings import Stage
 
 HEADLINE = ["rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc"]
@@ -127,8 +129,9 @@ def column(column: Column) -> str:
 def size(networks: Sequence[nn.Module]) -> str:
     """Say how many members a model has, and how large they are."""
     first = networks[0]
-    if isinstance(first, KNN):
-        return counted(len(first.points), "stored row")
+    if isinstance(first, StoredRows):
+        kernel = f", under a bandwidth of {first.bandwidth:.3g}" if isinstance(first, ParzenNetwork) else ""
+        return counted(len(first.points), "stored row") + kernel
     members = counted(len(networks), "member")
     if isinstance(first, CascadeCorrelation):
         grown = [str(network.get_buffer("n_hidden").item()) for network in networks]

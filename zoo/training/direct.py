@@ -21,7 +21,7 @@ from zoo.training.members import Member
 class ClosedForm(Protocol):
     """A model whose `ModelSpec` has the fit "closed_form". The rows' `weights` (rows,) average 1."""
 
-    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None, /) -> Tensor | None: ...
+    def fit(self, x: Tensor, y: Tensor, weights: Tensor | None, /, *groups: Tensor) -> Tensor | None: ...
 
 
 def solve(members: Sequence[Member], data: Rows, context: RunContext) -> list[LeftOut | None]:
@@ -29,11 +29,14 @@ def solve(members: Sequence[Member], data: Rows, context: RunContext) -> list[Le
     left_out = []
     for done, member in enumerate(members, start=1):
         rows = data[member.train]
+        is_grouped = spec_of(member.network).takes_groups and rows.grouping.method != "random"
+        groups = [torch.tensor(rows.grouping.clusters())] if is_grouped else []
         try:
             outputs = cast(ClosedForm, member.network.double()).fit(
                 member.inputs.cross_fitted(rows, torch.float64),
                 member.targets(rows.targets),
                 rows.relative_weights,
+                *groups,
             )
         except ValueError as error:
             raise ZooError(str(error)) from error
