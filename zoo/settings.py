@@ -29,7 +29,7 @@ KEYS_OF = {
     "table": _FOR_EXAMPLES
     | _FOR_TARGETS
     | _FOR_COLUMNS
-    | {"data.missing", "data.wild_cells", "data.id", "data.time"},
+    | {"data.missing", "data.wild_cells", "data.id", "data.time", "data.weight"},
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
@@ -85,6 +85,7 @@ class Data(FileFormat):
     target: Any = None  # a column, or a list of them
     task: str | None = None
     positive: str | None = None
+    weight: str | None = None  # of a table: the column that says how much each row counts
     features: list[str] = field(default_factory=list)
     drop: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)

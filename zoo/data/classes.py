@@ -30,8 +30,11 @@ def default_positive(labels: Sequence[object], counts: np.ndarray) -> int:
     return 0 if NEGATED.match(keys[1]) else 1
 
 
-def rare_class_indices(classes: np.ndarray, n_classes: int) -> list[int]:
-    """Return the classes that occur among these class indices (examples,) but are rare, the rarest first."""
-    counts = np.bincount(classes.astype(int), minlength=n_classes)
-    fewest_common = RARE * len(classes) / max(1, int(np.count_nonzero(counts)))
+def rare_class_indices(classes: np.ndarray, n_classes: int, weights: np.ndarray | None = None) -> list[int]:
+    """Return the classes that occur among these class indices (examples,) but are rare, the rarest first.
+
+    With `weights` (examples,), a class is rare if its share of the weight is small.
+    """
+    counts = np.bincount(classes.astype(int), weights, minlength=n_classes)
+    fewest_common = RARE * counts.sum() / max(1, int(np.count_nonzero(counts)))
     return [int(k) for k in np.argsort(counts, kind="stable") if 0 < counts[k] < fewest_common]

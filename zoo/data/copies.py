@@ -20,7 +20,9 @@ LOOKED_AT = 500
 def copy_groups(rows: Rows, has_classes: bool) -> np.ndarray:
     """Give equal rows one number, unless equal rows are natural here, as they are in a short survey.
 
-    Where many rows repeat another's inputs, those count too, whatever their targets.
+    Where many rows repeat another's inputs, those count too, whatever their targets. So do the rows
+    of a table of counts, which has one weighted row for each class that occurs with the same inputs: a model
+    that saw only one of them would be sure of the wrong class for the other.
     """
     groups, whole_rows, n_rarest = np.arange(len(rows)), rows.fingerprints(), len(rows)
     if has_classes:
@@ -28,11 +30,14 @@ def copy_groups(rows: Rows, has_classes: bool) -> np.ndarray:
         n_rarest = int(rows.targets[:, 0].nan_to_num(-1).unique(return_counts=True)[1].min())
     inputs = replace(rows, targets=rows.targets[:, :0])
     keys = [groups]
+    is_table_of_counts = has_classes and rows.weights is not None and pd.Index(whole_rows).is_unique
     for compared, fingerprints, negligible in (
         (rows, whole_rows, FEW_COPIES * n_rarest),
         (inputs, inputs.fingerprints(), MANY_REPLICATES * len(rows)),
     ):
-        if len(rows) - len(np.unique(fingerprints)) > negligible and is_varied(compared):
+        if len(rows) - len(np.unique(fingerprints)) > negligible and (
+            is_table_of_counts or is_varied(compared)
+        ):
             keys.append(fingerprints)
     return linked(*keys)
 

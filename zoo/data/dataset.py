@@ -73,7 +73,10 @@ class ExampleDataset(Dataset):
     @property
     def rare_classes(self) -> list[int]:
         """The indices of the classes that are rare among the training examples, the rarest first."""
-        return rare_class_indices(self.classes, len(self.schema.labels)) if self.schema.labels else []
+        if not self.schema.labels:
+            return []
+        weights = self.rows.weights_at(slice(self.n_train))
+        return rare_class_indices(self.classes, len(self.schema.labels), weights)
 
     @property
     def final_rows(self) -> np.ndarray:
@@ -83,3 +86,5 @@ class ExampleDataset(Dataset):
     def arrays(self) -> Iterator[np.ndarray | Tensor]:
         for part in self.rows.tensors:
             yield from part.split(4096)
+        if self.rows.weights is not None:
+            yield self.rows.weights

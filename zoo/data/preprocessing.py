@@ -16,20 +16,39 @@ from zoo.errors import choose
 MOST_LEVELS = 200  # one-hot inputs for one column; its rarest categories beyond these count as unseen
 
 
-def _robust(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    low, median, high = np.quantile(x, [0.25, 0.5, 0.75], axis=0)
+def _weighted_quantiles(x: np.ndarray, shares: list[float], weights: np.ndarray) -> np.ndarray:
+    """Return the quantiles (shares, columns) of the values in x (rows, columns) that are not missing."""
+    under = np.subtract(shares, 1e-9)  # or rounding would decide where the weights reach a share exactly
+    return np.column_stack(
+        [np.nanquantile(column, under, weights=weights, method="inverted_cdf") for column in x.T]
+    )
+
+
+def _standard(x: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    if weights is None:
+        return x.mean(0), x.std(0, ddof=len(x) > 1)
+    mean = x[0] + weights @ (x - x[0]) / len(x)  # exact for a constant column
+    return mean, np.sqrt(weights @ np.square(x - mean) / (len(x) - 1))
+
+
+def _robust(x: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    shares = [0.25, 0.5, 0.75]
+    low, median, high = (
+        np.quantile(x, shares, axis=0) if weights is None else _weighted_quantiles(x, shares, weights)
+    )
     return median, np.where(high > low, high - low, np.ptp(x, axis=0) / 2)
 
 
-# (rows, columns) -> the centre and the spread of each column
-SCALINGS: dict[str, Callable[[np.ndarray], tuple[np.ndarray | float, np.ndarray | float]]] = {
-    "standard": lambda x: (x.mean(0), x.std(0, ddof=len(x) > 1)),
+# (rows, columns) and the rows' weights, which average 1 -> the centre and the spread of each column
+Scaling = Callable[[np.ndarray, np.ndarray | None], tuple[np.ndarray | float, np.ndarray | float]]
+SCALINGS: dict[str, Scaling] = {
+    "standard": _standard,
     "robust": _robust,
-    "min_max": lambda x: (x.min(0), np.ptp(x, axis=0)),
-    "joint_min_max": lambda x: (x.min(), np.ptp(x)),  # one range for all the columns
-    "root_sum_squares": lambda x: (0.0, np.linalg.norm(x, axis=0)),
-    "max_plus_one": lambda x: (0.0, np.abs(x).max(0) + 1),
-    "none": lambda x: (0.0, 1.0),
+    "min_max": lambda x, _: (x.min(0), np.ptp(x, axis=0)),
+    "joint_min_max": lambda x, _: (x.min(), np.ptp(x)),  # one range for all the columns
+    "root_sum_squares": lambda x, _: (0.0, np.linalg.norm(x, axis=0)),
+    "max_plus_one": lambda x, _: (0.0, np.abs(x).max(0) + 1),
+    "none": lambda x, _: (0.0, 1.0),
 }
 
 
@@ -48,13 +67,17 @@ class Scaler(nn.Module):
         for name in ("median", "centre", "spread"):
             self.register_buffer(name, torch.ones(len(logs), dtype=torch.float64))
 
-    def fit(self, x: Tensor, scaling: str) -> Self:
+    def fit(self, x: Tensor, scaling: str, weights: np.ndarray | None = None) -> Self:
+        """Learn from x (rows, columns). Means and quantiles go by the `weights` (rows,), which average 1."""
         if x.shape[1]:
             x = self._logs(x)
             known = x.masked_fill(x.isnan().all(0), 0).numpy()
-            median = np.nanmedian(known, axis=0) if np.isnan(known).any() else np.median(known, axis=0)
+            if weights is None:
+                median = np.nanmedian(known, axis=0) if np.isnan(known).any() else np.median(known, axis=0)
+            else:
+                (median,) = _weighted_quantiles(known, [0.5], weights)
             filled = np.where(np.isnan(known), median, known)
-            centre, spread = choose("scaling", scaling, SCALINGS)(filled)
+            centre, spread = choose("scaling", scaling, SCALINGS)(filled, weights)
             # Rounding can leave a constant column a spread of 1e-17.
             spread = np.where(spread > 1e-12 * np.abs(centre), spread, 0)
             for buffer, values in ((self.median, median), (self.centre, centre), (self.spread, spread)):
@@ -189,7 +212,7 @@ class TablePreprocessor(Preprocessor):
         return torch.where(numbers < low, low, torch.where(numbers > high, high, numbers))
 
     def fit(self, rows: Rows, scaling: str) -> Self:
-        self.scaler.fit(self.clipped(rows.numbers), scaling)
+        self.scaler.fit(self.clipped(rows.numbers), scaling, rows.weights_at())
         n_new = [0] * rows.numbers.shape[1]  # the rows whose value would be new, had they been held out
         for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=True):
             seen, counts = categories.unique(return_counts=True)
@@ -288,9 +311,9 @@ class TargetTransform(nn.Module):
         self.has_floors = 0 in floors
         self.register_buffer("floors", torch.tensor(floors, dtype=torch.float64), persistent=False)
 
-    def fit(self, targets: Tensor, scaling: str) -> Self:
+    def fit(self, targets: Tensor, scaling: str, weights: np.ndarray | None = None) -> Self:
         if not self.n_classes:
-            self.scaler.fit(targets, scaling)
+            self.scaler.fit(targets, scaling, weights)
         return self
 
     def forward(self, targets: Tensor) -> Tensor:

@@ -21,6 +21,11 @@ def relative(weights: Tensor) -> Tensor:
     return shares / shares.mean()
 
 
+def effective_count(weights: np.ndarray) -> float:
+    """Return how many rows of equal weight give as precise a mean as rows of these weights (Kish, 1965)."""
+    return float(weights.sum() ** 2 / (weights @ weights)) if len(weights) else 0.0
+
+
 @dataclass
 class Rows:
     """Examples as tensors, one row for each, before any fitted step.
@@ -50,8 +55,16 @@ class Rows:
 
     @property
     def relative_weights(self) -> Tensor | None:
-        """The weights scaled to a mean of 1 over these rows, which is what a fit should use."""
-        return None if self.weights is None else relative(self.weights)
+        """The weights scaled to a mean of 1 over these rows, as a fit takes them. None if all are equal."""
+        weights = self.weights_at()
+        return None if weights is None else torch.from_numpy(weights)
+
+    def weights_at(self, index: np.ndarray | slice = slice(None)) -> np.ndarray | None:
+        """Return the `relative_weights` of some rows as an array, without copying the rows themselves."""
+        if self.weights is None:
+            return None
+        weights = self.weights[index]
+        return None if (weights == weights[:1]).all() else relative(weights).numpy()
 
     def __len__(self) -> int:
         return len(self.numbers)

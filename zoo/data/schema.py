@@ -159,6 +159,7 @@ class Schema:
         None  # the column that says whose row each is, if rows of one subject belong together
     )
     time: str | None = None  # the column that says when, if the model is scored on later rows
+    weight: str | None = None  # the column that says how much each row counts, in fitting and in scoring
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> "Schema":
@@ -171,6 +172,7 @@ class Schema:
             saved["image"] and ImageForm(**saved["image"]),
             saved.get("subject"),
             saved.get("time"),
+            saved.get("weight"),
         )
 
     @property

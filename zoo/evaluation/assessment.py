@@ -79,6 +79,11 @@ class Assessment(ABC):
                 f"The scored {noun}s come from only {counted(held_out.n_clusters, unit)}. That is too few "
                 "to score the model against any baseline."
             )
+        if held_out.effective_clusters < FEWEST_CLUSTERS:
+            return (
+                f"Nearly all the weight lies on a few {noun}s. That is too few to score the model against "
+                "any baseline."
+            )
         if held_out.is_forward and held_out.schema.labels and not np.ptp(held_out.classes):
             label = held_out.schema.labels[held_out.classes[0]]
             return f"All the later {noun}s are {label!r}, so they cannot score the model."
@@ -86,12 +91,19 @@ class Assessment(ABC):
         for outcome, link in LINKS.items():
             if names := [BASELINES[name] for name in comparisons if comparisons[name].outcome == outcome]:
                 clauses.append(f"{outcome} {link} {joined(names, ' and ')}")
-        return f"By {metric_name(self.scores.metric)}, the model is {joined(clauses, ', and ')}."
+        weighted = "" if held_out.weights is None else "weighted "
+        return f"By {weighted}{metric_name(self.scores.metric)}, the model is {joined(clauses, ', and ')}."
 
     @property
     def remarks(self) -> list[str]:
         """Sentences that belong right below the verdict."""
-        return []
+        held_out = self.held_out
+        if held_out.weights is None:
+            return []
+        return [
+            f"All scores are weighted by {held_out.schema.weight!r}. The {held_out.n_rows:,} scored rows say "
+            f"about as much as {held_out.effective_rows:,.0f} of equal weight."
+        ]
 
     def summary(self) -> dict[str, Any]:
         """Return the contents of metrics.json. What is undefined is null."""
@@ -110,6 +122,11 @@ class Assessment(ABC):
             },
             "verdict": self.verdict,
         }
+        if self.held_out.weights is not None:
+            summary["weights"] = {
+                "column": self.held_out.schema.weight,
+                "effective_rows": self.held_out.effective_rows,
+            }
         if self.leaks:
             summary["leaks"] = [asdict(leak) for leak in self.leaks]
         if self.without_leaks:
@@ -148,6 +165,7 @@ def held_out_of(dataset: ExampleDataset, predicted: dict[str, np.ndarray]) -> He
         predicted,
         clusters=None if grouping.method == "random" else grouping.clusters(),
         is_forward=grouping.method == "time",
+        weights=dataset.rows.weights_at(scored),
     )
 
 

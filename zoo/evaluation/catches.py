@@ -8,15 +8,22 @@ from zoo.errors import counted
 MOST_CLASSES = 3  # that get a sentence
 
 
-def catches(table: np.ndarray, schema: Schema, rare: list[int]) -> list[str]:
+def catches(table: np.ndarray, schema: Schema, rare: list[int], is_weighted: bool = False) -> list[str]:
     """Return a sentence for each of the `rare` classes that is caught least, or else for the positive class.
 
-    `table` counts the predictions, (predicted class, observed class).
+    `table` counts the predictions, (predicted class, observed class). If it `is_weighted`, its entries are no
+    numbers of rows, so the sentences give shares.
     """
     classes = rare or ([schema.positive] if len(schema.labels) == 2 else [])
     classes = sorted((k for k in classes if table[:, k].any()), key=lambda k: table[k, k] / table[:, k].sum())
     sentences = []
     for k in classes[:MOST_CLASSES]:
+        if is_weighted:
+            caught = f"{table[k, k] / table[:, k].sum():.0%} of the {schema.labels[k]!r} {schema.example}s"
+            alarms = table[k].sum()
+            in_vain = f"{1 - table[k, k] / alarms:.0%} of its alarms are false" if alarms else _alarms(0, 0)
+            sentences.append(f"By weight, it catches {caught}; {in_vain}.")
+            continue
         hits, n_observed, n_alarms = (round(count.sum()) for count in (table[k, k], table[:, k], table[k]))
         observed = counted(n_observed, f"{schema.labels[k]!r} {schema.example}")
         sentences.append(f"It catches {hits:,} of {observed}; {_alarms(n_alarms - hits, n_alarms)}.")

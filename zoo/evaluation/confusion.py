@@ -11,9 +11,9 @@ from zoo.evaluation.scores import exact_interval
 
 
 def confusion_table(held_out: HeldOut) -> np.ndarray:
-    """Count the model's predictions in a table (predicted class, observed class)."""
+    """Count the model's predictions in a table (predicted class, observed class), each by its weight."""
     table = np.zeros((len(held_out.schema.labels),) * 2)
-    np.add.at(table, (held_out.predicted_classes(), held_out.classes), 1)
+    np.add.at(table, (held_out.predicted_classes(), held_out.classes), held_out.weights_or_ones)
     return table
 
 
@@ -37,7 +37,7 @@ def confusion_statistics(
     no_information_rate = observed.max() / total  # the accuracy of always guessing the commonest class
     # A binomial tail: the probability that guessing at that rate gets at least as many right.
     p_value = (
-        betainc(n_correct / design_effect, (total - n_correct) / design_effect + 1, no_information_rate)
+        betainc(n_correct / design_effect, max(0, total - n_correct) / design_effect + 1, no_information_rate)
         if n_correct
         else 1
     )

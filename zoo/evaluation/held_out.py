@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.classes import rare_class_indices
+from zoo.data.rows import effective_count
 from zoo.data.schema import Schema
 from zoo.evaluation.decision import Costs
 
@@ -27,6 +28,7 @@ class HeldOut:
     # For each prediction, its cluster. A cluster's errors go together, so the bootstrap draws it whole.
     clusters: np.ndarray | None = None  # by default, each row is its own
     is_forward: bool = False  # whether each fold is a later stretch of time
+    weights: np.ndarray | None = None  # (predictions,), with a mean of 1; None if all count alike
     # For forecasts, whose clusters are the times that were forecast:
     scales: np.ndarray | None = None  # (predictions, targets): the unit of MASE
     block: int = 1  # a run of this many clusters is drawn together
@@ -43,6 +45,24 @@ class HeldOut:
         return int(self.cluster_numbers.max()) + 1
 
     @property
+    def weights_or_ones(self) -> np.ndarray:
+        """How much each prediction counts, (predictions,)."""
+        return np.ones(len(self.observed)) if self.weights is None else self.weights
+
+    @cached_property
+    def effective_clusters(self) -> float:
+        """The number of clusters, less the share that their rows' unequal weights cost in precision."""
+        if self.weights is None:
+            return self.n_clusters
+        sizes, totals = np.bincount(self.cluster_numbers), np.bincount(self.cluster_numbers, self.weights)
+        return self.n_clusters * min(1.0, effective_count(totals) / effective_count(sizes))
+
+    @property
+    def effective_rows(self) -> float:
+        """How many rows of equal weight would give scores as precise as those of the scored rows."""
+        return self.n_rows * effective_count(self.weights_or_ones) / len(self.observed)
+
+    @property
     def n_rows(self) -> int:
         """The rows that were scored. One that was predicted several times counts once."""
         return self.index["row"].nunique()
@@ -56,7 +76,11 @@ class HeldOut:
     def rare_classes(self) -> list[int]:
         """The indices of the classes that are rare among the scored rows, the rarest first."""
         labels = self.schema.labels
-        return rare_class_indices(self.classes, len(labels)) if labels and not self.measures else []
+        return (
+            rare_class_indices(self.classes, len(labels), self.weights)
+            if labels and not self.measures
+            else []
+        )
 
     def predicted_classes(self, name: str = "model") -> np.ndarray:
         """Return the class index that the model or a baseline predicted, (predictions,)."""
@@ -75,6 +99,8 @@ class HeldOut:
                 schema.prediction_frame(predicted, self.decided.get("model")),
             ]
         frame = pd.concat([self.index, *parts], axis=1)
+        if self.weights is not None:
+            frame["weight"] = self.weights
         if self.scales is not None:
             return frame  # forecasts stay in the order in which they were made
         return frame.sort_values(["repeat", "row"] if "repeat" in frame else "row", ignore_index=True)

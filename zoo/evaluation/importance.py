@@ -41,10 +41,13 @@ def permutation_importance(
     unit = rows.targets.std(0).clamp(min=1e-300).numpy() if len(schema.targets) > 1 else 1.0
     masks = [_masks(schema, rows, column) for column in [None, *schema.inputs]]
 
-    losses = []  # for each model: (1 + inputs, rows)
+    weights = rows.weights_at()
+    chances = None if weights is None else weights / weights.sum()
+    losses, sampled = [], []  # for each model: (1 + inputs, rows), and the positions of those rows
     for model, scored in unseen:
-        sample = rows[np.resize(rng.permutation(scored), max(1, round(share * len(scored))))]
-        donors = rows[rng.integers(len(rows), size=len(sample))]
+        sampled.append(np.resize(rng.permutation(scored), max(1, round(share * len(scored)))))
+        sample = rows[sampled[-1]]
+        donors = rows[rng.choice(len(rows), len(sample), p=chances)]
         if schema.order:
             donors = _stretched(donors, like=sample)
         outputs, observed = _with_swaps(model, sample, donors, masks), sample.targets.numpy()
@@ -54,7 +57,7 @@ def permutation_importance(
         else:
             losses.append((((outputs - observed) / unit) ** 2).mean(-1))
 
-    loss = np.concatenate(losses, axis=1).mean(1)
+    loss = np.average(np.concatenate(losses, axis=1), 1, rows.weights_at(np.concatenate(sampled)))
     loss = loss if schema.labels else np.sqrt(loss)
     rises = {column.name: float(rise) for column, rise in zip(schema.inputs, loss[1:] - loss[0], strict=True)}
     return dict(sorted(rises.items(), key=lambda item: -item[1]))

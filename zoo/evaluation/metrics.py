@@ -1,7 +1,7 @@
 """Metrics as functions of row weights, so that one pass computes them for many bootstrap samples.
 
 Each class here is built from the predictions, and is then called with `weights` (samples, rows), which say
-how often each sample holds each row. It returns an array (samples,) for each metric, with NaN where the
+how much each row counts in each sample. It returns an array (samples,) for each metric, with NaN where the
 metric is undefined.
 """
 
@@ -48,6 +48,7 @@ class RegressionMetrics:
         names: The name of each target.
         stretches: For rows in time, each one's stretch. R² then asks how much of the variation within a
             stretch is explained, as it would on later rows; that the level has moved is no merit.
+        row_weights: How much each row counts in the level of its stretch, (rows,).
     """
 
     def __init__(
@@ -56,14 +57,16 @@ class RegressionMetrics:
         predicted: np.ndarray,
         names: list[str],
         stretches: np.ndarray | None = None,
+        row_weights: np.ndarray | None = None,
     ) -> None:
         self.names = names
         self.errors = predicted - observed
         self.observed = observed - observed.mean(0)  # centred, or a large offset would swamp the variance
         if stretches is not None:
-            self.observed = (
-                self.observed - pd.DataFrame(self.observed).groupby(stretches).transform("mean").to_numpy()
-            )
+            for stretch in pd.unique(stretches):
+                rows = stretches == stretch
+                shares = None if row_weights is None else row_weights[rows]
+                self.observed[rows] -= np.average(self.observed[rows], 0, shares)
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
         shares = weights / weights.sum(1, keepdims=True)
@@ -210,10 +213,22 @@ class ClassMetrics:
         )
         return false_alarms, hits
 
-    def proportions(self) -> dict[str, tuple[float, float]]:
-        """Return (successes, trials) for each metric that is a proportion, and so has an exact interval."""
+    def proportions(self, weights: np.ndarray) -> dict[str, tuple[float, float]]:
+        """Return (successes, trials) for each metric that is a proportion, and so has an exact interval.
+
+        Under unequal `weights` (rows,), the trials are the rows of equal weight that would say as much.
+        """
+        counts, squares = self._counts(weights), self._counts(weights**2)
+        proportions = {}
+        for name, (successes, trials) in counts.items():
+            scale = trials / squares[name][1] if squares[name][1] else 0
+            proportions[name] = successes * scale, trials * scale
+        return proportions
+
+    def _counts(self, weights: np.ndarray) -> dict[str, tuple[float, float]]:
+        """Sum the `weights` (rows,) over the successes and over the trials of each proportion."""
         hits, observed, predicted = (
-            indicator.sum(0) for indicator in (self.is_hit, self.is_observed, self.is_predicted)
+            weights @ indicator for indicator in (self.is_hit, self.is_observed, self.is_predicted)
         )
         rates = self._rates(hits, observed, predicted) if self.is_binary else {}
         counts = {"accuracy": (hits.sum(), observed.sum()), **rates}

@@ -95,7 +95,7 @@ def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetric
         return ForecastMetrics(held_out.observed, predicted, names, held_out.scales)
     if not schema.labels:
         stretches = held_out.index["fold"].to_numpy() if held_out.is_forward else None
-        return RegressionMetrics(held_out.observed, predicted, names, stretches)
+        return RegressionMetrics(held_out.observed, predicted, names, stretches, held_out.weights)
     # The constant baseline differs a little between folds, and is lowest where a class is held out most.
     # Ranking rows by it would be an artefact.
     return ClassMetrics(
@@ -129,7 +129,7 @@ def score(held_out: HeldOut, metric: str) -> Scores:
         for name in scorers
     }
 
-    widening = _widening(held_out.n_clusters)
+    widening = _widening(held_out.effective_clusters)
     table = {
         name: {key: _within_range(_interval(values, widening), key) for key, values in samples[name].items()}
         for name in scorers
@@ -138,7 +138,7 @@ def score(held_out: HeldOut, metric: str) -> Scores:
     design_effects = {}
     for name, scorer in scorers.items():
         if isinstance(scorer, ClassMetrics):
-            for key, (successes, trials) in scorer.proportions().items():
+            for key, (successes, trials) in scorer.proportions(held_out.weights_or_ones).items():
                 effect = design_effects[name, key] = _design_effect(
                     held_out, samples[name][key], trials / repeats
                 )
@@ -149,7 +149,8 @@ def score(held_out: HeldOut, metric: str) -> Scores:
         for baseline in scorers
         if baseline != "model"
     }
-    return Scores(table, metric, comparisons, design_effects.get(("model", "accuracy"), 1.0))
+    design_effect = design_effects.get(("model", "accuracy"), 1.0) * held_out.n_rows / held_out.effective_rows
+    return Scores(table, metric, comparisons, design_effect)
 
 
 def _compare(difference: Interval, metric: str) -> Comparison:
@@ -161,7 +162,7 @@ def _compare(difference: Interval, metric: str) -> Comparison:
     return Comparison(difference, outcome)
 
 
-def _widening(n_clusters: int) -> float:
+def _widening(n_clusters: float) -> float:
     """Return the factor by which a bootstrap of so few clusters is too narrow, from Student's t."""
     if n_clusters < 2:
         return 1.0
@@ -173,12 +174,12 @@ def _design_effect(held_out: HeldOut, shares: np.ndarray, trials: float) -> floa
 
     `shares` holds the proportion, and then its resamples. Where those say nothing, a cluster counts as one.
     """
-    if held_out.clusters is None:
+    if held_out.clusters is None and held_out.weights is None:
         return 1.0
     share, resamples = shares[0], shares[1:][np.isfinite(shares[1:])]
     if not (len(resamples) and 0 < share < 1):
         return held_out.n_rows / held_out.n_clusters
-    variance = resamples.var() * _widening(held_out.n_clusters) ** 2
+    variance = resamples.var() * _widening(held_out.effective_clusters) ** 2
     return max(1.0, float(variance / (share * (1 - share) / trials)))
 
 
@@ -186,21 +187,22 @@ def exact_interval(successes: float, trials: float) -> Interval:
     """Return a proportion with its exact 95% interval (Clopper and Pearson)."""
     if not trials:
         return Interval(np.nan, np.nan, np.nan)
-    failures = trials - successes
+    failures = max(0, trials - successes)
     low = betaincinv(successes, failures + 1, 0.025) if successes else 0.0
     high = betaincinv(successes + 1, failures, 0.975) if failures else 1.0
     return Interval(float(successes / trials), float(low), float(high))
 
 
 def _bootstrap(held_out: HeldOut, cost: int) -> Iterator[np.ndarray]:
-    """Yield batches of weights (samples, predictions): first all ones, and then bootstrap resamples.
+    """Yield batches of weights (samples, predictions): first the rows' own, and then bootstrap resamples.
 
     Clusters are drawn in runs of `held_out.block`, round a circle (Politis and Romano, 1992). `cost` is the
     work of scoring one sample; fewer samples are drawn when it is high.
     """
     clusters, n_clusters = held_out.cluster_numbers, held_out.n_clusters
-    yield np.ones((1, len(clusters)))
-    if held_out.n_rows < FEWEST_ROWS or n_clusters < FEWEST_CLUSTERS:
+    weights = held_out.weights_or_ones
+    yield weights[None]
+    if held_out.n_rows < FEWEST_ROWS or held_out.effective_clusters < FEWEST_CLUSTERS:
         return
     rng = np.random.default_rng(0)
     block = min(held_out.block, n_clusters // 4)
@@ -212,9 +214,7 @@ def _bootstrap(held_out: HeldOut, cost: int) -> Iterator[np.ndarray]:
         drawn = ((block_starts + np.arange(block)) % n_clusters).reshape(len(block_starts), -1)[
             :, :n_clusters
         ]
-        yield np.stack([np.bincount(sample, minlength=n_clusters) for sample in drawn])[:, clusters].astype(
-            float
-        )
+        yield np.stack([np.bincount(sample, minlength=n_clusters) for sample in drawn])[:, clusters] * weights
 
 
 def _interval(values: np.ndarray, widening: float) -> Interval:

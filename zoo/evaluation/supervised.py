@@ -26,7 +26,8 @@ class SupervisedAssessment(ExampleAssessment):
         held_out = self.held_out
         if not self.confusion:
             return super().remarks
-        caught = catches(np.array(self.confusion["table"]), held_out.schema, held_out.rare_classes)
+        table, is_weighted = np.array(self.confusion["table"]), held_out.weights is not None
+        caught = catches(table, held_out.schema, held_out.rare_classes, is_weighted)
         return [*super().remarks, *caught, *filter(None, [self.decision.sentence(held_out.schema)])]
 
     @cached_property

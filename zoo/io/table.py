@@ -73,6 +73,13 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def take(self, positions: np.ndarray) -> "Table":
+        """Return a table of some of the rows. In messages they keep the numbers that they have here."""
+        table = Table(self.frame.iloc[positions], self.file_format)
+        table.name, table._separator = self.name, self._separator
+        table._column_formats = self._column_formats
+        return table
+
     def text(self, name: str, not_missing: Iterable[str] = ()) -> pd.Series:
         """Return the cells of the column `name` as text, without those that are missing.
 

@@ -76,8 +76,10 @@ class DecisionPolicy:
         if self.goal:
             return self._chosen(self.goal, left_out)
         if self.class_weight is not None:
-            classes = self._classes(labelled_rows(self.settings, self.schema, self.rows, training_set))
-            weights = class_weights(self.class_weight, self.schema, classes)
+            rows = labelled_rows(self.settings, self.schema, self.rows, training_set)
+            weights = class_weights(
+                self.class_weight, self.schema, self._classes(rows), self.rows.weights_at(rows)
+            )
             assert weights is not None
             return Decision.weighted(weights.tolist(), positive, "as the class weights imply")
         return LIKELIEST if threshold in ("auto", 0.5) else Decision(threshold, positive, reason="as given")
@@ -89,12 +91,13 @@ class DecisionPolicy:
         if not left_out or is_sought.all() or not is_sought.any():
             by_costs = self.costs if goal == "cost" else None
             return Decision(by_costs.threshold, positive, reason="by the costs") if by_costs else LIKELIEST
-        probabilities = left_out.predictions[:, sought]
+        probabilities, weights = left_out.predictions[:, sought], self.rows.weights_at(left_out.rows)
         if goal == "cost":
             assert self.costs
-            threshold, purpose = cheapest_threshold(probabilities, is_sought, self.costs), "the lowest cost"
-        elif self.rare_class is None or ranks_above_chance(probabilities, is_sought):
-            threshold = best_threshold(probabilities, is_sought, goal)
+            threshold = cheapest_threshold(probabilities, is_sought, self.costs, weights)
+            purpose = "the lowest cost"
+        elif self.rare_class is None or ranks_above_chance(probabilities, is_sought, weights):
+            threshold = best_threshold(probabilities, is_sought, goal, weights)
             purpose = f"the best {metric_name(goal)}"
         else:  # with nothing learnt, the best F1 comes from an alarm on nearly every row
             return LIKELIEST

@@ -77,8 +77,9 @@ def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> No
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
     axes.plot(ends, ends, color=GREY, linewidth=1)
     alpha = float(np.clip(12 / len(shown) ** 0.5, 0.15, 0.8))
+    sizes = 14 * held_out.weights_or_ones[shown].clip(0.1, 10)
     axes.scatter(
-        observed, predicted, s=14, color=BLUE, alpha=alpha, linewidths=0, rasterized=len(shown) > 600
+        observed, predicted, s=sizes, color=BLUE, alpha=alpha, linewidths=0, rasterized=len(shown) > 600
     )
     name = truncate(held_out.schema.targets[target].name)
     axes.set(xlabel=f"observed {name}", ylabel=f"predicted {name}")
@@ -88,7 +89,7 @@ def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> No
 def confusion(axes: Axes, held_out: HeldOut) -> None:
     """Draw the confusion table, with a row for each observed class, shaded by the shares of that row."""
     labels = [truncate(label, 16) for label in held_out.schema.labels]
-    counts = confusion_table(held_out).T.astype(int)
+    counts = confusion_table(held_out).T.round().astype(int)
     shares = counts / counts.sum(1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
     if len(labels) <= MOST_CLASSES:
@@ -112,7 +113,7 @@ def roc(axes: Axes, held_out: HeldOut) -> None:
     of the commonest classes against the rest.
     """
     schema = held_out.schema
-    weights = np.ones((1, len(held_out.observed)))
+    weights = held_out.weights_or_ones[None]
     metrics = {
         name: ClassMetrics(held_out.classes, held_out.predicted[name], schema.positive)
         for name in COLOURS
@@ -140,13 +141,13 @@ def precision_recall(axes: Axes, held_out: HeldOut) -> None:
     With two classes, the curves are those of the model and the baselines, for the rare class or else the
     positive one. With more, they are the model's for each of the rarest classes.
     """
-    schema, classes = held_out.schema, held_out.classes
+    schema, classes, weights = held_out.schema, held_out.classes, held_out.weights_or_ones
     if len(schema.labels) == 2:
         sought = [*held_out.rare_classes, schema.positive][0]
         curves = [
             (name, colour, name, sought) for name, colour in COLOURS.items() if name in held_out.predicted
         ]
-        axes.axhline((classes == sought).mean(), linestyle=":", color=GREY, linewidth=1)
+        axes.axhline(np.average(classes == sought, weights=weights), linestyle=":", color=GREY, linewidth=1)
         axes.set(xlabel=f"recall: share of {truncate(schema.labels[sought])} that is caught")
     else:
         present, counts = np.unique(classes, return_counts=True)
@@ -157,11 +158,12 @@ def precision_recall(axes: Axes, held_out: HeldOut) -> None:
     for _, colour, name, k in curves:
         is_sought, probability = classes == k, held_out.predicted[name][:, k]
         scorer = ClassMetrics(is_sought.astype(int), np.c_[1 - probability, probability], 1)
-        (recall,), (precision,) = scorer.precision_recall(np.ones((1, len(classes))))
+        (recall,), (precision,) = scorer.precision_recall(weights[None])
         style: dict[str, Any] = {"color": colour, "zorder": 3 if name == "model" else 2}
         lines += axes.step(np.r_[0, recall], np.r_[precision[0], precision], linewidth=1.5, **style)
         if (is_alarm := held_out.predicted_classes(name) == k).any():
-            axes.plot(is_alarm[is_sought].mean(), is_sought[is_alarm].mean(), "o", markersize=7, **style)
+            hits = weights @ (is_alarm & is_sought)
+            axes.plot(hits / (weights @ is_sought), hits / (weights @ is_alarm), "o", markersize=7, **style)
     axes.legend(lines, [label for label, *_ in curves], loc="best")
     axes.set(ylabel="precision: share of alarms that are right", xlim=(-0.03, 1.03), ylim=(-0.03, 1.03))
 
@@ -180,7 +182,8 @@ def calibration(axes: Axes, held_out: HeldOut) -> None:
         came_true = probabilities.argmax(1) == held_out.classes
         axes.set(xlabel="probability of the likeliest class", ylabel="share that were right")
     bins = np.array_split(np.argsort(confidence), int(np.clip(len(confidence) // 20, 1, 10)))
-    points = np.array([(confidence[rows].mean(), came_true[rows].mean()) for rows in bins])
+    pairs, weights = np.c_[confidence, came_true], held_out.weights_or_ones
+    points = np.array([np.average(pairs[rows], 0, weights[rows]) for rows in bins])
     end = 1.2 * points.max() if 0 < points.max() < 0.5 else 1  # a rare class would huddle in the corner
     axes.plot([0, end], [0, end], ":", color=GREY, linewidth=1)
     axes.plot(*points.T, "o-", color=BLUE)

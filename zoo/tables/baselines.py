@@ -27,68 +27,77 @@ def fit_baselines(reader: Reader, rows: Rows, boosting: bool = True) -> dict[str
     """Fit each baseline on these rows, with standard scaling whatever scaling the network uses."""
     schema = reader.schema
     inputs = reader.preprocessor().fit(rows, "standard").fit_targets(rows)
-    targets = TargetTransform(schema).fit(rows.targets, "standard")
+    weights = rows.weights_at()
+    targets = TargetTransform(schema).fit(rows.targets, "standard", weights)
     x = inputs.cross_fitted(rows, torch.float64).numpy()
     if schema.labels:
         y = rows.targets[:, 0].long().numpy()
-        networks = _classifiers(x, y, len(schema.labels), rows.grouping, boosting)
+        networks = _classifiers(x, y, len(schema.labels), rows.grouping, weights, boosting)
     else:
-        networks = _regressors(x, targets(rows.targets).numpy(), rows.grouping, boosting)
+        networks = _regressors(x, targets(rows.targets).numpy(), rows.grouping, weights, boosting)
     return {name: SupervisedModel(inputs, [network], targets) for name, network in networks.items()}
 
 
 def _regressors(
-    x: np.ndarray, y: np.ndarray, grouping: Grouping, boosting: bool
+    x: np.ndarray, y: np.ndarray, grouping: Grouping, weights: np.ndarray | None, boosting: bool
 ) -> dict[str, torch.nn.Module]:
-    ridge = _ridge(x, y, grouping)
+    ridge = _ridge(x, y, grouping, weights)
     coefficients = ridge.coef_.reshape(y.shape[1], -1)
     networks: dict[str, torch.nn.Module] = {
-        "constant": linear_module(np.zeros_like(coefficients), _recency(y, grouping) @ y / len(y)),
+        "constant": linear_module(np.zeros_like(coefficients), _recency(y, grouping, weights) @ y / len(y)),
         "linear": linear_module(coefficients, ridge.intercept_),
     }
     if boosting:
-        networks["boosting"] = _trees([boost(x, column, grouping, is_classes=False)[0] for column in y.T])
+        networks["boosting"] = _trees(
+            [boost(x, column, grouping, is_classes=False, weights=weights)[0] for column in y.T]
+        )
     return networks
 
 
-def _ridge(x: np.ndarray, y: np.ndarray, grouping: Grouping) -> Ridge | RidgeCV:
+def _ridge(x: np.ndarray, y: np.ndarray, grouping: Grouping, weights: np.ndarray | None) -> Ridge | RidgeCV:
     """Fit ridge regression, with the penalty for each target that does best on held-out groups or times."""
     # With so many rows to an input the penalty does not matter, and choosing it takes several copies of them.
     if len(x) > max(100_000, 1000 * x.shape[1]):
-        return Ridge().fit(x, y)
+        return Ridge().fit(x, y, weights)
     if grouping.method == "random":  # leaving out each row has a closed form
-        return RidgeCV(alphas=PENALTIES, alpha_per_target=True).fit(x, y)
+        return RidgeCV(alphas=PENALTIES, alpha_per_target=True).fit(x, y, weights)
     repeated, penalties = np.tile(y, len(PENALTIES)), np.repeat(PENALTIES, y.shape[1])  # all in one fit
     errors = np.zeros(len(penalties))
+    weights = np.ones(len(x)) if weights is None else weights
     for split in inner_folds(grouping, None):
-        ridge = Ridge(alpha=penalties).fit(x[split.train], repeated[split.train])
-        errors += np.square(ridge.predict(x[split.test]) - repeated[split.test]).sum(0)
-    return Ridge(alpha=PENALTIES[errors.reshape(len(PENALTIES), -1).argmin(0)]).fit(x, y)
+        ridge = Ridge(alpha=penalties).fit(x[split.train], repeated[split.train], weights[split.train])
+        errors += weights[split.test] @ np.square(ridge.predict(x[split.test]) - repeated[split.test])
+    return Ridge(alpha=PENALTIES[errors.reshape(len(PENALTIES), -1).argmin(0)]).fit(x, y, weights)
 
 
-def _recency(y: np.ndarray, grouping: Grouping) -> np.ndarray:
+def _recency(y: np.ndarray, grouping: Grouping, row_weights: np.ndarray | None) -> np.ndarray:
     """Return each row's weight in the constant's mean of `y` (rows, outputs). The weights average 1.
 
     Under a time split they fall on the latest rows, as many as foretold best the next stretch within the
     training rows. Otherwise a model that merely follows a drifting level would beat the constant.
     """
     n_rows = len(y)
+    row_weights = np.ones(n_rows) if row_weights is None else row_weights
     if grouping.method != "time" or n_rows < FEWEST_FOR_RECENCY:
-        return np.ones(n_rows)
+        return row_weights
     order = np.argsort(grouping.progress(), kind="stable")
-    sums = np.vstack([np.zeros(y.shape[1]), y[order].cumsum(0)])
+    sums = np.vstack([np.zeros(y.shape[1]), (row_weights[:, None] * y)[order].cumsum(0)])
+    totals = np.r_[0, row_weights[order].cumsum()][:, None]
+
+    def means(starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+        return (sums[ends] - sums[starts]) / (totals[ends] - totals[starts]).clip(1e-300)
+
     stretch = n_rows // 8
     origins = np.arange(n_rows // 4, n_rows - stretch + 1)
-    future = (sums[origins + stretch] - sums[origins]) / stretch
+    future = means(origins, origins + stretch)
     errors = {}
     for window in n_rows >> np.arange(int(np.log2(n_rows))):  # all the rows, half of them, and so on
-        starts = np.maximum(origins - window, 0)
-        level = (sums[origins] - sums[starts]) / (origins - starts)[:, None]
+        level = means(np.maximum(origins - window, 0), origins)
         errors[window] = np.square(level - future).mean()
     window = min(errors, key=errors.__getitem__)
     weights = np.zeros(n_rows)
-    weights[order[-window:]] = n_rows / window
-    return weights
+    weights[order[-window:]] = row_weights[order[-window:]]
+    return weights / weights.mean()
 
 
 def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | None, n_inputs: int) -> Linear:
@@ -99,14 +108,19 @@ def constant_classifier(y: np.ndarray, n_classes: int, weights: np.ndarray | Non
 
 
 def _classifiers(
-    x: np.ndarray, y: np.ndarray, n_classes: int, grouping: Grouping, boosting: bool
+    x: np.ndarray,
+    y: np.ndarray,
+    n_classes: int,
+    grouping: Grouping,
+    weights: np.ndarray | None,
+    boosting: bool,
 ) -> dict[str, torch.nn.Module]:
     shares = np.bincount(y, minlength=n_classes) / len(y)
-    recency = np.ones(len(y))
+    recency = row_weights = np.ones(len(y)) if weights is None else weights
     if grouping.method == "time":
-        recency = _recency(np.eye(n_classes)[y], grouping)
+        recency = _recency(np.eye(n_classes)[y], grouping, weights)
         older_share = 2 / (2 + np.count_nonzero(recency))  # so that a class absent of late keeps a chance
-        recency = (1 - older_share) * recency + older_share
+        recency = (1 - older_share) * recency + older_share * row_weights
     constant = constant_classifier(y, n_classes, recency, x.shape[1])
     prior = constant.head.bias.detach().numpy()
     present = np.flatnonzero(shares)
@@ -115,7 +129,7 @@ def _classifiers(
         return {"constant": constant, "linear": constant, **stumps}
 
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        logistic = LogisticRegression(max_iter=1000).fit(x, y)
+        logistic = LogisticRegression(max_iter=1000).fit(x, y, weights)
     # scikit-learn has an output for each class that it met, or one for the second of two.
     outputs = [0] if n_classes == 2 else present[1:] if len(present) == 2 else present
     coefficients, intercepts = np.zeros((len(prior), x.shape[1])), np.where(shares, 0, ABSENT)[: len(prior)]
@@ -126,7 +140,9 @@ def _classifiers(
         "linear": linear_module(coefficients, intercepts),
     }
     if boosting:
-        for output, forest in zip(outputs, boost(x, y, grouping, is_classes=True), strict=True):
+        for output, forest in zip(
+            outputs, boost(x, y, grouping, is_classes=True, weights=weights), strict=True
+        ):
             forests[output] = forest
         networks["boosting"] = _trees(forests)
     return networks

@@ -18,11 +18,13 @@ AMPLE_ROWS = 10_000  # from which a tenth is enough to validate, and is not wort
 Forest = tuple[float, list[np.ndarray]]  # one output's starting value, and the node table of each tree
 
 
-def boost(x: np.ndarray, y: np.ndarray, grouping: Grouping, is_classes: bool) -> list[Forest]:
+def boost(
+    x: np.ndarray, y: np.ndarray, grouping: Grouping, is_classes: bool, weights: np.ndarray | None = None
+) -> list[Forest]:
     """Fit boosted trees to inputs (rows, width) and one target (rows,), and return each output's forest.
 
     Held-out groups, or the latest rows, choose the number of rounds, and then all the rows are fitted. If no
-    round helps on them there are no trees, and the forests give a constant.
+    round helps on them there are no trees, and the forests give a constant. The rows' `weights` average 1.
     """
     is_ample = len(x) > AMPLE_ROWS
     # A stride takes several rounds as one, at a higher rate. It saves time where each round has a tree for
@@ -44,7 +46,7 @@ def boost(x: np.ndarray, y: np.ndarray, grouping: Grouping, is_classes: bool) ->
     splits = inner_folds(grouping, y if is_classes else None, 10 if is_ample else 5)
     n_telling = len(y) - np.unique(y, return_counts=True)[1].max() if is_classes else len(y)
     n_splits = 1 if is_ample else math.ceil(len(splits) * FEWEST_TELLING / n_telling)
-    curves = [_validation_curve(model, x, y, split) for split in splits[:n_splits]]
+    curves = [_validation_curve(model, x, y, weights, split) for split in splits[:n_splits]]
     steps = np.arange(max(map(len, curves)))
     rounds = stride * int(np.argmax(sum(curve.take(steps, mode="clip") for curve in curves)))
     if (
@@ -58,13 +60,14 @@ def boost(x: np.ndarray, y: np.ndarray, grouping: Grouping, is_classes: bool) ->
         model.set_params(max_leaf_nodes=min(MOST_LEAVES, 3 * model.max_leaf_nodes))
     rounds = round(1.2 * rounds / final_stride)  # more rows bear more rounds
     model.set_params(learning_rate=RATE * final_stride, early_stopping=False, max_iter=max(1, rounds))
-    return _forests(model.fit(x, y), rounds)
+    return _forests(model.fit(x, y, weights), rounds)
 
 
 def _validation_curve(
     model: HistGradientBoostingClassifier | HistGradientBoostingRegressor,
     x: np.ndarray,
     y: np.ndarray,
+    weights: np.ndarray | None,
     split: Split,
 ) -> np.ndarray:
     """Fit the model to one side of the split, and return its score on the other after 0, 1, ... rounds."""
@@ -76,8 +79,10 @@ def _validation_curve(
     return model.fit(
         x[train],
         y[train],
+        None if weights is None else weights[train],
         X_val=x[validation],
         y_val=y[validation],
+        sample_weight_val=None if weights is None else weights[validation],
     ).validation_score_
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+import torch
 
 from zoo.data.checks import rare_classes, shared_rows, shared_subjects
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
@@ -11,6 +12,7 @@ from zoo.data.floors import set_floors
 from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import find_leaks
 from zoo.data.preprocessing import MOST_LEVELS
+from zoo.data.row_weights import read_weights, weight_column, without_weightless
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import WILD, Schema
 from zoo.data.split_reason import explain_split
@@ -29,8 +31,19 @@ def prepare_table(settings: Settings, table: Table, known: Schema | None) -> Exa
     """Make each row an example. `known` is the schema of a model that is fine-tuned."""
     data = settings.data
     subject = find_columns("data.id", data.id, table.columns)[0] if data.id else None
-    inference = infer_columns(settings, table, known, {subject: "says whose row it is"})
-    inference.schema.subject = subject
+    weight, kept, weight_notes = weight_column(data, table, known), np.arange(len(table)), []
+    if weight:  # rows of weight 0 go first, so that they decide no column's type, levels or limits
+        targets = find_columns("data.target", data.target or [], table.columns)
+        table, kept, weight_notes = without_weightless(table, read_weights(table, weight, targets))
+    elif known and known.weight:
+        weight_notes = [
+            f"The source model had the weights in column {known.weight!r}. These rows have no such column, "
+            "so all count alike."
+        ]
+    reserved = {subject: "says whose row it is", weight: "holds the rows' weights"}
+    inference = infer_columns(settings, table, known, reserved)
+    inference.schema.subject, inference.schema.weight = subject, weight
+    inference.notes += weight_notes
     why = (
         "data.id names it" if subject else choose_subject(settings, table, inference, may_drop=known is None)
     )
@@ -40,6 +53,8 @@ def prepare_table(settings: Settings, table: Table, known: Schema | None) -> Exa
         name = find_columns("data.target", data.target, table.columns)[0]
         labels = table.text(name).reindex(table.frame.index).fillna("").to_numpy()
         dataset.map_labels = labels[dataset.positions[: dataset.n_train]]
+    for part in (slice(dataset.n_train), slice(len(dataset.rows) - dataset.n_unlabelled, None)):
+        dataset.positions[part] = kept[dataset.positions[part]]  # a test file's rows lie between these
     return dataset
 
 
@@ -90,7 +105,7 @@ def split_examples(
 
     if settings.data.test_path:
         test_table = Table(settings.data.test_path, settings.data)
-        refuse_totals_row(test_table, schema)
+        reader.refuse_totals(test_table)
         parts.append(test := reader.read(test_table, labelled=True, complete=complete))
         warnings += [f"{test_table.name}: {note}" for note in test.notes]
         warnings += shared_rows(train.rows.fingerprints(), test.rows)
@@ -140,6 +155,8 @@ def _classes(rows: Rows, schema: Schema) -> np.ndarray | None:
 def _unlabelled(table: Table, reader: TableReader) -> Examples | None:
     """Return the rows that have no target, for the stages that need no labels."""
     rows = reader.schema.encode(table, labelled=True)[0]
+    if (weights := reader.weights(table)) is not None:
+        rows.weights = torch.from_numpy(weights)
     positions = np.flatnonzero(rows.targets.isnan().any(1))
     return (
         reader.placed(table, Examples(rows[positions], positions, [], positions)) if len(positions) else None

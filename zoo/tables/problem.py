@@ -50,7 +50,7 @@ class TableProblem(SupervisedProblem):
 
     def baseline_key(self) -> Hashable:
         settings = self.settings
-        contents = (hash(part.numpy().tobytes()) for part in self.dataset.rows.tensors)
+        contents = (hash(np.asarray(part).tobytes()) for part in self.dataset.arrays())
         grouping = self.dataset.rows.grouping
         together = hash(grouping.groups.tobytes()), grouping.method
         choices = self.policy.key(), settings.data.train_size, settings.eval.seed

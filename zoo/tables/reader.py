@@ -12,8 +12,9 @@ import torch
 from zoo.data.copies import join_near_copies
 from zoo.data.grouping import linked
 from zoo.data.preprocessing import Preprocessor, TablePreprocessor
+from zoo.data.row_weights import read_weights, without_weightless
 from zoo.data.rows import Examples, Rows
-from zoo.data.schema import Schema, needed_column
+from zoo.data.schema import Schema, match_columns, needed_column
 from zoo.data.totals import refuse_totals_row
 from zoo.io.cells import find_column, match_key
 from zoo.io.dates import looks_like_dates
@@ -48,18 +49,40 @@ class TableReader(Reader):
         table = self.open(data)
         examples = self.read(table, labelled)
         if labelled:
-            refuse_totals_row(table, self.schema)
+            self.refuse_totals(table)
         return examples
+
+    def refuse_totals(self, table: Table) -> None:
+        """Refuse a table in which a row sums up other rows, unless its weight is 0."""
+        weights = self.weights(table)
+        refuse_totals_row(table if weights is None else without_weightless(table, weights)[0], self.schema)
 
     def read(self, table: Table, labelled: bool, complete: bool = False) -> Examples:
         """Return the table's examples. With `complete`, labelled ones that lack an input are left out too."""
         every_row = np.arange(len(table))
-        if labelled:
-            return self.placed(
-                table, Examples(*self.schema.labelled_rows(table, complete), answers=every_row)
-            )
-        rows, notes = self.schema.encode(table)
-        return Examples(rows, every_row, notes, answers=every_row)
+        if not labelled:
+            rows, notes = self.schema.encode(table)
+            return Examples(rows, every_row, notes, answers=every_row)
+        weights, kept, notes = self.weights(table), every_row, []
+        if weights is not None:
+            table, kept, notes = without_weightless(table, weights)
+        elif self.schema.weight:
+            notes = [
+                f"The model was trained with the weights in column {self.schema.weight!r}. These rows have "
+                "no such column, so they are scored unweighted."
+            ]
+        examples = Examples(*self.schema.labelled_rows(table, complete), answers=every_row)
+        examples = self.placed(table, examples)
+        examples.positions, examples.notes = kept[examples.positions], notes + examples.notes
+        if weights is not None:
+            examples.rows.weights = torch.from_numpy(weights[examples.positions])
+        return examples
+
+    def weights(self, table: Table) -> np.ndarray | None:
+        """Return the weight of each of the table's rows, if the model has weights and so has the table."""
+        if not (self.schema.weight and (name := find_column(self.schema.weight, table.columns))):
+            return None
+        return read_weights(table, name, list(match_columns(self.schema.targets, table).values()))
 
     def placed(self, table: Table, examples: Examples) -> Examples:
         """Add whose each example is and when it was, as far as the schema asks and the table tells."""

@@ -21,8 +21,10 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
     if not isinstance(report.assessment, SupervisedAssessment):
         return
     held_out, schema = report.assessment.held_out, report.predictor.schema
+    is_weighted = held_out.weights is not None
     if schema.labels:
         caption = "Held-out predictions, shaded by their share of each observed class."
+        caption += " A row counts by its weight, and the weights average 1." * is_weighted
         yield Plot("Confusion matrix", caption, svg(plots.confusion, held_out))
         yield from report.precision_recall()
         caption = "The nearer to the top left, the better a class is told from the rest."
@@ -33,7 +35,10 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
     else:
         for target in range(min(len(schema.targets), MOST_TARGETS)):
             drawing = svg(plots.predicted_against_observed, held_out, target)
-            yield Plot("Predicted against observed", "Held-out rows. Perfect ones lie on the line.", drawing)
+            caption = (
+                "Held-out rows. Perfect ones lie on the line." + " Heavier ones are larger." * is_weighted
+            )
+            yield Plot("Predicted against observed", caption, drawing)
         measure = "RMSE" if len(schema.targets) == 1 else "RMSE, in standard deviations"
     caption = "How much worse held-out rows score when an input is shuffled. Similar inputs share the credit."
     yield Plot(

@@ -22,13 +22,15 @@ def without_default_smoothing(stage: Stage) -> Stage:
 
 
 @torch.no_grad()
-def start_at_class_shares(network: nn.Module, classes: np.ndarray, targets: TargetTransform) -> None:
+def start_at_class_shares(
+    network: nn.Module, classes: np.ndarray, targets: TargetTransform, weights: np.ndarray | None = None
+) -> None:
     """Set the bias of a new network's head so that it starts by giving each class its share of `classes`.
 
     From even odds, a network would spend its first steps, and its hidden units, on learning that a class is
     rare. A user's module that is no `Network` is left as it is.
     """
-    log_counts = np.log(np.bincount(classes, minlength=targets.n_classes).clip(0.5))
+    log_counts = np.log(np.bincount(classes, weights, minlength=targets.n_classes).clip(0.5))
     logits = np.diff(log_counts) if targets.n_classes == 2 else log_counts - log_counts.mean()
     network = network.network if isinstance(network, Readout) else network
     head = network.heads().get("head") if isinstance(network, Network) else None
@@ -45,11 +47,12 @@ def prior_correction(model: SupervisedModel, data: Rows, training_set: np.ndarra
     parts = np.split(training_set, range(BATCH_ROWS, len(training_set), BATCH_ROWS))  # images may be on disk
     probabilities = np.concatenate([model.predict(data[part], cross_fitted=True) for part in parts])
     probabilities = probabilities.clip(1e-300)
-    counts = np.bincount(data.targets[training_set, 0].long().numpy(), minlength=probabilities.shape[1])
+    classes, weights = data.targets[training_set, 0].long().numpy(), data.weights_at(training_set)
+    counts = np.bincount(classes, weights, minlength=probabilities.shape[1])
     shares = counts.clip(1e-6) / len(training_set)
     factors = shares.copy()
     for _ in range(ROUNDS):
         corrected = probabilities * factors
-        means = (corrected / corrected.sum(1, keepdims=True)).mean(0)
+        means = np.average(corrected / corrected.sum(1, keepdims=True), 0, weights)
         factors *= (shares / means).clip(0.5, 2)
     return (factors / factors.max()).tolist()

@@ -125,7 +125,8 @@ def _set_up(
     if inputs.learns_from_targets:
         inputs.fit_targets(rows[labelled])
     targets = TargetTransform(schema, **output_meaning(settings, bool(schema.labels)))
-    targets.fit(rows.targets[labelled], settings.data.target_scaling)
+    weights = rows.weights_at(labelled)
+    targets.fit(rows.targets[labelled], settings.data.target_scaling, weights)
     if isinstance(source, SupervisedPredictor) and keeps_head(source.schema, schema):
         targets.load_state_dict(source.model.targets.state_dict())
     setup = EnsembleSetup(
@@ -140,11 +141,13 @@ def _set_up(
         inherited=inherit(source, schema, targets.width) if source else (),
         unlabelled=np.setdiff1d(seen, labelled),
     )
-    has_rare_class = setup.classes is not None and rare_class_indices(setup.classes, targets.n_classes)
+    has_rare_class = setup.classes is not None and rare_class_indices(
+        setup.classes, targets.n_classes, weights
+    )
     if has_rare_class and not source and learns_class_shares(settings):
         assert setup.classes is not None
         for network in setup.networks:
-            start_at_class_shares(network, setup.classes, targets)
+            start_at_class_shares(network, setup.classes, targets, weights)
     return setup
 
 

@@ -18,15 +18,17 @@ def labelled_rows(settings: Settings, schema: Schema, data: Rows, rows: np.ndarr
     return subsample_rows(rows, classes, settings.data.train_size, settings.eval.seed)
 
 
-def class_weights(setting: object, schema: Schema, classes: np.ndarray | None) -> Tensor | None:
-    """Return a weight for each class, scaled so that the rows' weights average 1."""
+def class_weights(
+    setting: object, schema: Schema, classes: np.ndarray | None, row_weights: np.ndarray | None = None
+) -> Tensor | None:
+    """Return a weight for each class, scaled so that it averages 1 over the rows, by their `row_weights`."""
     if setting is None:
         return None
     if classes is None:
         raise ZooError("class_weight needs classes, but the target is a number. Check data.task.")
-    counts = np.bincount(classes, minlength=len(schema.labels))
+    counts = np.bincount(classes, row_weights, minlength=len(schema.labels))
     if setting == "balanced":
-        weights = 1 / np.maximum(counts, 1)
+        weights = 1 / np.where(counts > 0, counts, 1)
     elif isinstance(setting, dict):
         weights = np.ones(len(counts))
         for (label, weight), index in zip(
@@ -42,4 +44,4 @@ def class_weights(setting: object, schema: Schema, classes: np.ndarray | None) -
         raise ZooError(
             f"class_weight is balanced, or a weight for each label such as {{yes:3}}; got {setting!r}."
         )
-    return torch.from_numpy(weights / weights[classes].mean())
+    return torch.from_numpy(weights / np.average(weights[classes], weights=row_weights))

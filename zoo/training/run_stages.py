@@ -33,7 +33,9 @@ def run_stages(
             member
             for setup in setups
             for member in setup.members(
-                stage, position, class_weights(stage.class_weight, schema, setup.classes)
+                stage,
+                position,
+                class_weights(stage.class_weight, schema, setup.classes, data.weights_at(setup.rows)),
             )
         ]
 

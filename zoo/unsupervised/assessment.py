@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NotRequired, TypedDict
 
+import numpy as np
 import pandas as pd
 import torch
 
@@ -51,13 +52,15 @@ class UnsupervisedAssessment(ExampleAssessment):
         base, steps = self.models[0]["independent"].rbm.visible_bias, annealing_steps(rbm)
         with torch.no_grad(), seeded():
             gap = reverse_ais(rbm, states, base, steps=steps) + rbm.free_energy(states) + model.log_partition
-        reverse = self.scores.table["model"]["log_likelihood"].value + float(gap.mean())
+        reverse = self.scores.table["model"]["log_likelihood"].value + float(
+            np.average(gap, weights=sample.weights_at())
+        )
         return Likelihood(method="AIS", binarised=binarised, steps=steps, reverse_ais=reverse)
 
     @property
     def remarks(self) -> list[str]:
         if not (likelihood := self.likelihood):
-            return []
+            return super().remarks
         text = "The log-likelihood is in nats, and exact."
         if likelihood["method"] == "AIS":
             text = (
@@ -67,7 +70,7 @@ class UnsupervisedAssessment(ExampleAssessment):
             )
         if likelihood["binarised"]:
             text += " Each shade was taken as the chance of a 1, and drawn once."
-        return [text]
+        return [*super().remarks, text]
 
     def details(self) -> dict[str, Any]:
         return {"likelihood": self.likelihood} if self.likelihood else {}

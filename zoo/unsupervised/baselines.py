@@ -3,6 +3,8 @@
 Each is a plain case of the models that it stands beside, so it is scored and saved as they are.
 """
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
@@ -27,8 +29,9 @@ def new_baseline(name: str, model: UnsupervisedModel) -> UnsupervisedModel:
 @torch.no_grad()
 def fit_baselines(model: UnsupervisedModel, rows: Rows) -> dict[str, UnsupervisedModel]:
     """Fit the baselines that suit the model on its training rows, and return them by name."""
-    mean = torch.stack([x.double().sum(0) for x in model.batches(rows)]).sum(0) / len(rows)
-    centred = (x - mean.to(x.dtype) for x in model.batches(rows))
+    mean = torch.stack([(x * weights).sum(0) for x, weights in _weighted(model, rows)]).sum(0) / len(rows)
+    # Scaled by the root of its weight, a row adds that weight's share to every sum of squares.
+    centred = ((x - mean.to(x.dtype)) * weights.sqrt().to(x.dtype) for x, weights in _weighted(model, rows))
     if model.has_likelihood:
         variance = torch.zeros((), dtype=model.dtype)
         for x in centred:
@@ -44,6 +47,14 @@ def fit_baselines(model: UnsupervisedModel, rows: Rows) -> dict[str, Unsupervise
     else:
         axes = torch.linalg.eigh(sum((x.T @ x).double() for x in centred)).eigenvectors.T.flip(0)
     return {"mean": _projection("mean", model, mean, axes[:0]), "pca": _projection("pca", model, mean, axes)}
+
+
+def _weighted(model: UnsupervisedModel, rows: Rows) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield the model's inputs in batches (rows, width), each with its float64 weights (rows, 1)."""
+    weights, start = rows.relative_weights, 0
+    weights = torch.ones(len(rows), dtype=torch.float64) if weights is None else weights
+    for x in model.batches(rows):
+        yield x, weights[start : (start := start + len(x)), None]
 
 
 def _projection(name: str, model: UnsupervisedModel, mean: Tensor, axes: Tensor) -> UnsupervisedModel:
