@@ -29,7 +29,7 @@ KEYS_OF = {
     "table": _FOR_EXAMPLES
     | _FOR_TARGETS
     | _FOR_COLUMNS
-    | {"data.missing", "data.wild_cells", "data.id", "data.time", "data.weight"},
+    | {"data.missing", "data.wild_cells", "data.id", "data.time", "data.weight", "data.text"},
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
@@ -90,6 +90,7 @@ class Data(FileFormat):
     drop: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
     ordered: dict[str, list[str]] = field(default_factory=dict)
+    text: list[str] = field(default_factory=list)  # columns to read as words
     case_sensitive: bool = False
     not_missing: list[str] = field(default_factory=list)  # words such as NA that are categories here
     log: list[str] = field(default_factory=list)

@@ -34,11 +34,10 @@ def test_types_and_what_is_left_out(homes):
     )
     numbers = dict.fromkeys(["area", "age", "year"], "number")
     categories = dict.fromkeys(["colour", "zone", "store_id", "pool", "heating"], "category")
-    assert kinds(dataset) == numbers | categories | {"sold": "date"}
+    assert kinds(dataset) == numbers | categories | {"sold": "date", "remark": "text"}
     reasons = {name: reason.split(",")[0] for name, reason in dataset.left_out.items()}
     assert reasons == {
         "id": "an identifier",
-        "remark": "free text",
         "ticket": "a row counter",
         "always": "constant",
     }

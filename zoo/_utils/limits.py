@@ -7,7 +7,7 @@ LIMITS = {
     "columns": 10_000,
     "cells": 300_000_000,
     "inputs": 200_000,  # of a network, after one-hot coding; or the values of one image
-    "categories": 1_000_000,  # in one column; the 200 commonest become inputs
+    "categories": 1_000_000,  # in one column
     "classes": 1_000,
     "weights": 500_000_000,  # of all the networks of a run: members × folds
 }

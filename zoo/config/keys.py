@@ -16,6 +16,7 @@ LISTS = {
     "data.features",
     "data.drop",
     "data.categorical",
+    "data.text",
     "data.log",
     "data.missing_values",
     "data.not_missing",

@@ -1,4 +1,4 @@
-"""Deciding what a column of a training table holds: numbers, dates, times, categories, or no input."""
+"""Deciding what a column of a training table holds: numbers, dates, times, categories, text, or no input."""
 
 import re
 from collections.abc import Iterable
@@ -8,6 +8,9 @@ import numpy as np
 import pandas as pd
 
 from zoo._utils.limits import check_size
+from zoo.data.ngrams import ngrams_to_keep
+from zoo.data.preprocessing import MOST_LEVELS
+from zoo.data.prose import holds_names, reads_as_text
 from zoo.data.schema import UNSEEN, Column
 from zoo.errors import ZooError, listed
 from zoo.io.cells import (
@@ -28,6 +31,8 @@ FEW = 10  # whole numbers with at most this many distinct values are read as cla
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|unnamed: 0)$)|[a-z]I[dD]$")
 # What R, readr and pandas call a column of row numbers that had no name in an earlier file.
 ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
+# Numbers under such a name are labels, if there are too many of them for a curve to tell apart.
+POSTCODE = re.compile(r"(?i)(^|[\W_])(zip|plz|sku|fips|(zip|post|postal)?code)$")
 MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
 
 
@@ -43,11 +48,14 @@ class ColumnTyper:
         self.features = self.columns_named_by("features")
         self.dropped = self.columns_named_by("drop")
         self.categorical = self.columns_named_by("categorical")
+        self.texts = self.columns_named_by("text")
         self.logs = self.columns_named_by("log")
         self.ordered = {
             find_columns("data.ordered", name, table.columns)[0]: levels
             for name, levels in data.ordered.items()
         }
+        if both := [name for name in self.texts if name in [*self.categorical, *self.ordered]]:
+            raise ZooError(f"{listed(both)} cannot be both in data.text and a category. Choose one.")
 
     def columns_named_by(self, key: str) -> list[str]:
         """Return the columns that the setting `data.<key>` names."""
@@ -69,10 +77,11 @@ class ColumnTyper:
             for name in self.table.columns
         )
 
-    def infer_input(self, name: str, alone: bool) -> Column | str:
+    def infer_input(self, name: str, alone: bool, supervised: bool = True) -> Column | str:
         """Return the input column, or the reason to leave it out.
 
-        `alone` says that the table has no other column that could be an input.
+        `alone` says that the table has no other column that could be an input. Text is an input only to
+        a `supervised` model of a table.
         """
         text = self.text(name)
         cells = self.table.frame[name]
@@ -84,6 +93,8 @@ class ColumnTyper:
                 is_number = self.holds_numbers(name) and name not in self.categorical
                 return self.number_column(name) if is_number else self.category_column(name)
             return "constant" if len(text) else "empty"
+        if name in self.texts:
+            return self.text_column(name, text)
         if name in self.ordered:
             return self.ordered_column(name, self.ordered[name])
         if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
@@ -112,11 +123,29 @@ class ColumnTyper:
             column = self.number_column(name)
             if column.low == column.high and not self.keeps_constants:
                 return "constant"
+            if (
+                POSTCODE.search(name)
+                and MOST_LEVELS < text.nunique() < len(text) / 2
+                and self.data.kind == "table"
+            ):
+                return self.category_column(name) if text.str.isdigit().all() else column
             return "a row counter" if not (is_chosen or alone) and self.counts_rows(column) else column
+        may_read_text = supervised and self.data.kind == "table"
+        if may_read_text and reads_as_text(name, text, is_mostly_distinct):
+            return self.text_column(name, text)
         if is_mostly_distinct and not is_chosen:
-            kind = "free text" if text.str.count(" ").mean() >= 1 else "an identifier"
-            return f"{kind}, such as {text.iloc[0][:30]!r}"
+            return self.why_left_out(name, text, may_read_text)
         return self.category_column(name)
+
+    def why_left_out(self, name: str, text: pd.Series, may_read_text: bool) -> str:
+        """Say why a column whose cells mostly differ is no input."""
+        example = f"such as {text.iloc[0][:30]!r}"
+        if text.str.count(" ").mean() < 1:
+            return f"an identifier, {example}"
+        if not may_read_text:
+            return f"free text, {example}; only a table with a target is read as words"
+        kind = "names or addresses" if holds_names(name, text) else "an identifier"
+        return f"{kind}, {example}; data.text reads it as words"
 
     def holds_row_numbers(self, name: str, text: pd.Series) -> bool:
         """Return whether the column holds the row numbers that R or pandas wrote, perhaps after a filter."""
@@ -203,6 +232,11 @@ class ColumnTyper:
         offset = usual_offset(cells)
         days = read_times_of_day(cells, missing, offset)
         return Column(name, kind, **_extent(days), cycles=["day"], offset=offset)
+
+    def text_column(self, name: str, text: pd.Series) -> Column:
+        """Return the column as text, given its cells that are not missing."""
+        n_rows = len(self.table)
+        return Column(name, "text", len(text) < n_rows, n_ngrams=ngrams_to_keep(text, n_rows))
 
     def category_column(self, name: str) -> Column:
         """Return the column as a category. Spellings of one value become one level, under the commonest."""

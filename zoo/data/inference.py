@@ -93,7 +93,7 @@ def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Infe
 
 def _widen_range(column: Column, table: Table, name: str) -> Column:
     """Return `column` with its range extended to cover the values of the table's column `name`."""
-    if column.levels:
+    if not column.holds_numbers:
         return replace(column)
     values = np.r_[column.low, column.high, column.read(table, name)]
     return replace(column, low=float(np.nanmin(values)), high=float(np.nanmax(values)))
@@ -109,6 +109,10 @@ def _assign_columns(typer: TargetTyper, reserved: Mapping[str | None, str], supe
         }
     if copied := [name for name in target_names if name in typer.features]:
         raise ZooError(f"{listed(copied)} cannot be both in data.target and in data.features.")
+    if copied := [name for name in target_names if name in typer.texts]:
+        raise ZooError(f"{listed(copied)} cannot be both in data.target and in data.text.")
+    if typer.texts and not supervised:
+        raise ZooError("data.text needs a model with a target, since words are weighed by what they predict.")
     if taken := [name for name in target_names if name in reserved]:
         raise ZooError(f"{listed(taken)} cannot be the target, since it {reserved[taken[0]]}.")
     targets = [typer.infer_target(name, several=len(target_names) > 1) for name in target_names]
@@ -124,7 +128,7 @@ def _assign_columns(typer: TargetTyper, reserved: Mapping[str | None, str], supe
             left_out[name] = "name it in data.features if its future values are known"
         elif typer.features and name not in typer.features:
             left_out[name] = "not in data.features"
-        elif isinstance(column := typer.infer_input(name, alone=len(candidates) == 1), str):
+        elif isinstance(column := typer.infer_input(name, len(candidates) == 1, supervised), str):
             left_out[name] = column
         else:
             inputs.append(column)

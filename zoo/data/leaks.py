@@ -58,7 +58,7 @@ def find_leaks(rows: Rows, schema: Schema) -> list[Leak]:
         while names := _telling_blanks(blanks.loc[y.index, others], y, target):
             leaks.append(Leak(names, target.name, "by which cells are blank"))
             others = [name for name in others if name not in names]
-        amounts = [c.name for c in schema.inputs if c.name in others and not c.levels]
+        amounts = [c.name for c in schema.inputs if c.name in others and c.holds_numbers]
         while leak := _formula(cells.loc[y.index[:MOST_ROWS], amounts], y.iloc[:MOST_ROWS], target):
             leaks.append(leak)
             amounts = [name for name in amounts if name not in leak.inputs]
@@ -79,9 +79,9 @@ def without_leaks(rows: Rows, schema: Schema, leaks: Sequence[Leak]) -> Rows:
     for position, column in enumerate(schema.numeric):
         if column.name in names:
             numbers[..., position] = numbers[..., position].nanmedian()
-    for position, column in enumerate(schema.categories):
+    for column in schema.inputs:
         if column.name in names:
-            categories[..., position] = 0
+            categories[..., schema.places(column)] = 0
     return replace(rows, numbers=numbers, categories=categories)
 
 
@@ -93,6 +93,9 @@ def _cells(rows: Rows, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
         if column.kind == "category":
             values = rows.categories[:, categories.index(column.name)].numpy()
             cells[column.name], blanks[column.name] = values, values == len(column.levels)
+        elif column.kind == "text":  # only its blanks are looked at
+            cells[column.name] = np.zeros(len(rows))
+            blanks[column.name] = rows.categories[:, schema.places(column).start].numpy() == 0
         else:
             values = rows.numbers[:, numeric.index(column.name)].numpy()
             cells[column.name], blanks[column.name] = values, np.isnan(values)

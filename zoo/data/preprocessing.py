@@ -9,11 +9,12 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
+from zoo.data.effects import Effects
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.errors import choose
 
-MOST_LEVELS = 200  # one-hot inputs for one column; its rarest categories beyond these count as unseen
+MOST_LEVELS = 200  # one-hot inputs for one column; beyond these, levels have scores or else count as unseen
 
 
 def _weighted_quantiles(x: np.ndarray, shares: list[float], weights: np.ndarray) -> np.ndarray:
@@ -156,9 +157,9 @@ class Preprocessor(nn.Module):
 class TablePreprocessor(Preprocessor):
     """Maps numbers (..., n_numbers) and categories (..., n_categories) to inputs (..., width).
 
-    The inputs are the scaled numbers, a flag for each of them that can be missing, and one-hot categories.
-    If they are `bounded`, a number beyond 0 or 1 is taken as that. A number beyond its column's limits is
-    held at the limit.
+    The inputs are the scaled numbers, a flag for each of them that can be missing, one-hot categories, and
+    the `Effects` of text and of very many levels. If they are `bounded`, a number beyond 0 or 1 is taken as
+    that. A number beyond its column's limits is held at the limit.
     """
 
     flagged: Tensor
@@ -174,7 +175,8 @@ class TablePreprocessor(Preprocessor):
         self.scaler = Scaler([column.log for column in schema.numeric])
         flagged = sorted({schema.numeric.index(column) for column in schema.numeric if column.has_missing})
         self.slots = [
-            min(len(column.levels) + column.has_missing, MOST_LEVELS) for column in schema.categories
+            min(len(column.levels) + column.has_missing, column.n_common or MOST_LEVELS)
+            for column in schema.categories
         ]
         owner = np.repeat(np.arange(len(self.slots)), self.slots)
         self.register_buffer("flagged", torch.tensor(flagged, dtype=torch.long), persistent=False)
@@ -187,6 +189,9 @@ class TablePreprocessor(Preprocessor):
         self._take_limits(schema)
 
         self.width = len(schema.numeric) + len(flagged) + len(owner)
+        self.effects = Effects(schema) if schema.scored else None
+        if self.effects:
+            self.width, self.learns_from_targets = self.width + self.effects.width, True
 
     def _take_limits(self, schema: Schema) -> None:
         limits = torch.tensor([[-torch.inf], [torch.inf]]).double().repeat(1, len(schema.numeric))
@@ -199,9 +204,11 @@ class TablePreprocessor(Preprocessor):
         self.register_buffer("limits", limits, persistent=False)
 
     def for_schema(self, schema: Schema) -> Self:
-        """The new data has limits of its own."""
+        """The new data has limits of its own, and effects on other targets are of no use to it."""
         copy = deepcopy(self)
         copy._take_limits(schema)
+        if self.effects and schema.targets and not schema.has_targets_of(self.effects.schema):
+            copy.effects = Effects(schema)
         return copy
 
     def clipped(self, numbers: Tensor) -> Tensor:
@@ -214,7 +221,7 @@ class TablePreprocessor(Preprocessor):
     def fit(self, rows: Rows, scaling: str) -> Self:
         self.scaler.fit(self.clipped(rows.numbers), scaling, rows.weights_at())
         n_new = [0] * rows.numbers.shape[1]  # the rows whose value would be new, had they been held out
-        for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=True):
+        for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=False):
             seen, counts = categories.unique(return_counts=True)
             commonest = seen[counts.argsort(descending=True, stable=True)[: len(slots)]]
             slots[: len(commonest)] = commonest.sort().values
@@ -222,6 +229,15 @@ class TablePreprocessor(Preprocessor):
         # Once standardised, a flag that is on in one of n rows has a square of about n. Adding the width
         # puts that above an ordinary row's whole error in a small table too.
         self.rarity.copy_((len(rows.numbers) + self.width) / (1 + torch.tensor(n_new)))
+        return self
+
+    def fit_targets(self, rows: Rows) -> Self:
+        if self.effects and rows.targets.shape[1]:
+            dense = self._plain(rows.numbers, rows.categories, torch.float32)
+            scored = torch.tensor([place.start for place in self.effects.places])
+            is_kept = torch.ones(dense.shape[1], dtype=torch.bool)  # a score stands for common levels too
+            is_kept[dense.shape[1] - len(self.owner) :] = ~torch.isin(self.owner, scored)
+            self.effects.fit(rows, dense[:, is_kept])
         return self
 
     def names(self, schema: Schema) -> list[str]:
@@ -236,9 +252,24 @@ class TablePreprocessor(Preprocessor):
         for owner, level in zip(self.owner.tolist(), self.level.tolist(), strict=True):
             column = schema.categories[owner]
             names.append(f"{column.name}: {dict(enumerate(column.levels)).get(level, 'missing')}")
-        return names
+        return names + (self.effects.names() if self.effects else [])
 
     def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
+        x = self._plain(numbers, categories, dtype)
+        return self._joined(x, self.effects(categories)) if self.effects else x
+
+    def cross_fitted(self, rows: Rows, dtype: torch.dtype | None = None) -> Tensor:
+        if not self.effects:
+            return super().cross_fitted(rows, dtype)
+        return self._joined(
+            self._plain(rows.numbers, rows.categories, dtype), self.effects.cross_fitted(rows)
+        )
+
+    def _joined(self, x: Tensor, effects: Tensor) -> Tensor:
+        return torch.cat([x, (effects.sigmoid() if self.bounds[0] == 0 else effects).to(x.dtype)], -1)
+
+    def _plain(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None) -> Tensor:
+        """Return the inputs that come before the effects."""
         x = self.scaler(self.clipped(numbers)).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
         parts = [x]
         if len(self.flagged):
@@ -265,10 +296,11 @@ class TablePreprocessor(Preprocessor):
         """Turn inputs (rows, width) back into the user's columns. A category is its largest input."""
         n_numbers, n_flags = len(schema.numeric), len(self.flagged)
         numbers, flags, one_hot = x.double().tensor_split([n_numbers, n_numbers + n_flags], 1)
+        one_hot = one_hot[:, : len(self.owner)]
         numbers = self.scaler.inverse(numbers)
         numbers[:, self.flagged] = numbers[:, self.flagged].masked_fill(flags > 0.5, torch.nan)
         frame = pd.DataFrame()
-        for column in schema.inputs:
+        for column in (column for column in schema.inputs if column.kind != "text"):
             if column.kind == "category":
                 is_of_column = self.owner == schema.categories.index(column)
                 level, scores = self.level[is_of_column], one_hot[:, is_of_column]

@@ -9,6 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from zoo.data.ngrams import hashed_ngrams
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, counted, listed, suggestion
 from zoo.io.cells import TRUTH, are_abbreviations, column_hint, describe_cell, find_column, match_key
@@ -26,7 +27,7 @@ class Column:
     """One input or target, with what training saw in it. Its fields are part of the saved format."""
 
     name: str
-    kind: Literal["number", "date", "time", "duration", "category", "ordered"]
+    kind: Literal["number", "date", "time", "duration", "category", "ordered", "text"]
     has_missing: bool = False
     levels: list[Any] = field(default_factory=list)  # the categories, in the order of their indices
     case_sensitive: bool = False
@@ -40,11 +41,19 @@ class Column:
     limits: list[float] | None = None  # an input beyond one of these two is taken as that limit
     sentinels: list[float] = field(default_factory=list)  # numbers such as -999 that mean a missing input
     non_negative: bool = False  # of a target: whether it has a floor at zero
+    n_ngrams: int = 0  # of text: how many are kept of one cell
+    n_scores: int = 0  # of text or of very many levels: the dense inputs that stand for its effects
+    n_common: int = 0  # of a category that has scores: how many of its commonest levels are one-hot too
+
+    @property
+    def holds_numbers(self) -> bool:
+        """Whether its cells are numbers, dates, times of day or durations."""
+        return not self.levels and self.kind != "text"
 
     @property
     def n_numbers(self) -> int:
         """How many numeric inputs it becomes."""
-        return 0 if self.kind == "category" else 1 + 2 * len(self.cycles)
+        return 0 if self.kind in ("category", "text") else 1 + 2 * len(self.cycles)
 
     @property
     def expected_mark(self) -> str | None:
@@ -80,6 +89,10 @@ class Column:
         text = table.text(name, self.not_missing)
         indices = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
         return text.map(indices).reindex(table.frame.index).to_numpy(dtype=float)
+
+    def read_ngrams(self, table: Table, name: str) -> np.ndarray:
+        """Return the hashed n-grams of a column of text, (rows, n_ngrams). A missing cell has none."""
+        return hashed_ngrams(table.text(name).reindex(table.frame.index, fill_value=""), self.n_ngrams)
 
     def is_beyond_limits(self, values: np.ndarray) -> np.ndarray:
         """Return whether each value lies beyond the limits."""
@@ -192,8 +205,32 @@ class Schema:
 
     @property
     def categories(self) -> list[Column]:
-        """The column behind each of `Rows.categories`."""
+        """The column behind each of `Rows.categories`, as far as the n-grams of the `texts`."""
         return [column for column in self.inputs if column.kind == "category"]
+
+    @property
+    def texts(self) -> list[Column]:
+        """The columns of text. Their n-grams follow the level indices in `Rows.categories`."""
+        return [column for column in self.inputs if column.kind == "text"]
+
+    @property
+    def scored(self) -> list[Column]:
+        """The columns that reach a network as scores."""
+        return [column for column in self.inputs if column.n_scores]
+
+    def places(self, column: Column) -> slice:
+        """Return where an input is in `Rows.categories`: one place, those of its n-grams, or none."""
+        start = 0
+        for other in [*self.categories, *self.texts]:
+            end = start + (other.n_ngrams or 1)
+            if other.name == column.name:
+                return slice(start, end)
+            start = end
+        return slice(0, 0)
+
+    def has_targets_of(self, other: "Schema") -> bool:
+        """Return whether the two predict the same columns, and the same classes."""
+        return [(t.name, t.levels) for t in self.targets] == [(t.name, t.levels) for t in other.targets]
 
     def by_label(self, rows: Rows) -> Rows:
         """Replace each class index by a hash of its label, so that fingerprints outlast a new class."""
@@ -226,13 +263,14 @@ class Schema:
         """Return the table's rows as tensors, and a note on each thing in them that training did not see."""
         names = match_columns([*self.inputs, *(self.targets if labelled else [])], table)
         numbers, categories, notes = [], [], []
-        for column in self.inputs:
+        ngrams = [column.read_ngrams(table, names[column.name]) for column in self.texts]
+        for column in (column for column in self.inputs if column.kind != "text"):
             values = column.read(table, names[column.name])
             is_wild = table.wild_cells.get(names[column.name], False) | np.isin(values, column.sentinels)
             notes += _surprises(column, values, is_wild, table, names[column.name])
             values = np.where(is_wild, np.nan, values)
             if column.kind == "category":
-                categories.append(np.nan_to_num(values, nan=len(column.levels)))
+                categories.append(np.nan_to_num(values, nan=len(column.levels)).astype(np.int64))
             elif column.kind == "ordered":
                 numbers.append(np.where(values == UNSEEN, np.nan, values))
             else:
@@ -249,10 +287,10 @@ class Schema:
                 notes.append(f"{_far_cells(column, is_far, table, name)} Such a row is scored as it is.")
             targets.append(values)
 
-        def matrix(columns: list[np.ndarray]) -> Tensor:
-            return torch.from_numpy(np.column_stack([np.empty((len(table), 0)), *columns]))
+        def matrix(columns: list[np.ndarray], dtype: type = float) -> Tensor:
+            return torch.from_numpy(np.column_stack([np.empty((len(table), 0), dtype), *columns]))
 
-        return Rows(matrix(numbers), matrix(categories).long(), matrix(targets)), notes
+        return Rows(matrix(numbers), matrix(categories + ngrams, np.int64), matrix(targets)), notes
 
     def labelled_rows(self, table: Table, complete: bool = False) -> tuple[Rows, np.ndarray, list[str]]:
         """Return the rows that have a target (and, if `complete`, every input), their positions and notes."""
@@ -260,7 +298,9 @@ class Schema:
         unusable = {"no target": rows.targets.isnan().any(1)}
         if complete:
             blank = torch.tensor([len(column.levels) for column in self.categories])
-            incomplete = rows.numbers.isnan().any(1) | (rows.categories == blank).any(1)
+            incomplete = rows.numbers.isnan().any(1) | (rows.categories[:, : len(blank)] == blank).any(1)
+            for column in self.texts:
+                incomplete |= rows.categories[:, self.places(column).start] == 0
             unusable["a missing input"] = incomplete & ~unusable["no target"]
         notes += [
             f"Dropped {counted(int(mask.sum()), 'row')} with {reason}."

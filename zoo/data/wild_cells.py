@@ -31,9 +31,9 @@ def set_limits(schema: Schema, table: Table, setting: str, may_add_flags: bool) 
         return
     names = match_columns(every_column, table)
     values = {
-        c.name: c.read(table, names[c.name]) for c in every_column if c in schema.targets or not c.levels
+        c.name: c.read(table, names[c.name]) for c in every_column if c in schema.targets or c.holds_numbers
     }
-    inputs = [column for column in schema.inputs if not column.levels]
+    inputs = [column for column in schema.inputs if column.holds_numbers]
     for column in [*([] if schema.labels else schema.targets), *inputs]:
         cells, is_target = values[column.name], column in schema.targets
         witnesses = [(other, values[other.name]) for other in (inputs if is_target else schema.targets)]

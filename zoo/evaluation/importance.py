@@ -66,8 +66,8 @@ def permutation_importance(
 def _masks(schema: Schema, rows: Rows, column: Column | None) -> tuple[torch.Tensor, torch.Tensor]:
     """Mark the places of a column among the `numbers` and among the `categories` of the rows."""
     in_categories = torch.zeros(rows.categories.shape[-1], dtype=torch.bool)
-    if column and column.kind == "category":
-        in_categories[schema.categories.index(column)] = True
+    if column:
+        in_categories[schema.places(column)] = True
     return torch.tensor([other is column for other in schema.numeric], dtype=torch.bool), in_categories
 
 

@@ -119,6 +119,8 @@ def column(column: Column) -> str:
         text = f"{column.spell(column.low)} to {column.spell(column.high)}; as a trend{cycles}"
     elif column.kind in ("time", "duration"):
         text = f"{column.spell(column.low)} to {column.spell(column.high)}"
+    elif column.kind == "text":
+        text = "read as words, pairs of words and pieces of words"
     elif column.kind == "ordered":
         text = " < ".join(column.levels)
     else:

@@ -11,7 +11,6 @@ from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
 from zoo.data.floors import set_floors
 from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import find_leaks
-from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.row_weights import read_weights, weight_column, without_weightless
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import WILD, Schema
@@ -23,6 +22,7 @@ from zoo.errors import ZooError, counted
 from zoo.io.cells import find_columns
 from zoo.io.table import Table
 from zoo.settings import Settings
+from zoo.tables.many_levels import give_scores, notes_on_many_levels
 from zoo.tables.reader import TableReader
 from zoo.tables.together import choose_subject, choose_time
 
@@ -97,11 +97,9 @@ def split_examples(
     parts, warnings = [train], rare_classes(classes, schema)
     warnings += [note for note in train.notes if note.endswith(WILD)]
     notes = inference.notes + [note for note in train.notes if not note.endswith(WILD)]
-    notes += [
-        f"Column {column.name!r} has {len(column.levels):,} categories; the {MOST_LEVELS} commonest are used."
-        for column in schema.categories
-        if len(column.levels) > MOST_LEVELS
-    ]
+    if settings.data.kind == "table" and schema.targets and not settings.source:
+        give_scores(schema, train.rows)
+    notes += notes_on_many_levels(schema)
 
     if settings.data.test_path:
         test_table = Table(settings.data.test_path, settings.data)

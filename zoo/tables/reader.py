@@ -127,7 +127,9 @@ class TableReader(Reader):
 
     def has_bounded_inputs(self, rows: Rows) -> bool:
         """Categories are one-hot, so it is enough that no number has more than two values."""
-        return all(len(column[~column.isnan()].unique()) <= 2 for column in rows.numbers.T)
+        return not self.schema.scored and all(
+            len(column[~column.isnan()].unique()) <= 2 for column in rows.numbers.T
+        )
 
     def _with_missing_values(self, file_format: FileFormat) -> FileFormat:
         return replace(file_format, missing_values=[*self.missing_values, *file_format.missing_values])

@@ -56,7 +56,9 @@ def model_plots(report: Report) -> Iterator[Plot]:
 def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
     """Draw the prediction over the most important inputs. An unscored model gets that only if it has few."""
     columns = {
-        column.name: column for column in schema.inputs if column.kind not in ("date", "time", "duration")
+        column.name: column
+        for column in schema.inputs
+        if column.kind not in ("date", "time", "duration", "text")
     }
     columns.pop(schema.subject or "", None)  # people's identifiers are never plotted
     if isinstance(report.assessment, SupervisedAssessment):

@@ -54,7 +54,9 @@ def find_subject(
     """
     subjects, n_examined = [], 0
     measured = {
-        column.name for column in schema.inputs if column.kind in ("date", "time", "duration", "ordered")
+        column.name
+        for column in schema.inputs
+        if column.kind in ("date", "time", "duration", "ordered", "text")
     }
     for name in candidates:
         words = _words(name)
@@ -139,7 +141,7 @@ def _evidence(text: pd.Series, words: list[str], schema: Schema, rows: Rows) -> 
         if column.kind == "category"
         else steadiness(sample.numbers[:, schema.numeric.index(column)], False)
         for column in schema.inputs[:MOST_INPUTS]
-        if column.name != text.name
+        if column.name != text.name and column.kind != "text"
     ]
     target = steadiness(sample.targets[:, 0], bool(schema.labels)) if schema.targets else 0.0
     is_fixed = target > 0.9999 and n_levels >= 3 * len(schema.labels)

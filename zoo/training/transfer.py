@@ -22,7 +22,7 @@ from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Data, Settings, Stage
 
 # These keys under `data` shape the preprocessing, and that is the source's.
-FIXED = ["features", "drop", "categorical", "ordered", "image_size", "colour"]
+FIXED = ["features", "drop", "categorical", "ordered", "text", "image_size", "colour"]
 FIXED += ["window", "lags", "season", "decompose", "auto_log"]
 
 
@@ -111,8 +111,7 @@ def leave_unscored(dataset: ExampleDataset, source: Predictor | None, rows: Rows
 
 def keeps_head(old: Schema, new: Schema) -> bool:
     """Say whether the outputs still mean what they did."""
-    old_targets, new_targets = ([(t.name, t.levels) for t in schema.targets] for schema in (old, new))
-    return old_targets == new_targets
+    return new.has_targets_of(old)
 
 
 @torch.no_grad()
