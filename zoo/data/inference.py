@@ -33,6 +33,7 @@ def infer_schema(
     known: Schema | None = None,
     supervised: bool = True,
     keeps_constants: bool = False,
+    expects_classes: bool = False,
 ) -> Inference:
     """Infer the types of the table's columns, where the `data` settings do not give them.
 
@@ -43,9 +44,12 @@ def infer_schema(
         known: The schema of the source model when fine-tuning. Its inputs keep their types.
         supervised: Whether the model has targets.
         keeps_constants: Whether constant columns are inputs, so that a new row that differs is an anomaly.
+        expects_classes: Whether other settings suit only classes, so that no target is taken for a count.
     """
     if known is None:
-        return _assign_columns(TargetTyper(table, data, keeps_constants), reserved, supervised)
+        typer = TargetTyper(table, data, keeps_constants)
+        typer.expects_classes = expects_classes
+        return _assign_columns(typer, reserved, supervised)
     targets = find_columns("data.target", data.target or [], table.columns)
     names = match_columns(known.inputs, table)
     inference = infer_targets(table, data, known) if supervised else Inference(Schema([], []), {}, [])

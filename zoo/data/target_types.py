@@ -1,6 +1,8 @@
 """Deciding whether a target holds numbers or classes, and which class is the positive one."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -8,6 +10,7 @@ import pandas as pd
 from zoo._utils.limits import check_size
 from zoo.data.classes import default_positive
 from zoo.data.column_types import FEW, MAY_BE_LABELS, ColumnTyper
+from zoo.data.counts import is_count
 from zoo.data.schema import UNSEEN, Column
 from zoo.errors import ZooError, choose, counted, listed, suggestion
 from zoo.io.cells import (
@@ -18,10 +21,13 @@ from zoo.io.cells import (
 )
 
 TASKS = {"regression": False, "classification": True}  # whether the target holds classes
+MOST_WITNESSES = 50  # inputs that may show that a target is no count
 
 
 class TargetTyper(ColumnTyper):
     """Types a table's targets, as well as its inputs."""
+
+    expects_classes = False  # whether the settings suit only classes, so that no target is taken for a count
 
     def target_names(self) -> list[str]:
         if self.data.target in (None, []):
@@ -52,7 +58,13 @@ class TargetTyper(ColumnTyper):
             is_classes = (
                 not several and name not in self.logs and (values.nunique() == 2 or has_few_whole_values)
             )
-            if is_classes and values.nunique() > 2:
+            if is_classes and self.holds_counts(name):
+                is_classes = False
+                self.notes.append(
+                    f"The target {name!r} looks like a count, from 0 to {values.max():g}, so it is "
+                    "predicted as a number. Set data.task=classification if its values are classes."
+                )
+            elif is_classes and values.nunique() > 2:
                 self.notes.append(
                     f"The target {name!r} has only {values.nunique()} whole values, so they are taken as "
                     "classes. Set data.task=regression to predict it as a number."
@@ -70,6 +82,19 @@ class TargetTyper(ColumnTyper):
         check_size("classes", len(column.levels), f"The target {name!r}", "Merge the rare ones.")
         column.levels = self.typed_labels(name, column.levels)
         return column
+
+    def holds_counts(self, name: str) -> bool:
+        """Say whether a target that has only a few whole values counts something."""
+        return not self.expects_classes and is_count(
+            name, self.table.numbers(name)[0], self._numbers_beside(name)
+        )
+
+    def _numbers_beside(self, target: str) -> Iterator[np.ndarray]:
+        """Yield the first columns of numbers that may become inputs."""
+        others = [name for name in self.features or self.table.columns if name not in (target, *self.dropped)]
+        for name in others[:MOST_WITNESSES]:
+            with suppress(ZooError):  # it holds something else
+                yield self.table.numbers(name)[0]
 
     def refuse_doubtful_label(self, name: str, labels: pd.Series) -> None:
         """Raise a `ZooError` if a word such as NA may be one of the target's classes, besides these `labels`.

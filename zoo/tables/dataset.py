@@ -19,8 +19,11 @@ from zoo.data.splits import make_protocol
 from zoo.data.totals import refuse_totals_row
 from zoo.data.wild_cells import set_limits
 from zoo.errors import ZooError, counted
+from zoo.evaluation.metrics import FOR_CLASSES
 from zoo.io.cells import find_columns
 from zoo.io.table import Table
+from zoo.losses import LOSSES
+from zoo.models.registry import model_spec
 from zoo.settings import Settings
 from zoo.tables.many_levels import give_scores, notes_on_many_levels
 from zoo.tables.reader import TableReader
@@ -71,6 +74,7 @@ def infer_columns(
         known,
         stage.is_supervised,
         keeps_constants=stage.task == "reconstruction",
+        expects_classes=_expects_classes(settings),
     )
     inference.reserved = set(filter(None, reserved))
     refuse_totals_row(table, inference.schema)
@@ -139,6 +143,14 @@ def split_examples(
         positions=examples.positions,
         split_reason=explain_split(split, grouping, schema, why_subject, why_time),
     )
+
+
+def _expects_classes(settings: Settings) -> bool:
+    """Say whether the model, its last stage or the verdict's metric has a meaning only for classes."""
+    stage = settings.last_stage
+    loss = LOSSES.get(stage.loss or model_spec(settings.model).loss or "")
+    by_stage = stage.class_weight or stage.balanced_sample or (loss and loss().takes_logits)
+    return bool(by_stage) or str(settings.eval.metric).lower() in FOR_CLASSES
 
 
 def _fold_column(settings: Settings, table: Table) -> str | None:
