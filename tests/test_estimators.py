@@ -1,7 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Ridge
+from scipy import sparse
+from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -67,3 +68,40 @@ def test_codes_feed_a_pipeline_in_a_grid_search(homes):
 def test_a_model_that_would_ignore_y_is_refused(homes):
     with pytest.raises(ZooError, match="ZooTransformer"):
         ZooRegressor("rbm").fit(homes[["area"]], homes["price"])
+
+
+def test_sample_weight_gives_weighted_least_squares(homes):
+    x, y, weights = homes[["area"]], homes["price"], (homes["area"] ** 4).rename("size")
+    model = ZooRegressor("polynomial", settings={"model.degree": 1}).fit(x, y, sample_weight=weights)
+    np.testing.assert_allclose(model.predict(x), LinearRegression().fit(x, y, weights).predict(x))
+    assert model.predictor_.schema.weight == "size"
+    with pytest.raises(ZooError, match=r"'sample_weight' has '-1\.0' in row 2"):
+        model.fit(x, y, sample_weight=weights.mask(homes.index == 2, -1))
+    with pytest.raises(ZooError, match="Give one of them"):
+        model.set_params(settings={"data.weight": "area"}).fit(x, y, sample_weight=weights)
+
+
+def test_equal_weights_are_no_weights_and_a_class_of_weight_zero_is_none(homes):
+    x, y = homes[["area", "age"]], np.arange(120) % 3
+    model = ZooClassifier(members=1, **SMALL)
+    expected = model.fit(x[y < 2], y[y < 2]).predict_proba(x)
+    np.testing.assert_allclose(model.fit(x, y, sample_weight=7 * (y < 2)).predict_proba(x), expected)
+
+
+def test_a_classifier_keeps_classes_that_look_like_counts(homes):
+    y = np.repeat(range(5), [60, 36, 17, 5, 2])
+    assert ZooClassifier("knn").fit(homes[["area"]], y).predict_proba(homes).shape == (120, 5)
+
+
+def test_a_very_wide_sparse_matrix_gives_what_its_used_columns_give(monkeypatch):
+    monkeypatch.setattr("zoo.io.sparse.CELLS_AT_ONCE", 50)
+    rng = np.random.default_rng(0)
+    x, y = rng.random((40, 3)).round(1), rng.random(40)
+    wide = sparse.csr_matrix(x) @ sparse.csr_matrix(([1, 1, 1], ([0, 1, 2], [5, 70_000, 2**20 - 1])))
+    model = ZooRegressor("polynomial")
+    np.testing.assert_allclose(model.fit(wide, y).predict(wide.tocoo()), model.fit(x, y).predict(x))
+
+
+def test_a_sparse_matrix_that_would_fill_the_memory_is_refused():
+    with pytest.raises(ZooError, match=r"50,000 columns that are not all zero.*TruncatedSVD"):
+        ZooRegressor().fit(sparse.eye_array(50_000), np.arange(50_000))

@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin
 from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,15 +16,22 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from zoo import pipeline
 from zoo.config import load_settings
-from zoo.data.dataset import FEWEST_ROWS
+from zoo.data.dataset import FEWEST_ROWS, Dataset, ExampleDataset
+from zoo.data.row_weights import read_weights
 from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
+from zoo.io.cells import find_column
+from zoo.io.sparse import dense_frame, dense_frames
+from zoo.io.table import Table
 from zoo.predictor.supervised import SupervisedPredictor
-from zoo.prepare import pose
+from zoo.prepare import pose, prepare
 from zoo.resolving import with_tasks
+from zoo.settings import Settings
+from zoo.tables.repeats import in_canonical_order, merge_copies
 from zoo.unsupervised.predictor import Encoder
 
 GROUPS = "(groups)"  # the name of the column that `groups` becomes
+WEIGHTS = "(weights)"  # and `sample_weight`, unless it has a name of its own
 
 
 class _ZooEstimator(BaseEstimator):
@@ -31,7 +39,9 @@ class _ZooEstimator(BaseEstimator):
 
     A data frame's columns are inferred as a file's are; an array's are all numbers. After `fit`,
     `predictor_` is the fitted model, as `zoo.load` would give it. `fit` takes `groups`, a label for each
-    row that says whose it is, and then stops training early on whole groups.
+    row that says whose it is, and then stops training early on whole groups. It also takes
+    `sample_weight`, how much each row counts, on any scale. A SciPy sparse matrix is made dense for `fit`,
+    or refused if it is too large for that.
 
     Args:
         model: A name from `zoo list`.
@@ -62,12 +72,11 @@ class _ZooEstimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
+        tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
 
-    def _frame(self, X: Any, fitting: bool = False) -> pd.DataFrame:
-        if not fitting:
-            check_is_fitted(self)
+    def _checked(self, X: Any, fitting: bool) -> pd.DataFrame | sparse.csr_array:
+        """Return the inputs as a frame with named columns, unless they are sparse."""
         if (
             isinstance(X, pd.DataFrame)
             and (fitting or hasattr(self, "feature_names_in_"))
@@ -76,16 +85,37 @@ class _ZooEstimator(BaseEstimator):
             return validate_data(self, X, skip_check_array=True) if fitting else X  # matched by name
         least = FEWEST_ROWS if fitting else 1
         X = validate_data(
-            self, X, reset=fitting, dtype=np.float64, ensure_all_finite="allow-nan", ensure_min_samples=least
+            self,
+            X,
+            reset=fitting,
+            accept_sparse="csr",
+            dtype=np.float64,
+            ensure_all_finite="allow-nan",
+            ensure_min_samples=least,
         )
+        if sparse.issparse(X):
+            return sparse.csr_array(X)
         return pd.DataFrame(
             X, columns=getattr(self, "feature_names_in_", [f"x{i}" for i in range(X.shape[1])])
         )
 
+    def _answers(self, X: Any, encode: bool = False) -> pd.DataFrame:
+        """Return the predictor's predictions or codes. A sparse matrix is made dense a piece at a time."""
+        check_is_fitted(self)
+        answer = self.predictor_.encode if encode else self.predictor_.predict
+        if isinstance(inputs := self._checked(X, fitting=False), pd.DataFrame):
+            return answer(inputs)
+        if hasattr(self, "feature_names_in_"):
+            frames = dense_frames(inputs, range(inputs.shape[1]))
+            return pd.concat(answer(frame.set_axis(self.feature_names_in_, axis=1)) for frame in frames)
+        columns = [int(column.name.removeprefix("x")) for column in self.predictor_.schema.inputs]
+        return pd.concat(map(answer, dense_frames(inputs, columns)))
+
     def _fit(
-        self, X: Any, targets: pd.DataFrame | None = None, task: str | None = None, groups: Any = None
+        self, X: Any, targets: pd.DataFrame | None, task: str | None, groups: Any, sample_weight: Any
     ) -> Self:
-        frame = self._frame(X, fitting=True).reset_index(drop=True)
+        inputs = self._checked(X, fitting=True)
+        frame = inputs.reset_index(drop=True) if isinstance(inputs, pd.DataFrame) else dense_frame(inputs)
         data: dict[str, Any] = {} if hasattr(self, "feature_names_in_") else {"features": list(frame)}
         if targets is not None:
             check_consistent_length(frame, targets)
@@ -99,7 +129,7 @@ class _ZooEstimator(BaseEstimator):
         settings = replace(settings, data=replace(settings.data, **data))
         if targets is not None and not with_tasks(settings).last_stage.is_supervised:
             raise ZooError(f"The model {self.model} learns no target. Use it in a ZooTransformer.")
-        problem = pose(settings, frame)
+        problem = pose(*_weighted(settings, frame, sample_weight))
         for message in problem.dataset.warnings:
             warnings.warn(message, ZooWarning, stacklevel=3)
         self.predictor_ = pipeline.solve(problem, quick=True).predictor
@@ -120,6 +150,40 @@ class _ZooEstimator(BaseEstimator):
         return {key: value.item() if isinstance(value, np.generic) else value for key, value in given.items()}
 
 
+def _weighted(
+    settings: Settings, frame: pd.DataFrame, sample_weight: Any
+) -> tuple[Settings, pd.DataFrame | Dataset]:
+    """Return the settings and the data to fit on, in which copies of a row and its weight are one thing."""
+    if settings.data.weight:
+        if sample_weight is not None:
+            raise ZooError("sample_weight and data.weight each say how much a row counts. Give one of them.")
+        return settings, frame
+    if (weights := _row_weights(sample_weight, len(frame))) is not None:
+        frame, weights = frame[weights > 0], weights[weights > 0]
+    frame, weights = merge_copies(frame, weights)
+    if weights is None:
+        return settings, frame
+    name = getattr(sample_weight, "name", None)
+    name = name if isinstance(name, str) and not find_column(name, list(frame)) else WEIGHTS
+    settings = replace(settings, data=replace(settings.data, weight=name))
+    dataset = prepare(settings, frame.assign(**{name: weights}))
+    assert isinstance(dataset, ExampleDataset)
+    if sample_weight is None:
+        dataset.schema.weight = None  # no later table is expected to have the counts of these copies
+    return settings, in_canonical_order(dataset)
+
+
+def _row_weights(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    """Check `sample_weight`, and return it as floats (rows,)."""
+    if sample_weight is None:
+        return None
+    weights = np.asarray(sample_weight)
+    if weights.shape not in ((), (n_rows,)):
+        raise ZooError(f"sample_weight must have the shape ({n_rows},), a weight a row; got {weights.shape}.")
+    column = pd.Series(np.broadcast_to(weights, n_rows), dtype=float if weights.dtype == bool else None)
+    return read_weights(Table(column.to_frame("sample_weight")), "sample_weight", targets=[])
+
+
 def _target_names(y: Any, count: int) -> list[str]:
     names: list[Any] = list(y.columns) if isinstance(y, pd.DataFrame) else [getattr(y, "name", None)]
     is_named = len(names) == count and all(isinstance(name, str) for name in names)
@@ -138,14 +202,15 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         >>> ZooClassifier("mlp", hidden_sizes=[32]).fit(X, y).predict_proba(X)
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         _require(y)
         labels = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None)
         check_classification_targets(labels)
-        self.classes_ = np.unique(labels)
+        weights = _row_weights(sample_weight, len(labels))
+        self.classes_ = np.unique(labels if weights is None else labels[weights > 0])
         if len(self.classes_) < 2:
             raise ValueError("y has only one class, so there is nothing to learn.")
-        self._fit(X, pd.DataFrame({_target_names(y, 1)[0]: labels}), "classification", groups)
+        self._fit(X, pd.DataFrame({_target_names(y, 1)[0]: labels}), "classification", groups, sample_weight)
         self._class_indices = self.predictor_.schema.targets[0].level_indices([*map(str, self.classes_)])
         if UNSEEN in self._class_indices or len(set(self._class_indices)) < len(self._class_indices):
             raise ZooError(
@@ -154,14 +219,13 @@ class ZooClassifier(ClassifierMixin, _ZooEstimator):
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        frame = self._frame(X)
-        return self.predictor_.predict(frame).iloc[:, 1:].to_numpy()[:, self._class_indices]
+        return self._answers(X).iloc[:, 1:].to_numpy()[:, self._class_indices]
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the likeliest class of each row, unless a threshold or class weights decide otherwise."""
-        frame = self._frame(X)
+        probabilities = self._answers(X).iloc[:, 1:].to_numpy()
         assert isinstance(self.predictor_, SupervisedPredictor)
-        decided = self.predictor_.model.decision.decide(self.predictor_.predict(frame).iloc[:, 1:].to_numpy())
+        decided = self.predictor_.model.decision.decide(probabilities)
         return self.classes_[np.argsort(self._class_indices)[decided]]
 
 
@@ -172,17 +236,20 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
         >>> ZooRegressor().fit(frame.drop(columns="price"), frame["price"]).save("homes_model")
     """
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Self:
         _require(y)
         values = check_array(y, ensure_2d=False, dtype=np.float64)
         self._target_shape, values = values.shape[1:], values.reshape(len(values), -1)
         return self._fit(
-            X, pd.DataFrame(values, columns=_target_names(y, values.shape[1])), "regression", groups
+            X,
+            pd.DataFrame(values, columns=_target_names(y, values.shape[1])),
+            "regression",
+            groups,
+            sample_weight,
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        frame = self._frame(X)
-        return self.predictor_.predict(frame).to_numpy(copy=True).reshape(-1, *self._target_shape)
+        return self._answers(X).to_numpy(copy=True).reshape(-1, *self._target_shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -211,12 +278,11 @@ class ZooTransformer(TransformerMixin, _ZooEstimator):
 
     members = None
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
-        return self._fit(X, groups=groups)
+    def fit(self, X: Any, y: Any = None, groups: Any = None, sample_weight: Any = None) -> Self:
+        return self._fit(X, None, None, groups, sample_weight)
 
     def transform(self, X: Any) -> np.ndarray:
-        frame = self._frame(X)
-        return self.predictor_.encode(frame).iloc[:, :-1].to_numpy(copy=True)
+        return self._answers(X, encode=True).iloc[:, :-1].to_numpy(copy=True)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)

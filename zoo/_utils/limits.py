@@ -6,6 +6,7 @@ LIMITS = {
     "rows": 20_000_000,  # of a table that is held whole; predicting streams, and has no limit
     "columns": 10_000,
     "cells": 300_000_000,
+    "sparse cells": 30_000_000,  # of a sparse matrix that is made dense, which its owner does not expect
     "inputs": 200_000,  # of a network, after one-hot coding; or the values of one image
     "categories": 1_000_000,  # in one column
     "classes": 1_000,

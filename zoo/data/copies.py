@@ -56,13 +56,17 @@ def _oversampled(fingerprints: np.ndarray, classes: np.ndarray) -> np.ndarray:
 
 def is_varied(rows: Rows) -> bool:
     """Return whether so many different rows are possible that equal ones would seldom occur by chance."""
-    frame = rows.frame()
+    return has_varied_rows(rows.frame())
+
+
+def has_varied_rows(frame: pd.DataFrame) -> bool:
+    """Return what `is_varied` does, for the rows of a frame."""
     # For each column, the probability that two rows drawn at random agree in it.
     agreement = [frame[column].value_counts(normalize=True, dropna=False).pow(2).sum() for column in frame]
     entropy = sum(-np.log(probability) for probability in agreement)
     # The answers of a survey go together, so far fewer rows are likely than are possible.
     is_survey = frame.nunique().max() <= 10
-    return entropy > np.log(len(rows) * max(100, len(rows) * is_survey))
+    return entropy > np.log(len(frame) * max(100, len(frame) * is_survey))
 
 
 def join_near_copies(

@@ -80,7 +80,12 @@ class TableReader(Reader):
 
     def weights(self, table: Table) -> np.ndarray | None:
         """Return the weight of each of the table's rows, if the model has weights and so has the table."""
-        if not (self.schema.weight and (name := find_column(self.schema.weight, table.columns))):
+        if not self.schema.weight:
+            return None
+        taken = {column.name for column in [*self.schema.inputs, *self.schema.targets]}
+        if not (
+            name := find_column(self.schema.weight, [name for name in table.columns if name not in taken])
+        ):
             return None
         return read_weights(table, name, list(match_columns(self.schema.targets, table).values()))
 
