@@ -20,7 +20,11 @@ MOST_WARNINGS = 20
 
 
 def answer_each_row(
-    method: Literal["predict", "encode"], model: Path, data: Path, file_format: FileFormat, out: Path
+    method: Literal["predict", "explain", "encode"],
+    model: Path,
+    data: Path,
+    file_format: FileFormat,
+    out: Path,
 ) -> str:
     """Write the input's columns, then those that the predictor's method gives, one chunk at a time.
 

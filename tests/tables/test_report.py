@@ -39,5 +39,5 @@ def test_the_report_has_the_network_the_curve_and_the_surface(zoo, homes, target
     quick = ["model=classic", "stages.train.epochs=5", "eval.folds=2", "out=run"]
     assert zoo("train", "data.path=homes.csv", f"data.target={target}", *quick).code == 0
     page = Path("run/report.html").read_text()
-    assert all(title in page for title in ("The network", "Fitted curve", "Fitted surface"))
+    assert all(title in page for title in ("The network", "Fitted curve", "Fitted surface", "Effect curves"))
     assert ("McNemar" in page) == (target != "price")

@@ -232,6 +232,12 @@ class Schema:
         """Return whether the two predict the same columns, and the same classes."""
         return [(t.name, t.levels) for t in self.targets] == [(t.name, t.levels) for t in other.targets]
 
+    def input_indices(self) -> tuple[list[int], list[int]]:
+        """Return the place in `inputs` of the column behind each of `Rows.numbers` and `Rows.categories`."""
+        places = {column.name: place for place, column in enumerate(self.inputs)}
+        categories = [column for column in self.categories + self.texts for _ in range(column.n_ngrams or 1)]
+        return [places[c.name] for c in self.numeric], [places[c.name] for c in categories]
+
     def by_label(self, rows: Rows) -> Rows:
         """Replace each class index by a hash of its label, so that fingerprints outlast a new class."""
         if not self.labels:

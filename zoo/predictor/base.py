@@ -77,6 +77,14 @@ class Predictor(ABC):
     def predict(self, data: UserData) -> pd.DataFrame:
         """Return `prediction`, and `p_LABEL` for each class, for each row or image."""
 
+    def explain(self, data: UserData) -> pd.DataFrame:
+        """Return what `predict` does, then `base` and `effect_COLUMN` for each input of a table."""
+        reason = "forecasts a series" if self.kind == "series" else f"reads {self.kind}"
+        raise ZooError(
+            f"This model {reason if self.schema.targets else 'was trained without a target'}. "
+            "Only one that predicts a target from each row of a table can be explained."
+        )
+
     @abstractmethod
     def forecast(self, data: UserData | None = None, horizon: int | None = None) -> pd.DataFrame:
         """Return `time`, `prediction`, `low` and `high` for the steps after the last known value."""

@@ -10,8 +10,10 @@ import pandas as pd
 from zoo.data.dataset import ExampleDataset
 from zoo.data.leaks import without_leaks
 from zoo.data.named_tables import open_table
+from zoo.evaluation.assessment import Assessment
 from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
+from zoo.predictor.supervised import SupervisedPredictor
 from zoo.problems.supervised import SupervisedProblem
 from zoo.report.contents import Report, Sections
 from zoo.settings import Settings
@@ -20,6 +22,8 @@ from zoo.tables.baselines import fit_baselines
 from zoo.tables.dataset import prepare_table
 from zoo.tables.predictor import TablePredictor
 from zoo.tables.reader import TableReader
+from zoo.tables.reference import reference_rows
+from zoo.training.fitting import Fit
 from zoo.training.labels import labelled_rows
 from zoo.training.transfer import leave_unscored
 
@@ -40,6 +44,19 @@ class TableProblem(SupervisedProblem):
         schema, rows = self.dataset.schema, self.dataset.rows
         labelled = rows[labelled_rows(self.settings, schema, rows, training_set)]
         return fit_baselines(self.reader, labelled, boosting=not quick)
+
+    def predictor(
+        self,
+        final: Fit[SupervisedModel],
+        baselines: dict[str, SupervisedModel],
+        assessment: Assessment | None,
+    ) -> SupervisedPredictor:
+        predictor, dataset = super().predictor(final, baselines, assessment), self.dataset
+        if isinstance(predictor, TablePredictor) and not self.reader.has_steps:
+            predictor.reference = reference_rows(
+                final.model, dataset.schema, dataset.rows, self.final_training_set
+            )
+        return predictor
 
     def without_leaks(self) -> Self | None:
         dataset = self.dataset

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from zoo.data.dataset import ExampleDataset
 from zoo.data.preprocessing import TablePreprocessor
+from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.evaluation.supervised import SupervisedAssessment
 from zoo.predictor.fitted_model import SupervisedModel
@@ -11,9 +12,11 @@ from zoo.report import plots
 from zoo.report.contents import Report
 from zoo.report.figures import Plot, svg
 from zoo.tables import network_diagram, response_plots
-from zoo.tables.dependence import partial_dependence
+from zoo.tables.dependence import Dependence, effect_curves, partial_dependence
 
 MOST_TARGETS = 6
+MOST_CURVES, MOST_PANELS = 6, 9  # inputs that get an effect curve; a date may take several panels
+LEAST_IMPORTANCE = 0.01  # of such an input, as a share of the largest
 
 
 def held_out_plots(report: Report) -> Iterator[Plot]:
@@ -55,30 +58,44 @@ def model_plots(report: Report) -> Iterator[Plot]:
 
 def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
     """Draw the prediction over the most important inputs. An unscored model gets that only if it has few."""
-    columns = {
-        column.name: column
-        for column in schema.inputs
-        if column.kind not in ("date", "time", "duration", "text")
-    }
+    columns = {column.name: column for column in schema.inputs if column.kind != "text"}
     columns.pop(schema.subject or "", None)  # people's identifiers are never plotted
+    dataset = report.training.dataset if report.training else None
     if isinstance(report.assessment, SupervisedAssessment):
-        rows, ranking = report.assessment.rows, list(report.assessment.importance)
-    elif report.training and isinstance(report.training.dataset, ExampleDataset) and len(columns) <= 2:
-        rows, ranking = report.training.dataset.rows, list(columns)
+        rows, importance = report.assessment.rows, report.assessment.importance
+    elif isinstance(dataset, ExampleDataset) and len(columns) <= MOST_CURVES:
+        rows, importance = dataset.rows, dict.fromkeys(columns, 1.0)
     else:
         return
-    ranked = [columns[name] for name in ranking if name in columns]
-    numeric = [column for column in ranked if column.kind == "number"]
+    if not (ranked := [columns[name] for name in importance if name in columns]):
+        return
+    least = LEAST_IMPORTANCE * max(importance.values())
+    important = [ranked[0], *(column for column in ranked[1:MOST_CURVES] if importance[column.name] > least)]
+    curves = [curve for column in important for curve in effect_curves(model, schema, rows, column)]
     output = schema.positive if schema.labels else 0
-    for title, draw, shown in (
-        ("Fitted curve", response_plots.curve, ranked[:1]),
-        ("Fitted surface", response_plots.surface, numeric[:2] if len(numeric) > 1 else []),
-    ):
-        if shown:
-            others = ", averaged over the other inputs" if len(shown) < len(schema.inputs) else ""
-            dependence = partial_dependence(model, schema, rows, shown)
-            caption = f"The saved model's prediction{others}. Far from the rows, it is a guess."
-            yield Plot(title, caption, svg(draw, dependence, schema, rows, output))
+
+    others = ", averaged over the other inputs"
+    caption = "The saved model's prediction{}. Far from the rows, it is a guess."
+    if plain := [curve for curve in curves if not curve.cycle]:
+        drawing = svg(response_plots.curve, plain[0], schema, rows, output)
+        yield Plot("Fitted curve", caption.format(others * (len(schema.inputs) > 1)), drawing)
+    if len(numeric := [column for column in ranked if column.kind == "number"]) > 1:
+        dependence = partial_dependence(model, schema, rows, numeric[:2])
+        drawing = svg(response_plots.surface, dependence, schema, rows, output)
+        yield Plot("Fitted surface", caption.format(others * (len(schema.inputs) > 2)), drawing)
+    if len(schema.inputs) > 1 or len(plain) < len(curves):  # or else the fitted curve has said it all
+        yield from _effect_curves(curves[:MOST_PANELS], schema, rows)
+
+
+def _effect_curves(curves: list[Dependence], schema: Schema, rows: Rows) -> Iterator[Plot]:
+    caption = (
+        "The saved model's mean prediction when one input is set and the others stay as they are. Grey bars "
+        "show where the rows lie. A curve describes the model, and need not be a cause."
+    )
+    size = response_plots.panels_size(len(curves))
+    for output in [schema.positive] if schema.labels else range(min(len(schema.targets), MOST_TARGETS)):
+        drawing = svg(response_plots.panels, curves, schema, rows, output, size=size)
+        yield Plot("Effect curves", caption, drawing, is_wide=True)
 
 
 def _network(model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
