@@ -18,7 +18,7 @@ def dense_frame(matrix: sparse.csr_array) -> pd.DataFrame:
     If it is too large for that, the columns that hold only zeros are left out. If it still is, it is refused.
     """
     n_rows = matrix.shape[0]
-    most_columns = min(LIMITS["columns"] // 2, LIMITS["sparse cells"] // n_rows)
+    most_columns = min(LIMITS["columns"] - 1, LIMITS["sparse cells"] // n_rows)  # one is the target
     if matrix.shape[1] <= most_columns:
         return _frame(matrix, range(matrix.shape[1]))
     used = np.unique(matrix.indices[matrix.data != 0])
