@@ -17,7 +17,7 @@ from zoo.report.page import write_results
 from zoo.run import sections
 
 COLUMN_TITLES = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
-COLUMN_TITLES |= {"time": "Times of day", "duration": "Durations"}
+COLUMN_TITLES |= {"time": "Times of day", "duration": "Durations", "text": "Text"}
 
 
 def show_problem(problem: Problem[Any, Any, Any]) -> None:

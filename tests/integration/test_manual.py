@@ -32,6 +32,9 @@ def files(tmp_path, draw):
     rng = np.random.default_rng(0)
     cases = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcd"))
     cases.assign(label=np.where(cases["a"] > 0, "yes", "no")).to_csv(tmp_path / "cases.csv", index=False)
+    calls = pd.DataFrame({"team": ["bills", "faults"] * 30})
+    calls["transcript"] = [f"about {team} on day {day}" for day, team in enumerate(calls["team"])]
+    calls.to_csv(tmp_path / "calls.csv", index=False)
     weather = pd.DataFrame(rng.gamma(9, size=(60, 3)), columns=["radiation", "wind", "tide"])
     for name, frequency in {"weather": "D", "weekly": "W", "monthly": "MS"}.items():
         days = pd.date_range("2020", periods=60, freq=frequency)

@@ -120,8 +120,8 @@ class TextEffects(ColumnEffects):
 
 
 def _places(buckets: Tensor) -> Tensor:
-    places = torch.zeros(N_BUCKETS, dtype=torch.int32)
-    places[buckets] = torch.arange(1, len(buckets) + 1, dtype=torch.int32)
+    places = torch.zeros(N_BUCKETS, dtype=torch.long)
+    places[buckets] = torch.arange(1, len(buckets) + 1)
     return places
 
 

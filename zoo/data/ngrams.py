@@ -21,11 +21,12 @@ WORD = f"[{UNSPACED}{SIGNS}]|(?:[^\\W{UNSPACED}]|[{MARKS}])+"
 # The arguments of scikit-learn's HashingVectorizer for each kind of n-gram. A long cell loses the last first.
 # Saved models depend on them.
 VECTORIZERS: list[dict[str, Any]] = [
-    {**kind, "n_features": N_BUCKETS, "alternate_sign": False, "norm": None}
+    {**kind, "alternate_sign": False, "norm": None}
     for kind in (
-        {"token_pattern": WORD, "ngram_range": (1, 1)},
-        {"token_pattern": WORD, "ngram_range": (2, 2)},
-        {"analyzer": "char_wb", "ngram_range": (4, 4)},
+        {"token_pattern": WORD, "ngram_range": (1, 1), "n_features": N_BUCKETS},
+        {"token_pattern": WORD, "ngram_range": (2, 2), "n_features": N_BUCKETS},
+        # With another number of buckets, a word of four letters and the same piece do not share one.
+        {"analyzer": "char_wb", "ngram_range": (4, 4), "n_features": N_BUCKETS - 1},
     )
 ]
 

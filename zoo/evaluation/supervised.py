@@ -1,7 +1,7 @@
 """Scoring a model that predicts a target for each example."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,21 +14,25 @@ from zoo.evaluation.catches import catches
 from zoo.evaluation.confusion import confusion_statistics, confusion_table
 from zoo.evaluation.decision import LIKELIEST, Costs, Decision
 from zoo.evaluation.importance import PredictsRows, permutation_importance
+from zoo.evaluation.level_scores import LevelScores
 
 
 @dataclass
 class SupervisedAssessment(ExampleAssessment):
     models: Sequence[Mapping[str, PredictsRows]]  # for each split: "model" and the baselines
     decision: Decision = LIKELIEST  # of the saved model; each split's model has its own
+    level_scores: list[LevelScores] = field(default_factory=list, kw_only=True)
 
     @property
     def remarks(self) -> list[str]:
         held_out = self.held_out
+        plainest = "auc" if held_out.rare_classes else "accuracy" if held_out.schema.labels else "r2"
+        remarks = [*super().remarks, *(scores.sentence(plainest) for scores in self.level_scores)]
         if not self.confusion:
-            return super().remarks
+            return remarks
         table, is_weighted = np.array(self.confusion["table"]), held_out.weights is not None
         caught = catches(table, held_out.schema, held_out.rare_classes, is_weighted)
-        return [*super().remarks, *caught, *filter(None, [self.decision.sentence(held_out.schema)])]
+        return [*remarks, *caught, *filter(None, [self.decision.sentence(held_out.schema)])]
 
     @cached_property
     def importance(self) -> dict[str, float]:
@@ -57,7 +61,8 @@ class SupervisedAssessment(ExampleAssessment):
         if len(self.held_out.schema.labels) == 2:
             classes["threshold"] = self.decision.threshold or 0.5
             classes["fold_thresholds"] = [fitted["model"].decision.threshold or 0.5 for fitted in self.models]
-        return {"importance": self.importance} | (classes if self.confusion else {})
+        levels = {"levels": list(map(asdict, self.level_scores))} if self.level_scores else {}
+        return {"importance": self.importance, **levels} | (classes if self.confusion else {})
 
 
 def assess(

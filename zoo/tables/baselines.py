@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from zoo._utils.seeding import seeded
+from zoo.data.effects import Effects
 from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
@@ -23,10 +24,19 @@ PENALTIES = np.logspace(-3, 4, 15)
 FEWEST_FOR_RECENCY = 8  # rows
 
 
-def fit_baselines(reader: Reader, rows: Rows, boosting: bool = True) -> dict[str, SupervisedModel]:
-    """Fit each baseline on these rows, with standard scaling whatever scaling the network uses."""
+def fit_baselines(
+    reader: Reader, rows: Rows, boosting: bool = True, effects: Effects | None = None
+) -> dict[str, SupervisedModel]:
+    """Fit each baseline on these rows, with standard scaling whatever scaling the network uses.
+
+    `effects` that have been fitted on the same rows save fitting them again.
+    """
     schema = reader.schema
-    inputs = reader.preprocessor().fit(rows, "standard").fit_targets(rows)
+    inputs = reader.preprocessor().fit(rows, "standard")
+    if effects:
+        inputs.effects = effects
+    else:
+        inputs.fit_targets(rows)
     weights = rows.weights_at()
     targets = TargetTransform(schema).fit(rows.targets, "standard", weights)
     x = inputs.cross_fitted(rows, torch.float64).numpy()

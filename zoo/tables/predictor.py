@@ -1,7 +1,7 @@
 """A saved model of a table."""
 
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import pandas as pd
@@ -16,6 +16,8 @@ from zoo.report.progress import progress_bar
 from zoo.tables.explanation import Explainer
 from zoo.tables.reference import guessed_reference_rows
 from zoo.tables.trees import Trees
+
+EFFECTS = "inputs.effects"  # they are large, so a baseline that has the model's does not save them again
 
 
 @dataclass(repr=False, kw_only=True)
@@ -50,6 +52,11 @@ class TablePredictor(SupervisedPredictor):
 
     def state(self) -> State:
         state = super().state()
+        effects = state.tensors_under(f"model.{EFFECTS}")
+        for name in self.baselines:
+            if all(state.tensors[f"{name}.{EFFECTS}.{key}"].equal(x) for key, x in effects.items()):
+                for key in effects:
+                    del state.tensors[f"{name}.{EFFECTS}.{key}"]
         if self.reference is not None:
             state.tensors["reference.numbers"] = self.reference.numbers
             state.tensors["reference.categories"] = self.reference.categories
@@ -57,7 +64,9 @@ class TablePredictor(SupervisedPredictor):
 
     @classmethod
     def from_state(cls, state: State, reader: Reader) -> Self:
-        predictor = super().from_state(state, reader)
+        effects, names = state.tensors_under(f"model.{EFFECTS}"), state.description["baselines"]
+        shared = {f"{name}.{EFFECTS}.{key}": x for name in names for key, x in effects.items()}
+        predictor = super().from_state(replace(state, tensors=shared | state.tensors), reader)
         if saved := state.tensors_under("reference"):
             predictor.reference = Rows(saved["numbers"], saved["categories"], saved["numbers"][:, :0])
         return predictor

@@ -1,6 +1,6 @@
 """Predicting a target for each row of a table."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -8,9 +8,12 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import ExampleDataset
+from zoo.data.effects import Effects
 from zoo.data.leaks import without_leaks
 from zoo.data.named_tables import open_table
+from zoo.data.preprocessing import TablePreprocessor
 from zoo.evaluation.assessment import Assessment
+from zoo.evaluation.supervised import SupervisedAssessment
 from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.supervised import SupervisedPredictor
@@ -20,9 +23,12 @@ from zoo.settings import Settings
 from zoo.tables import report as table_report
 from zoo.tables.baselines import fit_baselines
 from zoo.tables.dataset import prepare_table
+from zoo.tables.known_levels import category_scores, subject_scores
 from zoo.tables.predictor import TablePredictor
 from zoo.tables.reader import TableReader
 from zoo.tables.reference import reference_rows
+from zoo.tables.subjects import names_a_person
+from zoo.training.context import RunContext
 from zoo.training.fitting import Fit
 from zoo.training.labels import labelled_rows
 from zoo.training.transfer import leave_unscored
@@ -32,6 +38,10 @@ class TableProblem(SupervisedProblem):
     reader_class = TableReader
     predictor_class = TablePredictor
 
+    def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
+        super().__init__(settings, dataset, source)
+        self._effects: dict[int, Effects] = {}  # by a hash of the training set; its baselines share them
+
     @classmethod
     def prepare(
         cls, settings: Settings, frame: pd.DataFrame | None, source: Predictor | None
@@ -40,10 +50,34 @@ class TableProblem(SupervisedProblem):
         leave_unscored(dataset, source)
         return dataset
 
+    def fit(
+        self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
+    ) -> list[Fit[SupervisedModel]]:
+        fits = super().fit(training_sets, context, seeds)
+        for training_set, fit in zip(training_sets, fits, strict=False):
+            inputs = fit.model.inputs
+            if isinstance(inputs, TablePreprocessor) and inputs.effects and not self.source:
+                self._effects[hash(training_set.tobytes())] = inputs.effects
+        return fits
+
     def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
         schema, rows = self.dataset.schema, self.dataset.rows
         labelled = rows[labelled_rows(self.settings, schema, rows, training_set)]
-        return fit_baselines(self.reader, labelled, boosting=not quick)
+        return fit_baselines(
+            self.reader, labelled, not quick, self._effects.get(hash(training_set.tobytes()))
+        )
+
+    def assess(
+        self, models: Sequence[Mapping[str, SupervisedModel]], final: Fit[SupervisedModel]
+    ) -> SupervisedAssessment:
+        assessment, schema, rows = super().assess(models, final), self.dataset.schema, self.dataset.rows
+        tests = [split.test for split in self.dataset.protocol.splits]
+        if schema.scored:
+            folds = [(fitted["model"], rows[test]) for fitted, test in zip(models, tests, strict=True)]
+            assessment.level_scores += category_scores(assessment.held_out, folds)
+        if schema.subject and not (self.settings.data.id or names_a_person(schema.subject)):
+            assessment.level_scores.append(subject_scores(assessment.held_out, rows[np.concatenate(tests)]))
+        return assessment
 
     def predictor(
         self,

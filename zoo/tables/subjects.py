@@ -72,6 +72,11 @@ def find_subject(
     return min(subjects)[1:] if subjects else None
 
 
+def names_a_person(name: str) -> bool:
+    """Return whether a column's name leaves no doubt that it is a subject, and not a category."""
+    return _noun(_words(name)) in PEOPLE
+
+
 def _words(name: str) -> list[str]:
     """Split "patient_id", "PatientID", "patientid" or "Patient #" into its words."""
     words = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower().replace("#", " no"))
