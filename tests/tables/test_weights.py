@@ -183,7 +183,8 @@ def test_neither_the_scale_nor_rows_of_weight_zero_matter(two_slopes, train):
     pd.testing.assert_frame_equal(other.assessment.held_out.frame(), expected.assign(row=expected["row"] + 2))
     np.testing.assert_allclose(other.scores, plain.scores, rtol=1e-5)
     assert "Dropped 2 rows with weight 0." in other.dataset.notes
-    assert other.predictor.evaluate(padded[:40].assign(y=lambda rows: rows["y"] + 1)).held_out.n_rows == 38
+    with pytest.warns(ZooWarning, match="Dropped 2 rows with weight 0"):
+        assert other.predictor.evaluate(padded[:40].assign(y=padded["y"] + 1)).held_out.n_rows == 38
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,8 @@ def prepare_table(settings: Settings, table: Table, known: Schema | None) -> Exa
     """Make each row an example. `known` is the schema of a model that is fine-tuned."""
     data = settings.data
     subject = find_columns("data.id", data.id, table.columns)[0] if data.id else None
-    weight, kept, weight_notes = weight_column(data, table, known), np.arange(len(table)), []
+    weight, kept = weight_column(data, table, known), np.arange(len(table))
+    weight_notes: list[str] = []
     if weight:  # rows of weight 0 go first, so that they decide no column's type, levels or limits
         targets = find_columns("data.target", data.target or [], table.columns)
         table, kept, weight_notes = without_weightless(table, read_weights(table, weight, targets))
