@@ -1,6 +1,5 @@
 """Effect curves and the fitted surface: partial dependence (Friedman, 2001)."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,20 +41,15 @@ def column_values(schema: Schema, rows: Rows, column: Column) -> torch.Tensor:
     return rows.numbers[:, schema.numeric.index(column)]
 
 
-def set_column(
-    schema: Schema, rows: Rows, column: Column, values: np.ndarray, parts: Sequence[str] | None = None
-) -> None:
-    """Write a value for each row into a column.
-
-    Of a date, only the given `parts` are set, from "trend" and its cycles. By default all are.
-    """
+def _set_column(schema: Schema, rows: Rows, column: Column, values: np.ndarray, parts: list[str]) -> None:
+    """Write a value for each row into a column. Of a date's "trend" and cycles, only the `parts` are set."""
     if column.kind == "category":
         column_values(schema, rows, column).copy_(torch.from_numpy(values))
         return
     part_of_feature = ["trend", *np.repeat(column.cycles, 2)]
     features = zip(part_of_feature, date_features(values, column.cycles), strict=True)
     for place, (part, feature) in enumerate(features, start=schema.numeric.index(column)):
-        if parts is None or part in parts:
+        if part in parts:
             rows.numbers[:, place] = torch.from_numpy(feature)
 
 
@@ -83,7 +77,7 @@ def partial_dependence(
     altered = sample[np.tile(np.arange(len(sample)), len(points[0]))]
     for column, values in zip(columns, points, strict=True):
         slow_parts = [part for part in ("trend", *column.cycles) if part not in fast_cycles(column)]
-        set_column(schema, altered, column, values.repeat(len(sample)), [cycle] if cycle else slow_parts)
+        _set_column(schema, altered, column, values.repeat(len(sample)), [cycle] if cycle else slow_parts)
     predicted = model.predict(altered).reshape(*map(len, grids), len(sample), -1)
     return Dependence(columns, grids, np.average(predicted, -2, sample.relative_weights), cycle)
 

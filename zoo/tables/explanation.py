@@ -96,23 +96,31 @@ class Explainer:
         of_numbers, of_categories = self.schema.input_indices()
         outputs = outputs.repeat(math.prod(shape[1:-1]), 0)
 
+        # Captum flips the same switch in all the walks at once, so each wires its inputs to them differently.
+        switch_of_input = self.orders.expand(shape)
+        switch_of_number = self.orders[..., of_numbers].expand(*shape[:-1], -1)
+        switch_of_level = self.orders[..., of_categories].expand(*shape[:-1], -1)
+        numbers, levels = rows.numbers[:, None, None, None], rows.categories[:, None, None, None]
+
         def predict(switches: Tensor) -> Tensor:
             """An input has the row's value where its switch is 1, and else the reference row's."""
-            is_on, per_row = switches.view(shape).bool(), (slice(None), None, None, None)
-            numbers = rows.numbers[per_row].where(is_on[..., of_numbers], self.reference.numbers)
-            levels = rows.categories[per_row].where(is_on[..., of_categories], self.reference.categories)
-            mixed = Rows(numbers.flatten(0, -2), levels.flatten(0, -2), torch.empty(len(switches), 0))
+            is_on = switches.view(shape).bool()
+            mixed = Rows(
+                numbers.where(is_on.gather(-1, switch_of_number), self.reference.numbers).flatten(0, -2),
+                levels.where(is_on.gather(-1, switch_of_level), self.reference.categories).flatten(0, -2),
+                torch.empty(len(switches), 0),
+            )
             on_step()
             return torch.from_numpy(np.take_along_axis(self.model.predict(mixed), outputs, 1))
 
         # Switching the inputs off in some order retraces the walk that switches them on in the reverse one.
         ends = torch.tensor([1.0, 0.0]).view(2, 1, 1, 1).expand(shape).flatten(0, -2)
         with seeded():
-            credits = ShapleyValueSampling(predict).attribute(
-                ends, baselines=1 - ends, feature_mask=self.orders.expand(shape).flatten(0, -2), n_samples=1
-            )
-        signed = credits.view(len(ends), -1, shape[-1]).double() * (2 * ends[:, None] - 1)
-        return signed.numpy().reshape(len(rows), -1, *signed.shape[1:]).mean(1)
+            credits = ShapleyValueSampling(predict).attribute(ends, baselines=1 - ends, n_samples=1)
+        by_switch = credits.view(*shape[:-1], -1, shape[-1]).double()
+        by_input = by_switch.gather(-1, switch_of_input[..., None, :].expand_as(by_switch))
+        forwards, backwards = by_input.mean((2, 3)).unbind(1)
+        return ((forwards - backwards) / 2).numpy()
 
 
 def _adding_up(effects: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -11,8 +11,8 @@ from zoo.data.ngrams import N_BUCKETS
 from zoo.data.preprocessing import Scaler, TablePreprocessor
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
+from zoo.io.dates import date_features
 from zoo.predictor.fitted_model import SupervisedModel
-from zoo.tables.dependence import column_values, set_column
 
 N_ROWS = 16  # an explanation's time grows in step with this
 N_ARRANGEMENTS = 24  # of the columns' values into rows, from which one is chosen
@@ -35,21 +35,19 @@ def reference_rows(model: SupervisedModel, schema: Schema, rows: Rows, training_
     # One number that is near for rows with like predictions. Of many classes, the likeliest comes first.
     outputs = predicted.argmax(1) + predicted.max(1) if len(schema.labels) > 2 else predicted[:, 0]
 
-    candidates = _blank_rows(schema, N_ARRANGEMENTS * N_ROWS)
     # A random mix of the rows' normal scores has their correlations, with no matrix of columns × columns.
     mixes = torch.from_numpy(rng.normal(size=(N_ARRANGEMENTS, N_ROWS, len(sample))) * np.sqrt(weights))
-    for column in schema.inputs:
-        values = outputs if column.kind == "text" else column_values(schema, sample, column).numpy()
+    made_up = {}
+    for column, cells in zip(schema.inputs, _by_column(schema, sample), strict=True):
+        values = outputs if column.kind == "text" else cells[:, 0]
         keys = _level_ranks(values, outputs) if column.kind == "category" else values
         order, slices = np.argsort(keys, kind="stable"), _slice_indices(keys, mixes)
         if column.kind == "text":
-            cells = sample.categories[order, schema.places(column)].numpy()
-            candidates.categories[:, schema.places(column)] = _mixed_cells(cells, weights[order], slices, rng)
+            made_up[column.name] = _mixed_cells(cells[order], weights[order], slices, rng)
         else:
-            set_column(
-                schema, candidates, column, _slice_values(column, values[order], weights[order])[slices]
-            )
+            made_up[column.name] = _slice_values(column, values[order], weights[order])[slices]
 
+    candidates = _as_rows(schema, made_up)
     bases = model.predict(candidates).reshape(N_ARRANGEMENTS, N_ROWS, -1).mean(1)
     gaps = (bases - np.average(predicted, 0, weights)) / predicted.std(0).clip(1e-12)
     best = int(np.square(gaps).sum(1).argmin())
@@ -63,14 +61,15 @@ def guessed_reference_rows(model: SupervisedModel, schema: Schema, constant: Sup
     not known, so rows are drawn with equal shares, and are then weighted towards that mean target.
     """
     assert isinstance(constant.inputs, TablePreprocessor)
-    rng, rows = np.random.default_rng(0), _blank_rows(schema, MOST_SAMPLED)
-    for column in schema.inputs:
-        if column.kind == "category":
-            values = rng.integers(len(column.levels), size=len(rows))
-        else:
-            values = _draw_numbers(column, constant.inputs.scaler, schema.numeric.index(column), rng)
-        set_column(schema, rows, column, values)
+    rng, scaler = np.random.default_rng(0), constant.inputs.scaler
+    made_up = {
+        column.name: rng.integers(len(column.levels), size=MOST_SAMPLED) for column in schema.categories
+    }
+    for place, column in enumerate(schema.numeric):
+        if column.name not in made_up:  # a date's cycles follow from its first number
+            made_up[column.name] = _draw_numbers(column, scaler, place, rng)
 
+    rows = _as_rows(schema, made_up)
     predicted, weights = model.predict(rows), np.ones(len(rows))
     gaps = (predicted - constant.predict(rows[:1])) / predicted.std(0).clip(1e-12)
     tilt = np.zeros(gaps.shape[1])
@@ -81,9 +80,23 @@ def guessed_reference_rows(model: SupervisedModel, schema: Schema, constant: Sup
     return reference_rows(model, schema, weighted, np.arange(len(rows)))
 
 
-def _blank_rows(schema: Schema, count: int) -> Rows:
-    numbers = torch.full((count, len(schema.numeric)), torch.nan, dtype=torch.float64)
-    return Rows(numbers, torch.zeros(count, len(schema.input_indices()[1]), dtype=torch.long), numbers[:, :0])
+def _by_column(schema: Schema, rows: Rows) -> list[np.ndarray]:
+    """Return each input's part of the rows' numbers or categories, (rows, its width)."""
+    of_numbers, of_categories = map(np.array, schema.input_indices())
+    numbers, categories = rows.numbers.numpy(), rows.categories.numpy()
+    return [
+        numbers[:, of_numbers == place] if column.n_numbers else categories[:, of_categories == place]
+        for place, column in enumerate(schema.inputs)
+    ]
+
+
+def _as_rows(schema: Schema, values: dict[str, np.ndarray]) -> Rows:
+    """Join the inputs' numbers, days, level indices or n-grams, which are given by the inputs' names."""
+    numbers = [part for c in schema.inputs if c.n_numbers for part in date_features(values[c.name], c.cycles)]
+    categories = [values[column.name] for column in schema.categories + schema.texts]
+    no_columns = np.empty((len(values[schema.inputs[0].name]), 0))
+    tensors = [torch.from_numpy(np.column_stack([no_columns, *parts])) for parts in (numbers, categories, [])]
+    return Rows(tensors[0], tensors[1].long(), tensors[2])
 
 
 def _slice_indices(keys: np.ndarray, mixes: Tensor) -> np.ndarray:
@@ -120,7 +133,7 @@ def _slice_values(column: Column, values: np.ndarray, weights: np.ndarray) -> np
 
 def _mixed_cells(
     cells: np.ndarray, weights: np.ndarray, slices: np.ndarray, rng: np.random.Generator
-) -> Tensor:
+) -> np.ndarray:
     """Make up a cell of text for each of the `slices` of the sorted cells (rows, n-grams).
 
     It is as long as a typical cell of that slice, and is drawn from the pooled n-grams of many of them.
@@ -135,7 +148,7 @@ def _mixed_cells(
         for row in np.flatnonzero(slices == index) if len(pool) else []:
             drawn = pd.unique(rng.choice(pool, 4 * length))[:length]
             mixed[row, : len(drawn)] = drawn
-    return torch.from_numpy(mixed)
+    return mixed
 
 
 def _draw_numbers(column: Column, scaler: Scaler, place: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema
+from zoo.data.schema import Column, Schema
 from zoo.io.clock import DAY
 from zoo.report.figures import BLUE, GREY, Size, name_ticks, truncate
 from zoo.tables.dependence import Dependence, column_values, place_in_cycle, sampled
@@ -18,7 +18,7 @@ from zoo.tables.dependence import Dependence, column_values, place_in_cycle, sam
 MOST_POINTS = 1000  # rows that are drawn as dots
 MOST_CLASSES = 8  # that get a line each
 PANELS_ACROSS, PANEL_HEIGHT, WIDTH = 3, 2.7, 10.0  # the last two in inches
-N_BINS, MOST_COUNTED = 30, 20_000  # of the histogram under a curve, and the rows in it
+N_BINS, MOST_COUNTED = 24, 20_000  # of the histogram under a curve, and the rows in it
 HISTOGRAM_HEIGHT = 0.16  # as a share of a panel
 CLOCK_STEPS = (1, 5, 15, 30, 60, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)  # seconds
 CYCLE_TICKS: dict[str, tuple[str, dict[float, str]]] = {
@@ -65,7 +65,11 @@ def panels(axes: Axes, curves: list[Dependence], schema: Schema, rows: Rows, out
     outputs, across = classes or [output], 2 if len(curves) <= 2 or len(curves) == 4 else PANELS_ACROSS
     values = np.concatenate([dependence.values[:, outputs] for dependence in curves])
     low, span = values.min(), np.ptp(values) or 1.0
-    ticks = [y for y in MaxNLocator(5).tick_values(low, low + span) if -0.05 <= (y - low) / span <= 1.05]
+    ticks = [
+        y
+        for y in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, low + span)
+        if -0.05 <= (y - low) / span <= 1.05
+    ]
     grid = figure.add_gridspec(math.ceil(len(curves) / across), across)
     for place, dependence in enumerate(curves):
         panel = figure.add_subplot(grid[place])
@@ -112,6 +116,7 @@ def surface(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, outp
         axes.scatter(x, y, c=observed.double(), cmap=palette, vmin=low, vmax=high, **dot_style)
         axes.figure.colorbar(contours, label=_output_label(schema, output))
     axes.set(xlabel=truncate(dependence.columns[0].name), ylabel=truncate(dependence.columns[1].name))
+    axes.set(xlim=dependence.grids[0][[0, -1]], ylim=dependence.grids[1][[0, -1]])
     axes.locator_params(nbins=6)
 
 
@@ -146,7 +151,7 @@ def _draw_histogram(axes: Axes, dependence: Dependence, values: np.ndarray) -> N
         counts, edges = np.histogram(values[~np.isnan(values)], N_BINS, (grid[0], grid[-1]))
         x = (edges[:-1] + edges[1:]) / 2
     # Thick lines are drawn as one object, whereas each bar would be one of its own.
-    heights, width = HISTOGRAM_HEIGHT * counts / max(counts.max(), 1), 12 if _is_dotted(dependence) else 5
+    heights, width = HISTOGRAM_HEIGHT * counts / max(counts.max(), 1), 12 if _is_dotted(dependence) else 6
     axes.vlines(x, 0, heights, GREY, linewidth=width, alpha=0.45, transform=axes.get_xaxis_transform())
 
 
@@ -169,19 +174,28 @@ def _label_x_axis(axes: Axes, dependence: Dependence) -> None:
         axes.set_xticks(list(ticks), list(ticks.values()))
     elif column.levels:
         names = [*column.levels, "(missing)"]
-        name_ticks(axes, range(len(grid)), [names[level_index] for level_index in grid])
+        name_ticks(axes, range(len(grid)), [_short_name(names[level_index]) for level_index in grid])
     elif column.kind == "date":  # Matplotlib also counts days since 1970
         locator = AutoDateLocator(minticks=2, maxticks=6)
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     elif column.kind in ("time", "duration"):
-        axes.xaxis.set_major_locator(_clock_locator(grid, DAY if column.kind == "time" else 1))
-        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: column.spell(value)))
+        _clock_ticks(axes, column, grid)
     else:
-        axes.locator_params("x", nbins=5, integer=not (grid % 1).any())
+        is_long = np.abs(grid).max() >= 10_000
+        axes.locator_params("x", nbins=3 if is_long else 5, integer=not (grid % 1).any())
 
 
-def _clock_locator(grid: np.ndarray, seconds_a_unit: float) -> MultipleLocator:
+def _clock_ticks(axes: Axes, column: Column, grid: np.ndarray) -> None:
     """Place at most five ticks at round numbers of seconds, minutes or hours."""
+    seconds_a_unit = DAY if column.kind == "time" else 1
     rough = np.ptp(grid) * seconds_a_unit / 4
     step = next((step for step in CLOCK_STEPS if step >= rough), DAY * math.ceil(rough / DAY))
-    return MultipleLocator(step / seconds_a_unit)
+    seconds = ":00" if step >= 60 else ""
+    axes.xaxis.set_major_locator(MultipleLocator(step / seconds_a_unit))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: column.spell(value).removesuffix(seconds)))
+
+
+def _short_name(level: object) -> str:
+    """Cut a long name in its middle, since levels often differ only at one end."""
+    text = str(level)
+    return text if len(text) <= 14 else f"{text[:7]}…{text[-6:]}"
