@@ -79,7 +79,7 @@ def test_an_unscored_run_and_columns_that_are_numbers():
     assert run.scores.empty
     assert "not scored" in repr(run)
     assert "not scored" in run._repr_html_()
-    assert run.predictor.predict(frame).shape == (30, 1)
+    assert run.predictor.predict(frame).shape == (30, 3)
 
 
 def test_doubts_about_the_data_are_warnings_at_the_callers_line(homes):

@@ -61,7 +61,8 @@ def test_labels_come_back_as_they_went_in(homes, train, labels):
 
 def test_several_targets(homes, train):
     run = train(homes, ["price", "area"], eval={"holdout": 0.3})
-    names = [f"{side}_{name}" for side in ("observed", "prediction") for name in ("price", "area")]
+    names = ["observed_price", "observed_area"]
+    names += [f"{answer}_{name}" for name in ("price", "area") for answer in ("prediction", "low", "high")]
     assert list(run.assessment.held_out.frame()) == ["row", "fold", *names]
     assert run.assessment.scores.metric == "r2"
     assert run.assessment.scores.table["model"]["rmse_area"].value < 100

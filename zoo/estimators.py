@@ -249,7 +249,28 @@ class ZooRegressor(RegressorMixin, _ZooEstimator):
         )
 
     def predict(self, X: Any) -> np.ndarray:
-        return self._answers(X).to_numpy(copy=True).reshape(-1, *self._target_shape)
+        return self._by_target(self._answers(X), "prediction")
+
+    def predict_interval(self, X: Any) -> np.ndarray:
+        """Return the lower and upper end of each prediction's interval, along a last axis of two.
+
+        That is (rows, 2), or (rows, n_targets, 2) if `y` had columns. The intervals hold 95% of the values,
+        unless the `settings` gave `fit` another `eval.coverage`.
+        """
+        answers = self._answers(X)
+        assert isinstance(self.predictor_, SupervisedPredictor)
+        if not (intervals := self.predictor_.model.intervals):
+            raise ZooError(
+                "This model has no prediction intervals: eval.coverage was 0, or the rows too few."
+            )
+        if intervals.caveat:
+            warnings.warn(intervals.caveat, ZooWarning, stacklevel=2)
+        return np.stack([self._by_target(answers, end) for end in ("low", "high")], -1)
+
+    def _by_target(self, answers: pd.DataFrame, prefix: str) -> np.ndarray:
+        """Return one of the predictor's answers for each target, in the shape that `y` had."""
+        columns = self.predictor_.schema.output_names(prefix)
+        return answers[columns].to_numpy(copy=True).reshape(-1, *self._target_shape)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

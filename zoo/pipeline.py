@@ -49,7 +49,7 @@ def solve(
     trained = fit_all(problem, context)
     baselines = _baselines(problem, trained.training_sets, context, quick)
     context.progress("Scoring", BASELINES_FITTED)
-    final, warnings = trained.fits[-1], _unconverged(trained.fits)
+    final, warnings = trained.fits[-1], _unconverged(trained.fits) + trained.fits[-1].warnings
     assessment = None
     if problem.dataset.protocol.splits:
         models: list[dict[str, ModelT | BaselineT]] = [

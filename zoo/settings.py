@@ -29,7 +29,15 @@ KEYS_OF = {
     "table": _FOR_EXAMPLES
     | _FOR_TARGETS
     | _FOR_COLUMNS
-    | {"data.missing", "data.wild_cells", "data.id", "data.time", "data.weight", "data.text"},
+    | {
+        "data.missing",
+        "data.wild_cells",
+        "data.id",
+        "data.time",
+        "eval.coverage",
+        "data.weight",
+        "data.text",
+    },
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
@@ -167,13 +175,13 @@ class Evaluation:
     miss_cost: float | None = None  # of a positive example that is missed; 1 if only the next is given
     false_alarm_cost: float | None = None  # likewise
     horizon: int | None = None  # for series: the steps that are forecast; None: by the season
-    coverage: float = 0.95  # for series: the share of values that a prediction interval should hold
+    coverage: float = 0.95  # the share of values that a prediction interval should hold; 0 gives a table none
 
     def __post_init__(self) -> None:
         is_valid = self.folds == "loo" or _is_count(self.folds, 0)
         _require(is_valid, "eval.folds", self.folds, "2 or more, loo, or 0 to train without scoring")
         _require(self.horizon is None or _is_count(self.horizon), "eval.horizon", self.horizon, "1 or more")
-        _require(0 < self.coverage < 1, "eval.coverage", self.coverage, "between 0 and 1, such as 0.8")
+        _require(0 <= self.coverage < 1, "eval.coverage", self.coverage, "between 0 and 1, such as 0.8")
         self.split = choose("eval.split", self.split, {name: name for name in SPLITS})
         _require(_is_count(self.repeats), "eval.repeats", self.repeats, "1 or more")
         _require(
@@ -332,6 +340,10 @@ class Settings:
             raise ZooError("A stage's augment is for recipe=images.")
         if self.data.kind != "images" and self.data.ink is False:  # as recipes that 0.1 printed have it
             self.data = replace(self.data, ink=None)
+        if self.data.kind == "series":
+            _require(
+                self.eval.coverage > 0, "eval.coverage", self.eval.coverage, "between 0 and 1, such as 0.8"
+            )
         sections: dict[str, Any] = {"data": Data(), "eval": Evaluation()}
         for key in sorted({key for keys in KEYS_OF.values() for key in keys} - KEYS_OF[self.data.kind]):
             section, name = key.split(".")

@@ -11,10 +11,13 @@ from zoo.errors import ZooError
 def add_arguments(parser: ArgumentParser) -> None:
     add_model(parser)
     add_out(parser, "model.onnx", "an ONNX file")
+    parser.add_argument(
+        "--intervals", action="store_true", help="add the outputs low and high, for a table's numbers"
+    )
 
 
 def run(options: Namespace) -> None:
     if options.out.suffix.lower() != ".onnx":
         raise ZooError(f"The output must end in .onnx; got {options.out}.")
-    metadata = zoo.load(options.model).export(options.out)
+    metadata = zoo.load(options.model).export(options.out, options.intervals)
     show(f"Exported: {options.out}\nOutside the graph: {metadata['outside_the_graph']}")

@@ -88,6 +88,7 @@ def test_a_table_model_gives_in_onnxruntime_what_it_predicts(homes, tmp_path, ov
     for rows in (new[:1], new):
         expected = model.predict(rows) if model.schema.targets else model.encode(rows)
         expected = expected.drop(columns="prediction") if metadata["labels"] else expected
+        expected = expected.filter(regex="^(?!low|high)")  # the graph has no intervals unless it is asked
         np.testing.assert_allclose(
             np.column_stack(session.run(None, feeds(rows, metadata))), expected, rtol=1e-4, atol=1e-5
         )

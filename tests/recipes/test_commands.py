@@ -33,12 +33,19 @@ def test_the_main_job(zoo, homes):
     assert list(metrics["scores"]) == ["model", "constant", "linear", "boosting"]
     assert all(x["low"] < x["value"] < x["high"] for x in metrics["scores"]["model"].values())
     assert metrics["verdict"] in trained.out
-    assert list(pd.read_csv(run / "predictions.csv")) == ["row", "fold", "observed", "prediction"]
+    assert list(pd.read_csv(run / "predictions.csv")) == [
+        "row",
+        "fold",
+        "observed",
+        "prediction",
+        "low",
+        "high",
+    ]
 
     homes[90:].drop(columns="price").to_csv("new.csv", index=False)
     assert zoo("predict", run, "new.csv", "-o", "predictions.csv").code == 0
     predictions = pd.read_csv("predictions.csv")
-    pd.testing.assert_frame_equal(predictions.iloc[:, :-1], pd.read_csv("new.csv"))
+    pd.testing.assert_frame_equal(predictions.iloc[:, :-3], pd.read_csv("new.csv"))
 
     homes[90:].to_csv("labelled.csv", index=False)
     assert zoo("evaluate", run / "model", "labelled.csv", "-o", "scores/").code == 0
@@ -144,7 +151,7 @@ def test_predict_reports_surprises_and_keeps_a_column_called_prediction(zoo, hom
     homes.assign(colour="téal", prediction="mine").to_csv("new.csv", index=False, encoding="cp1252")
     result = zoo("predict", "run", "new.csv", "data.encoding=cp1252", "-o", "out.xlsx")
     assert "'téal' (120 rows)" in result.err
-    assert list(pd.read_excel("out.xlsx"))[-2:] == ["prediction_input", "prediction"]
+    assert list(pd.read_excel("out.xlsx"))[-4:] == ["prediction_input", "prediction", "low", "high"]
 
 
 @pytest.mark.parametrize("arguments", [["--help"], ["list"], ["train", "--help"]])

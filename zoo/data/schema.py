@@ -252,11 +252,21 @@ class Schema:
     def output_names(self, prefix: str) -> list[str]:
         return [f"{prefix}_{target.name}" for target in self.targets] if len(self.targets) > 1 else [prefix]
 
-    def prediction_frame(self, predicted: np.ndarray, classes: np.ndarray | None = None) -> pd.DataFrame:
+    def prediction_frame(
+        self,
+        predicted: np.ndarray,
+        classes: np.ndarray | None = None,
+        ends: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> pd.DataFrame:
         """Turn a model's numbers or probabilities into the columns that the user gets.
 
-        `classes` holds each row's predicted class index. By default that is the likeliest.
+        `classes` holds each row's predicted class index. By default that is the likeliest. `ends` holds the
+        lower and the upper ends of the numbers' prediction intervals, which follow each target's prediction.
         """
+        if ends:
+            names = zip(*map(self.output_names, ("prediction", "low", "high")), strict=True)
+            columns = [name for of_target in names for name in of_target]
+            return pd.DataFrame(np.stack([predicted, *ends], -1).reshape(-1, len(columns)), columns=columns)
         if not self.labels:
             return pd.DataFrame(predicted, columns=self.output_names("prediction"))
         frame = pd.DataFrame(predicted, columns=[f"p_{label}" for label in self.labels])

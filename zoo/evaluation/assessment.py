@@ -58,7 +58,7 @@ class Assessment(ABC):
         scores = refit.scores.table["model"]
         accuracy = "balanced_accuracy" if self.held_out.rare_classes else "accuracy"
         shown = [name for name in dict.fromkeys([self.metric, "r2", accuracy]) if name in scores]
-        values = joined([f"{metric_name(name)} is {_rounded(scores[name].value)}" for name in shown], " and ")
+        values = joined([f"{metric_name(name)} is {rounded(scores[name].value)}" for name in shown], " and ")
         outcome = refit.scores.comparisons["constant"].outcome
         return (
             f"{text} Trained without {'it' if len(leaking_inputs(self.leaks)) == 1 else 'them'}, the model's "
@@ -169,5 +169,6 @@ def held_out_of(dataset: ExampleDataset, predicted: dict[str, np.ndarray]) -> He
     )
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
+    """Write a number as it stands in a sentence."""
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

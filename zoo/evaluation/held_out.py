@@ -24,6 +24,7 @@ class HeldOut:
     # By the same names, the class index that each one's decision rule picked. Absent: the likeliest class.
     decided: dict[str, np.ndarray] = field(default_factory=dict)
     costs: Costs | None = None  # of the two mistakes
+    ends: tuple[np.ndarray, np.ndarray] | None = None  # of the model's intervals, shaped as `observed`
     measures: list[str] | None = None  # with no targets: what the columns of `predicted` hold
     # For each prediction, its cluster. A cluster's errors go together, so the bootstrap draws it whole.
     clusters: np.ndarray | None = None  # by default, each row is its own
@@ -96,7 +97,7 @@ class HeldOut:
             observed = np.array(schema.labels)[self.classes] if schema.labels else self.observed
             parts = [
                 pd.DataFrame(observed, columns=schema.output_names("observed")),
-                schema.prediction_frame(predicted, self.decided.get("model")),
+                schema.prediction_frame(predicted, self.decided.get("model"), self.ends),
             ]
         frame = pd.concat([self.index, *parts], axis=1)
         if self.weights is not None:

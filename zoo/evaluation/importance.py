@@ -26,6 +26,9 @@ class PredictsRows(Protocol):
     def predict(self, rows: Rows) -> np.ndarray:
         """Return numbers (rows, targets), or probabilities (rows, classes)."""
 
+    def interval_ends(self, rows: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return `low` and `high` around those numbers, if the model has prediction intervals."""
+
 
 def permutation_importance(
     schema: Schema, rows: Rows, unseen: Sequence[tuple[PredictsRows, np.ndarray]]

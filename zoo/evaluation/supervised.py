@@ -12,6 +12,7 @@ from zoo.errors import ZooError
 from zoo.evaluation.assessment import ExampleAssessment, held_out_of
 from zoo.evaluation.catches import catches
 from zoo.evaluation.confusion import confusion_statistics, confusion_table
+from zoo.evaluation.coverage import Coverage
 from zoo.evaluation.decision import LIKELIEST, Costs, Decision
 from zoo.evaluation.importance import PredictsRows, permutation_importance
 from zoo.evaluation.level_scores import LevelScores
@@ -22,12 +23,24 @@ class SupervisedAssessment(ExampleAssessment):
     models: Sequence[Mapping[str, PredictsRows]]  # for each split: "model" and the baselines
     decision: Decision = LIKELIEST  # of the saved model; each split's model has its own
     level_scores: list[LevelScores] = field(default_factory=list, kw_only=True)
+    nominal_coverage: float | None = None  # of the saved model's prediction intervals, if it has any
+
+    @property
+    def coverage(self) -> Coverage | None:
+        """How well the prediction intervals held, if the model of every split has them."""
+        if not (self.nominal_coverage and self.held_out.ends):
+            return None
+        return Coverage(self.held_out, self.nominal_coverage)
 
     @property
     def remarks(self) -> list[str]:
         held_out = self.held_out
         plainest = "auc" if held_out.rare_classes else "accuracy" if held_out.schema.labels else "r2"
         remarks = [*super().remarks, *(scores.sentence(plainest) for scores in self.level_scores)]
+        if self.coverage:
+            remarks.append(self.coverage.sentence())
+        elif self.nominal_coverage:
+            remarks.append("The coverage of the prediction intervals was not measured; try eval.folds=10.")
         if not self.confusion:
             return remarks
         table, is_weighted = np.array(self.confusion["table"]), held_out.weights is not None
@@ -62,7 +75,8 @@ class SupervisedAssessment(ExampleAssessment):
             classes["threshold"] = self.decision.threshold or 0.5
             classes["fold_thresholds"] = [fitted["model"].decision.threshold or 0.5 for fitted in self.models]
         levels = {"levels": list(map(asdict, self.level_scores))} if self.level_scores else {}
-        return {"importance": self.importance, **levels} | (classes if self.confusion else {})
+        intervals = {"intervals": self.coverage.summary()} if self.coverage else {}
+        return {"importance": self.importance, **levels, **intervals} | (classes if self.confusion else {})
 
 
 def assess(
@@ -72,10 +86,12 @@ def assess(
     false_positive_rate: float,
     costs: Costs | None = None,
     decision: Decision = LIKELIEST,
+    coverage: float | None = None,
 ) -> SupervisedAssessment:
     """Score each split's test rows with that split's models: "model" and the baselines, by name.
 
-    `decision` is the rule of the model that is saved, which the assessment reports.
+    `decision` is the rule of the model that is saved, which the assessment reports, and `coverage` the
+    share of values that its prediction intervals should hold, if it has any.
     """
     rows, splits = dataset.rows, dataset.protocol.splits
     predicted, decided = {}, {}
@@ -89,9 +105,24 @@ def assess(
     held_out = replace(
         held_out_of(dataset, predicted), false_positive_rate=false_positive_rate, decided=decided, costs=costs
     )
+    if coverage:
+        held_out.ends = _interval_ends(dataset, [fitted["model"] for fitted in models], predicted["model"])
     if not np.isfinite(predicted["model"]).all():
         row = held_out.index["row"][~np.isfinite(predicted["model"]).all(1)].iloc[0]
         raise ZooError(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
-    return SupervisedAssessment(dataset.protocol, held_out, metric, rows, models, decision)
+    return SupervisedAssessment(dataset.protocol, held_out, metric, rows, models, decision, coverage)
+
+
+def _interval_ends(
+    dataset: ExampleDataset, models: Sequence[PredictsRows], predicted: np.ndarray
+) -> tuple[np.ndarray, np.ndarray] | None:
+    """Return `low` and `high` for the test rows, split after split, unless some split's model has none."""
+    low, high, start = np.empty_like(predicted), np.empty_like(predicted), 0
+    for model, split in zip(models, dataset.protocol.splits, strict=True):
+        part = slice(start, start := start + len(split.test))
+        if not (ends := model.interval_ends(dataset.rows[split.test], predicted[part])):
+            return None
+        low[part], high[part] = ends
+    return low, high

@@ -125,9 +125,9 @@ class Predictor(ABC):
             name = self.architecture["name"]
             raise ZooError(f"The model is {name}, which cannot {ability}. These can: {able}.")
 
-    def export(self, path: str | Path) -> dict[str, Any]:
-        """Write one ONNX file, and return its metadata."""
-        graph = self.graph()
+    def export(self, path: str | Path, intervals: bool = False) -> dict[str, Any]:
+        """Write one ONNX file, and return its metadata. `intervals` adds the outputs `low` and `high`."""
+        graph = self.graph_with_intervals() if intervals else self.graph()
         graph.metadata["targets"] = [target.name for target in self.schema.targets]
         graph.metadata["labels"] = self.schema.labels
         write_onnx(graph, Path(path), self.architecture["name"])
@@ -136,6 +136,13 @@ class Predictor(ABC):
     @abstractmethod
     def graph(self) -> Graph:
         """Return what `export` writes."""
+
+    def graph_with_intervals(self) -> Graph:
+        """Return what `export` writes when it is asked for prediction intervals."""
+        raise ZooError(
+            "This model has no prediction intervals to export. Only a model of a table's numbers has them, "
+            "unless it was trained with eval.coverage=0 or saved in format 1."
+        )
 
     def save(self, folder: str | Path) -> None:
         """Write model.json and model.safetensors to a new folder."""

@@ -1,6 +1,6 @@
 """Networks together with their fitted preprocessing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -10,6 +10,7 @@ from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.evaluation.decision import LIKELIEST
 from zoo.models import Ensemble
+from zoo.predictor.intervals import PredictionIntervals
 
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000
 
@@ -42,6 +43,7 @@ class SupervisedModel(FittedModel):
         decision: The rule that picks a class from those probabilities.
         prior_correction: A factor for each class's probability, if the networks were trained as though the
             classes were more or less common than they are.
+        intervals: They give `low` and `high` around numbers. None if the model has none.
     """
 
     def __init__(self, inputs: Preprocessor, networks: Sequence[nn.Module], targets: TargetTransform) -> None:
@@ -49,6 +51,7 @@ class SupervisedModel(FittedModel):
         self.inputs, self.targets = inputs, targets
         self.decision = LIKELIEST
         self.prior_correction: list[float] | None = None
+        self.intervals: PredictionIntervals | None = None
 
     @property
     def affordable_rows(self) -> int:
@@ -82,11 +85,31 @@ class SupervisedModel(FittedModel):
         Rows of the training data need `cross_fitted` inputs, if their predictions stand in for new rows'.
         """
         self.eval()
-        size = max(1, min(BATCH_ROWS, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))
+        return torch.cat([self.from_inputs(x) for x in self.input_batches(rows, cross_fitted)]).numpy()
+
+    @torch.no_grad()
+    def interval_ends(self, rows: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
+        """Return `low` and `high` around what `predict` gave for these rows, if the model has intervals."""
+        if not self.intervals:
+            return None
+        batches = zip(
+            self.input_batches(rows), torch.from_numpy(predicted).split(self._batch_rows), strict=True
+        )
+        lows, highs = zip(*(self.intervals(x, predictions) for x, predictions in batches), strict=True)
+        return torch.cat(lows).numpy(), torch.cat(highs).numpy()
+
+    def input_batches(self, rows: Rows, cross_fitted: bool = False) -> Iterator[Tensor]:
+        """Yield the network's inputs for the rows, a batch at a time."""
+        size = self._batch_rows
         if cross_fitted and self.inputs.learns_from_targets:
-            parts = (rows[start : start + size] for start in range(0, len(rows), size))
-            return torch.cat(
-                [self.from_inputs(self.inputs.cross_fitted(x, self.dtype)) for x in parts]
-            ).numpy()
-        batches = zip(rows.numbers.split(size), rows.categories.split(size), strict=True)
-        return torch.cat([self(numbers, categories) for numbers, categories in batches]).numpy()
+            for start in range(0, len(rows), size):
+                yield self.inputs.cross_fitted(rows[start : start + size], self.dtype)
+        else:
+            for numbers, categories in zip(
+                rows.numbers.split(size), rows.categories.split(size), strict=True
+            ):
+                yield self.inputs(numbers, categories, self.dtype)
+
+    @property
+    def _batch_rows(self) -> int:
+        return max(1, min(BATCH_ROWS, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))

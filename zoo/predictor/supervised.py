@@ -15,6 +15,7 @@ from zoo.models import Linear
 from zoo.predictor.base import new_networks, warn
 from zoo.predictor.examples import ExampleGraph, ExamplePredictor, indexed_like
 from zoo.predictor.fitted_model import SupervisedModel
+from zoo.predictor.intervals import PredictionIntervals
 from zoo.predictor.onnx import Graph, exportable
 from zoo.predictor.reader import Reader, UserData
 from zoo.predictor.storage import State
@@ -37,24 +38,35 @@ class SupervisedPredictor(ExamplePredictor):
         """The probability from which the positive class is predicted; None unless there are two classes."""
         return (self.model.decision.threshold or 0.5) if len(self.schema.labels) == 2 else None
 
+    @property
+    def coverage(self) -> float | None:
+        """The share of values that its prediction intervals should hold; None if it has none."""
+        return self.model.intervals.coverage if self.model.intervals else None
+
     def predict(self, data: UserData) -> pd.DataFrame:
         """Return `prediction`, and `p_LABEL` for each class, for each row or image.
+
+        A table's numbers come with `low` and `high`, the ends of their prediction interval.
 
         Columns are matched by name. Unseen categories and values far outside the training range are
         predicted, and reported as a `ZooWarning`. Every row of a whole sequence gets that sequence's answer.
         """
         examples = self.reader.examples(data, labelled=False)
         warn(examples.notes)
-        predicted = self.model.predict(examples.rows)[examples.answers]
+        predicted = self.model.predict(examples.rows)
         classes = self.model.decision.decide(predicted) if self.schema.labels else None
-        return indexed_like(data, self.schema.prediction_frame(predicted, classes))
+        ends = self.model.interval_ends(examples.rows, predicted)
+        answers = self.schema.prediction_frame(predicted, classes, ends)
+        return indexed_like(data, answers.iloc[examples.answers])
 
     def evaluate(self, data: UserData) -> SupervisedAssessment:
         from zoo.evaluation.supervised import assess  # here, since predicting need not wait for SciPy
 
         models = {"model": self.model, **self.baselines}
         rate, decision = self.false_positive_rate, self.model.decision
-        return assess(self.test_set(data), [models], self.metric, rate, self.costs, decision)
+        if self.model.intervals and self.model.intervals.caveat:
+            warn([self.model.intervals.caveat])
+        return assess(self.test_set(data), [models], self.metric, rate, self.costs, decision, self.coverage)
 
     def graph(self) -> Graph:
         if (decision := self.model.decision).is_likeliest:
@@ -64,11 +76,19 @@ class SupervisedPredictor(ExamplePredictor):
         graph.metadata["decision"] = asdict(decision)
         return graph
 
+    def graph_with_intervals(self) -> Graph:
+        if not self.coverage:
+            return super().graph_with_intervals()
+        model = _WithIntervals(exportable(self.model))
+        graph = ExampleGraph(self.reader.graph(), model, [*self.output_names(), "low", "high"])
+        graph.metadata["coverage"] = self.coverage
+        return graph
+
     def output_names(self) -> list[str]:
         return ["probabilities" if self.schema.labels else "prediction"]
 
     def state(self) -> State:
-        state, targets = super().state(), self.model.targets
+        state, targets, intervals = super().state(), self.model.targets, self.model.intervals
         state.description["outputs"] = {"signed": targets.signed, "temperature": targets.temperature}
         state.description["false_positive_rate"] = self.false_positive_rate
         models = {"model": self.model, **self.baselines}
@@ -79,6 +99,7 @@ class SupervisedPredictor(ExamplePredictor):
                 name: asdict(m.decision) for name, m in models.items() if not m.decision.is_likeliest
             },
             "prior_correction": self.model.prior_correction,
+            "intervals": intervals and {"coverage": intervals.coverage, "caveat": intervals.caveat},
         }
         state.description |= {key: entry for key, entry in optional.items() if entry}
         return state
@@ -98,6 +119,10 @@ class SupervisedPredictor(ExamplePredictor):
             for name in description["baselines"]
         }
         model.prior_correction = description.get("prior_correction")
+        if "intervals" in description:
+            model.intervals = PredictionIntervals.from_tensors(
+                state.tensors_under("model.intervals"), model.targets, **description["intervals"]
+            )
         for name, fields in description.get("decisions", {}).items():
             {"model": model, **baselines}[name].decision = Decision(**fields)
         return cls(
@@ -127,6 +152,22 @@ class _Deciding(nn.Module):
     def forward(self, numbers: Tensor, categories: Tensor) -> tuple[Tensor, Tensor]:
         probabilities = self.model(numbers, categories)
         return probabilities, self.model.decision(probabilities)
+
+
+class _WithIntervals(nn.Module):
+    """Gives a model's numbers, and the lower and upper ends of their intervals: (rows, n_targets) each."""
+
+    def __init__(self, model: SupervisedModel) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, numbers: Tensor, categories: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        model = self.model
+        assert model.intervals
+        x = model.inputs(numbers, categories, model.dtype)
+        predicted = model.from_inputs(x)
+        low, high = model.intervals(x, predicted)
+        return predicted, low, high
 
 
 def new_linear(state: State, name: str) -> Linear:

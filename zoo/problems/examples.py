@@ -8,7 +8,7 @@ import numpy as np
 
 from zoo.data.dataset import ExampleDataset
 from zoo.data.schema import Schema
-from zoo.errors import counted
+from zoo.errors import ZooError, counted
 from zoo.predictor.base import Predictor
 from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.fitted_model import SupervisedModel
@@ -17,7 +17,7 @@ from zoo.problems.problem import ModelT, Problem
 from zoo.problems.units import with_units
 from zoo.report import describe
 from zoo.report.contents import Fact
-from zoo.settings import Settings
+from zoo.settings import Evaluation, Settings
 from zoo.training.context import RunContext
 from zoo.training.fitting import Fit, fit_models
 from zoo.training.transfer import keeps_head
@@ -29,6 +29,14 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)
         self.final_training_set = dataset.final_rows
+        has_numbers = (
+            dataset.schema.targets and not dataset.schema.labels and settings.last_stage.is_supervised
+        )
+        if settings.eval.coverage not in (0, Evaluation.coverage) and not has_numbers:
+            raise ZooError(
+                "eval.coverage is for the prediction intervals of a numeric target, and this model predicts "
+                "no number. Leave it out, or check data.task."
+            )
 
     @classmethod
     @abstractmethod

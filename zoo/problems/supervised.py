@@ -10,6 +10,7 @@ import numpy as np
 
 from zoo.data.dataset import ExampleDataset
 from zoo.data.schema import Schema
+from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.scores import verdict_metric
 from zoo.evaluation.supervised import SupervisedAssessment, assess
@@ -19,6 +20,7 @@ from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
+from zoo.problems.bounding import IntervalPolicy
 from zoo.problems.deciding import DecisionPolicy
 from zoo.problems.examples import ExampleProblem
 from zoo.settings import Settings
@@ -37,12 +39,14 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     reader_class: ClassVar[type[Reader]]
     predictor_class: ClassVar[type[SupervisedPredictor]] = SupervisedPredictor
     is_judged_by_probabilities: ClassVar[bool] = True  # where the loss gives them
+    has_intervals: ClassVar[bool] = False  # whether numbers get prediction intervals
 
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)
         stage, schema = settings.last_stage, dataset.schema
         loss = make_loss(stage, class_of(settings.model), bool(schema.labels))
         self.policy = DecisionPolicy(settings, dataset)
+        self.interval_policy = IntervalPolicy(settings, dataset, self.source)
         # A perceptron's scores are no probabilities, so only its loss can weigh the classes.
         self.weighs_loss = stage.class_weight is not None and isinstance(loss, PerceptronRule)
         self.metric = verdict_metric(
@@ -70,39 +74,59 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
         self, training_sets: Sequence[np.ndarray], context: RunContext, seeds: Sequence[int]
     ) -> list[Fit[SupervisedModel]]:
         settings = self.settings if self.weighs_loss else with_unweighted_loss(self.settings)
-        needs_left_out = bool(self.policy.goal)
+        bounded = self._sets_with_intervals(training_sets)
+        wanted = range(len(training_sets)) if self.policy.goal else bounded
         is_free = validates(settings) or can_leave_one_out(
             model_spec(settings.model), self.dataset.rows.grouping
         )
-        share = 0.5 if needs_left_out and not is_free else 1
-        fits = self.fit_networks(training_sets, context.part(0, share), seeds, settings, needs_left_out)
-        if needs_left_out:
-            self._fill_in_left_out(fits, training_sets, context.part(share, 1, name="left_out"), seeds[0])
+        share = 0.5 if wanted and not is_free else 1
+        fits = self.fit_networks(training_sets, context.part(0, share), seeds, settings, bool(wanted))
+        by_set = [fits[i :: len(training_sets)] for i in range(len(training_sets))]
+        lacking = [i for i in wanted if not all(fit.left_out for fit in by_set[i])]
+        part = context.part(share, 1, name="left_out")
+        for i, left_out in zip(
+            lacking, self._refitted([training_sets[i] for i in lacking], part, seeds[0]), strict=True
+        ):
+            for fit in by_set[i]:
+                fit.left_out = left_out
         if not self.weighs_loss:
             for fit, training_set in zip(fits, cycle(training_sets)):
                 fit.model.decision = self.policy.decision(training_set, fit.left_out)
+        for fit in (fit for i in bounded for fit in by_set[i]):
+            self.interval_policy.add_intervals(fit)
         return fits
 
-    def _fill_in_left_out(
-        self,
-        fits: Sequence[Fit[SupervisedModel]],
-        training_sets: Sequence[np.ndarray],
-        context: RunContext,
-        seed: int,
-    ) -> None:
-        """Give left-out predictions to the fits whose training gave none, by refits on inner folds."""
-        lacking = {i % len(training_sets) for i, fit in enumerate(fits) if not fit.left_out}
-        inner = {i: self.policy.inner_folds(training_sets[i]) for i in sorted(lacking)}
-        inner_sets = [split.train for splits in inner.values() for split in splits]
+    def _sets_with_intervals(self, training_sets: Sequence[np.ndarray]) -> range:
+        """Return the positions of the training sets whose models get prediction intervals.
+
+        Only a run that saves a model needs any. Leave-one-out has too many folds to refit each of them.
+        """
+        settings, count = self.settings, len(training_sets)
+        is_saved = len(training_sets[-1]) == len(self.final_training_set)
+        if not (self.has_intervals and settings.eval.coverage and is_saved) or self.dataset.schema.labels:
+            return range(0)
+        return range(count - 1 if settings.eval.folds == "loo" and not validates(settings) else 0, count)
+
+    def _refitted(
+        self, training_sets: Sequence[np.ndarray], context: RunContext, seed: int
+    ) -> list[LeftOut | None]:
+        """Return each set's left-out predictions by refits on inner folds, for training that gives none."""
+        policy = self.policy if self.policy.goal else self.interval_policy
+        inner = [policy.inner_folds(training_set) for training_set in training_sets]
+        inner_sets = [split.train for splits in inner for split in splits]
         members = self.settings.members if self.source else 1  # a source's members all carry over
         # With no folds in the settings, the inner sets cannot be taken for those of leave-one-out.
         settings = replace(self.settings, members=members, eval=replace(self.settings.eval, folds=0))
-        refits = iter(self.fit_networks(inner_sets, context, [seed], settings) if inner_sets else [])
-        for i, splits in inner.items():
-            models = [(next(refits).model, split.test) for split in splits]
-            left_out = LeftOut.predicted_by(models, self.dataset.rows)
-            for fit in fits[i :: len(training_sets)]:
-                fit.left_out = fit.left_out or left_out
+        try:
+            refits = iter(self.fit_networks(inner_sets, context, [seed], settings) if inner_sets else [])
+        except ZooError:
+            if self.policy.goal:
+                raise
+            return [None] * len(inner)  # too few rows for a refit, say, cost the intervals but not the model
+        return [
+            LeftOut.predicted_by([(next(refits).model, split.test) for split in splits], self.dataset.rows)
+            for splits in inner
+        ]
 
     @abstractmethod
     def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
@@ -129,8 +153,9 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     def assess(
         self, models: Sequence[Mapping[str, SupervisedModel]], final: Fit[SupervisedModel]
     ) -> SupervisedAssessment:
-        rate = self.settings.eval.false_positive_rate
-        return assess(self.dataset, models, self.metric, rate, self.policy.costs, final.model.decision)
+        rate, decision = self.settings.eval.false_positive_rate, final.model.decision
+        coverage = self.interval_policy.coverage if final.model.intervals else None
+        return assess(self.dataset, models, self.metric, rate, self.policy.costs, decision, coverage)
 
     def predictor(
         self,

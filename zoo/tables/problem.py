@@ -37,6 +37,7 @@ from zoo.training.transfer import leave_unscored
 class TableProblem(SupervisedProblem):
     reader_class = TableReader
     predictor_class = TablePredictor
+    has_intervals = True
 
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)

@@ -13,6 +13,7 @@ from zoo.report.contents import Report
 from zoo.report.figures import Plot, svg
 from zoo.tables import network_diagram, response_plots
 from zoo.tables.dependence import Dependence, effect_curves, partial_dependence
+from zoo.tables.interval_plot import interval_plot
 
 MOST_TARGETS = 6
 MOST_CURVES, MOST_PANELS = 6, 9  # inputs that get an effect curve; a date may take several panels
@@ -42,6 +43,8 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
                 "Held-out rows. Perfect ones lie on the line." + " Heavier ones are larger." * is_weighted
             )
             yield Plot("Predicted against observed", caption, drawing)
+            if coverage := report.assessment.coverage:
+                yield interval_plot(coverage, target)
         measure = "RMSE" if len(schema.targets) == 1 else "RMSE, in standard deviations"
     caption = "How much worse held-out rows score when an input is shuffled. Similar inputs share the credit."
     yield Plot(

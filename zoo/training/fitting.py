@@ -1,7 +1,7 @@
 """From sets of training rows to fitted models: preprocessing, new members, then each stage in turn."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -37,6 +37,7 @@ class Fit(Generic[ModelT]):
     architecture: dict[str, Any]  # the registered name and every argument
     curves: dict[str, list[Curve]]  # by stage, one for each member
     left_out: LeftOut | None = None  # if they were asked for, and the training gives them
+    warnings: list[str] = field(default_factory=list)  # for the user, if this is the model that is saved
 
 
 def fit_models(
@@ -161,7 +162,10 @@ def _leave_one_out_in_closed_form(
     is_reweighted = settings.data.train_size or any(stage.class_weight for stage in settings.stages.values())
     if model_spec(settings.model).fit != "closed_form" or not is_leave_one_out or is_reweighted:
         return None
-    (whole,) = fit_models(settings, reader, rows, [np.arange(len(rows))], RunContext(), [settings.seed])
+    everything = [np.arange(len(rows))]
+    (whole,) = fit_models(
+        settings, reader, rows, everything, RunContext(), [settings.seed], with_left_out=True
+    )
     if not (models := without_each_row(whole.model, rows)):
         return None
-    return [*(replace(whole, model=model) for model in models), whole][: len(training_sets)]
+    return [*(Fit(model, whole.architecture, whole.curves) for model in models), whole][: len(training_sets)]
