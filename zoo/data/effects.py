@@ -6,6 +6,7 @@ ridge model's prediction of each output.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 FOLDS = 5
 FEWEST_CELLS = 2  # that an n-gram must occur in, so that nothing peculiar to one row is saved
 MOST_NGRAMS, MOST_COEFFICIENTS = 100_000, 4_000_000  # of one column of text
+ENTRIES_AT_ONCE = 500_000
 FARTHEST_TARGET = 10.0  # standard deviations
 
 
@@ -60,7 +62,8 @@ class LevelEffects(ColumnEffects):
         if not self.counts.any():  # a model that is fine-tuned keeps its scale
             self.count_range.copy_(torch.stack([row_counts.min().log1p(), row_counts.log1p().mean()]))
         self.counts += counts
-        return _block(places[:, None], is_seen[:, None].float(), len(self.counts)), self._scaled(row_counts)
+        block = _block([(places[:, None], is_seen[:, None].float())], len(self.counts))
+        return block, self._scaled(row_counts)
 
     def forward(self, cells: Tensor) -> Tensor:
         places = cells[:, 0] + 1
@@ -90,7 +93,9 @@ class TextEffects(ColumnEffects):
     def fit(self, cells: Tensor, folds: np.ndarray) -> tuple[csr_array, Tensor]:
         if not len(self.buckets):  # a model that is fine-tuned keeps its scale, and adds to its n-grams
             self.mean_length.copy_(self._length(cells).mean())
-        n_cells = (cells[cells > 0] % N_BUCKETS).bincount(minlength=N_BUCKETS).index_fill(0, self.buckets, 0)
+        parts = cells.split(1 + ENTRIES_AT_ONCE // cells.shape[1])
+        counts = (np.bincount(x[x > 0] % N_BUCKETS, minlength=N_BUCKETS) for x in map(Tensor.numpy, parts))
+        n_cells = torch.as_tensor(sum(counts)).index_fill(0, self.buckets, 0)
         most = min(MOST_NGRAMS, MOST_COEFFICIENTS // self.coefficients.shape[1])
         added = n_cells.argsort(descending=True, stable=True)[:most]
         added = added[n_cells[added] >= FEWEST_CELLS]
@@ -98,8 +103,7 @@ class TextEffects(ColumnEffects):
         self.idf = torch.cat([self.idf, 1 + ((1 + len(cells)) / (1 + n_cells[added])).log().float()])
         self.coefficients = F.pad(self.coefficients, (0, 0, 0, len(added)))
         self.places = _places(self.buckets)
-        places, values = zip(*map(self._tf_idf, cells.split(4096)), strict=True)
-        return _block(torch.cat(places), torch.cat(values), len(self.idf)), self._length(cells)
+        return _block(map(self._tf_idf, parts), len(self.idf)), self._length(cells)
 
     def forward(self, cells: Tensor) -> Tensor:
         places, values = self._tf_idf(cells)
@@ -132,14 +136,17 @@ def _take_saved_sizes(effects: TextEffects, state: dict[str, Tensor], prefix: st
     effects.places = _places(state[f"{prefix}buckets"])
 
 
-def _block(places: Tensor, values: Tensor, n_columns: int) -> csr_array:
-    """Return the sparse matrix whose rows have these values at these places, both (rows, entries)."""
-    from scipy.sparse import csr_array  # here, since predicting need not wait for SciPy
+def _block(parts: Iterable[tuple[Tensor, Tensor]], n_columns: int) -> csr_array:
+    """Make one sparse matrix of batches of rows, each given as places and their values, (rows, entries)."""
+    from scipy.sparse import csr_array, vstack  # here, since predicting need not wait for SciPy
 
-    is_set = values != 0
-    starts = F.pad(is_set.sum(1).cumsum(0), (1, 0)).int()
-    parts = values[is_set].float().numpy(), places[is_set].int().numpy(), starts.numpy()
-    return csr_array(parts, shape=(len(places), n_columns))
+    batches = []
+    for places, values in parts:
+        is_set = values.numpy() != 0
+        starts = np.r_[0, is_set.sum(1).cumsum()].astype(np.int32)
+        arrays = values.numpy()[is_set], places.int().numpy()[is_set], starts
+        batches.append(csr_array(arrays, shape=(len(places), n_columns)))
+    return vstack(batches, format="csr")
 
 
 class Effects(nn.Module):
@@ -237,5 +244,7 @@ def _folds(grouping: Grouping, classes: np.ndarray | None) -> np.ndarray:
     if grouping.method == "time":
         progress = pd.Series(grouping.progress()).groupby(grouping.numbers).transform("first").to_numpy()
         return ((1 - progress) * FOLDS).astype(int)
+    if grouping.n_groups == 1:  # its rows can only be parted
+        grouping = Grouping.independent(len(grouping))
     order = group_order(grouping, classes, np.random.default_rng(1))
     return np.argsort(order)[grouping.numbers] % FOLDS

@@ -2,15 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from scipy.sparse import csr_array
 from scipy.sparse.linalg import LinearOperator, cg
+from torch.nn import functional as F
 
 PENALTIES = 3.0 ** np.arange(4, -4, -1)  # for rows of length 1; tried in turn while they help
 TOLERANCE, MOST_ITERATIONS = 0.01, 30
-CLEAR = 3.0  # standard errors by which a block's scores must agree with the targets
+EVIDENCE = 1.5  # standard errors by which a block's scores must agree with the targets; few rows allow few
 
 
 class BlockFit(NamedTuple):
@@ -27,7 +30,7 @@ def fit_blocks(
 ) -> list[BlockFit]:
     """Fit one ridge model to all the inputs, with a penalty for each block, and return each block's part.
 
-    A block whose held-out scores do not clearly help gets zeros.
+    A block whose held-out scores do not help gets zeros.
 
     Args:
         dense: (rows, inputs), on any scale. What these explain is not credited to a block.
@@ -56,7 +59,7 @@ def fit_blocks(
     for fold in np.unique(folds):
         is_held = folds == fold
         for part, score, coefficients in zip(ridge.parts, scores, ridge.solve(chosen, is_held), strict=True):
-            score[is_held] = part[is_held] @ coefficients
+            score[is_held] = _product(part, coefficients)[is_held]
     errors = y - scores.sum(0)
     slopes = [_slope(score, errors + score, weights) for score in scores[1:]]
     return [
@@ -73,6 +76,10 @@ class _Ridge:
     y: np.ndarray
     weights: np.ndarray
 
+    @cached_property
+    def transposes(self) -> list[np.ndarray | csr_array]:
+        return [part.T if isinstance(part, np.ndarray) else part.T.tocsr() for part in self.parts]
+
     def solve(self, penalties: Sequence[float], is_held: np.ndarray | None = None) -> list[np.ndarray]:
         """Return each part's coefficients (columns, outputs) under its penalty, without the held rows."""
         weights = (self.weights if is_held is None else self.weights * ~is_held)[:, None]
@@ -82,7 +89,7 @@ class _Ridge:
         scale = (np.vstack([_sums_of_squares(part, weights) for part in self.parts]) + penalty) ** -0.5
 
         def correlations(values: np.ndarray) -> np.ndarray:
-            return np.vstack([part.T @ (weights * values) for part in self.parts])
+            return np.vstack([_product(part, weights * values) for part in self.transposes])
 
         def normal_equations(flat: np.ndarray) -> np.ndarray:
             coefficients = scale * flat.reshape(len(scale), -1)
@@ -95,7 +102,9 @@ class _Ridge:
         return np.split(scale * solution.reshape(len(scale), -1), edges)
 
     def predict(self, coefficients: Sequence[np.ndarray]) -> np.ndarray:
-        first, *others = (part @ values for part, values in zip(self.parts, coefficients, strict=True))
+        first, *others = (
+            _product(part, values) for part, values in zip(self.parts, coefficients, strict=True)
+        )
         return sum(others, first)
 
     def best_penalties(self, is_held: np.ndarray, dense_penalty: float, path: np.ndarray) -> list[float]:
@@ -109,11 +118,20 @@ class _Ridge:
         return best
 
 
+def _product(matrix: np.ndarray | csr_array, values: np.ndarray) -> np.ndarray:
+    """Return `matrix @ values`. For several outputs, bags of embeddings are far quicker than SciPy."""
+    if isinstance(matrix, np.ndarray) or values.shape[1] == 1:
+        return matrix @ values
+    places, starts, entries = map(torch.from_numpy, (matrix.indices, matrix.indptr[:-1], matrix.data))
+    table = torch.from_numpy(np.ascontiguousarray(values))
+    return F.embedding_bag(places, table, starts, mode="sum", per_sample_weights=entries).numpy()
+
+
 def _sums_of_squares(part: np.ndarray | csr_array, weights: np.ndarray) -> np.ndarray:
     """Return each column's weighted sum of squares, (columns, 1). A dense one is standardised."""
     if isinstance(part, np.ndarray):
         return np.full((part.shape[1], 1), weights.sum())
-    return part.power(2).T @ weights
+    return csr_array((np.square(part.data), part.indices, part.indptr), part.shape).T @ weights
 
 
 def _standardised(dense: np.ndarray) -> np.ndarray:
@@ -128,6 +146,6 @@ def _standardised(dense: np.ndarray) -> np.ndarray:
 def _slope(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
     """Return the factor by which held-out scores best predict the targets, or 0 if it may be chance."""
     agreement = weights * (scores * targets).sum(1, dtype=np.float64)
-    if agreement.sum() <= CLEAR * np.linalg.norm(agreement):
+    if agreement.sum() <= EVIDENCE * np.linalg.norm(agreement):
         return 0.0
     return float(agreement.sum() / (weights @ np.square(scores).sum(1)))
