@@ -78,6 +78,16 @@ def test_even_noise_gets_nearly_even_intervals_however_many_inputs_there_are():
     assert np.mean(widths) == pytest.approx(2 * 1.96, rel=0.05) and np.std(widths, 1).mean() < 0.1
 
 
+@pytest.mark.parametrize(("n_levels", "size"), [(1, 60), (2, 500)])
+def test_leave_one_out_means_do_not_give_their_own_errors_away(n_levels, size):
+    rng, shares, means = np.random.default_rng(0), [], 2.0 * np.arange(n_levels)[:, None]
+    for _ in range(20):
+        y = rng.normal(means, size=(n_levels, size))
+        intervals = fitted(((y.sum(1, keepdims=True) - y) / (size - 1)).reshape(-1, 1), y.ravel())
+        shares.append(held(intervals, means, stats.norm()).mean())
+    assert np.mean(shares) == pytest.approx(0.95, abs=3.5 * (0.95 * 0.05 / y.size / len(shares)) ** 0.5)
+
+
 def test_skewed_noise_gets_a_shorter_interval_than_a_symmetric_one():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(4000, 2))

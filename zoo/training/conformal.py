@@ -128,7 +128,7 @@ def _fit_target(
     weights = np.ones(len(rows)) if rows.weights is None else relative(rows.weights).numpy()
     sizes, grouping = np.abs(errors), rows.grouping
     typical = float(np.minimum(sizes, np.quantile(sizes, 0.98)).mean() or sizes.mean() or 1)
-    ramps = fit_ramps(x, predictions, typical)
+    ramps = fit_ramps(x, predictions, max(float(np.median(sizes)), typical / 10))
     features = ramps(torch.from_numpy(np.column_stack([predictions, x]))).numpy()
     ramps.columns = torch.from_numpy(np.append(0, 1 + columns))[ramps.columns]  # now among all the inputs
     scale = fit_log_scale(features, sizes / typical, weights, grouping.clusters())

@@ -27,16 +27,18 @@ class ScaleFit(NamedTuple):
     cross_fitted: np.ndarray  # each row's log scale by a fit without its cluster, (rows,)
 
 
-def fit_ramps(x: np.ndarray, predictions: np.ndarray, typical_error: float) -> Ramps:
+def fit_ramps(x: np.ndarray, predictions: np.ndarray, median_error: float) -> Ramps:
     """Lay ramps between the quantiles of the predictions, and on either side of each input's median.
 
     Args:
         x: The inputs, (rows, n_inputs).
         predictions: Of one target, (rows,).
-        typical_error: No ramp of the prediction is so steep that a small part of this would matter.
+        median_error: The size of their errors, which must be positive.
     """
     knots = np.quantile(predictions, PREDICTION_KNOTS)
-    shortest = 0.02 * (np.ptp(knots) + typical_error)
+    # Among equal inputs, a leave-one-out prediction is a little lower where its own target is higher. A steep
+    # ramp would read the row's error off that, and the intervals of new rows would be too narrow.
+    shortest = 0.01 * np.ptp(knots) + median_error
     # The last ramp spans all the others: with it, a steady trend costs less penalty than a wiggle.
     starts, ends = np.append(knots[:-1], knots[0]), np.append(knots[1:], knots[-1])
     ends = np.maximum(ends, starts + shortest)
