@@ -30,6 +30,7 @@ EXAMPLES = """examples:
   zoo train recipe=boston
   zoo train data.path=homes.csv data.target=price out=runs/homes
   zoo predict runs/homes new.csv -o predictions.csv
+  zoo predict runs/homes new.csv --explain
   zoo evaluate runs/homes labelled.csv -o scores/
   zoo train recipe=series data.path=sales.csv data.time=month data.target=units out=runs/sales
   zoo forecast runs/sales --horizon 12 -o future.csv
