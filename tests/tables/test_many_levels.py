@@ -73,7 +73,7 @@ def test_labels_that_are_withheld_have_no_part_in_the_effects(train):
     ("name", "kind"), [("zip", "category"), ("area_code", "category"), ("area", "number")]
 )
 def test_many_whole_numbers_are_levels_if_their_name_says_so(name, kind):
-    frame = sales(column=name)
+    frame = sales(n_rows=700, column=name)
     frame[name] = 10_000 + 7 * frame[name].str[1:].astype(int)
     settings = Settings(data=Data(target="y"), model={"name": "linear"})
     settings.eval.split = "random"

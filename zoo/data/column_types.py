@@ -31,7 +31,6 @@ FEW = 10  # whole numbers with at most this many distinct values are read as cla
 IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|unnamed: 0)$)|[a-z]I[dD]$")
 # What R, readr and pandas call a column of row numbers that had no name in an earlier file.
 ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
-# Numbers under such a name are labels, if there are too many of them for a curve to tell apart.
 POSTCODE = re.compile(r"(?i)(^|[\W_])(zip|plz|sku|fips|(zip|post|postal)?code)$")
 MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
 
@@ -117,18 +116,14 @@ class ColumnTyper:
             return self.date_column(name, compact)
         if clock := clock_kind(cells, text, FEW):
             return self.clock_column(name, clock)
+        if self.holds_postcodes(name, text):
+            return self.category_column(name)
         if self.holds_numbers(name):
             if np.isnan(self.table.numbers(name)[0]).all():
                 return "empty"
             column = self.number_column(name)
             if column.low == column.high and not self.keeps_constants:
                 return "constant"
-            if (
-                POSTCODE.search(name)
-                and MOST_LEVELS < text.nunique() < len(text) / 2
-                and self.data.kind == "table"
-            ):
-                return self.category_column(name) if text.str.isdigit().all() else column
             return "a row counter" if not (is_chosen or alone) and self.counts_rows(column) else column
         may_read_text = supervised and self.data.kind == "table"
         if may_read_text and reads_as_text(name, text, is_mostly_distinct):
@@ -144,8 +139,18 @@ class ColumnTyper:
             return f"an identifier, {example}"
         if not may_read_text:
             return f"free text, {example}; only a table with a target is read as words"
-        kind = "names or addresses" if holds_names(name, text) else "an identifier"
-        return f"{kind}, {example}; data.text reads it as words"
+        kind = "names or addresses" if holds_names(name, text) else f"an identifier, {example}"
+        return f"{kind}; data.text reads it as words"
+
+    def holds_postcodes(self, name: str, text: pd.Series) -> bool:
+        """Return whether the column holds very many postcodes or the like, of which a fair share repeat.
+
+        They are levels even if they are whole numbers, since no curve could tell so many apart.
+        """
+        if self.data.kind != "table" or not POSTCODE.search(name):
+            return False
+        is_whole = not text.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+        return is_whole and MOST_LEVELS < text.nunique() < 0.9 * len(text)
 
     def holds_row_numbers(self, name: str, text: pd.Series) -> bool:
         """Return whether the column holds the row numbers that R or pandas wrote, perhaps after a filter."""

@@ -144,7 +144,7 @@ def _block(parts: Iterable[tuple[Tensor, Tensor]], n_columns: int) -> csr_array:
     for places, values in parts:
         is_set = values.numpy() != 0
         starts = np.r_[0, is_set.sum(1).cumsum()].astype(np.int32)
-        arrays = values.numpy()[is_set], places.int().numpy()[is_set], starts
+        arrays = values.float().numpy()[is_set], places.int().numpy()[is_set], starts
         batches.append(csr_array(arrays, shape=(len(places), n_columns)))
     return vstack(batches, format="csr")
 
@@ -193,7 +193,7 @@ class Effects(nn.Module):
         scores = [
             block @ column.coefficients.numpy() for block, (column, _) in zip(blocks, parts, strict=True)
         ]
-        y = self._outputs(rows.targets) - sum(scores)
+        y = (self._outputs(rows.targets) - sum(scores)).astype(np.float32)
         fits = fit_blocks(dense.numpy(), blocks, y, rows.weights_at(), folds)
         inputs = []
         for (column, _), fit, earlier, last_input in zip(parts, fits, scores, last_inputs, strict=True):
@@ -217,7 +217,7 @@ class Effects(nn.Module):
         if not self.units.any():
             self.units.copy_(torch.from_numpy(y.std(0)))
         y /= self.units.where(self.units > 0, 1).numpy()
-        return (y if n_classes else y.clip(-FARTHEST_TARGET, FARTHEST_TARGET)).astype(np.float32)
+        return y if n_classes else y.clip(-FARTHEST_TARGET, FARTHEST_TARGET)
 
     def forward(self, categories: Tensor) -> Tensor:
         return torch.cat([column(cells) for column, cells in self._parts(categories)], -1)
