@@ -71,7 +71,7 @@ def test_text_needs_a_table_with_a_target():
             dataset_of(frame, **data)
 
 
-@pytest.mark.parametrize(("n_teams", "words", "gap"), [(2, WORDS, " "), (12, WORDS, " "), (4, CHINESE, "")])
+@pytest.mark.parametrize(("n_teams", "words", "gap"), [(2, WORDS, " "), (30, WORDS, " "), (4, CHINESE, "")])
 def test_calls_are_routed_as_well_as_by_tf_idf_and_logistic_regression(train, n_teams, words, gap):
     old, new = (calls(600, n_teams, seed, words, gap) for seed in (0, 1))
     vectorizer = TfidfVectorizer() if gap else TfidfVectorizer(analyzer="char")

@@ -19,6 +19,7 @@ from zoo.data.grouping import Grouping
 from zoo.data.ngrams import N_BUCKETS
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
+from zoo.data.score_softmax import ScoreSoftmax
 from zoo.data.splits import group_order
 
 if TYPE_CHECKING:
@@ -81,8 +82,9 @@ class TextEffects(ColumnEffects):
     mean_length: Tensor
     places: Tensor  # each bucket's row of the coefficients
 
-    def __init__(self, column: Column) -> None:
+    def __init__(self, column: Column, n_classes: int) -> None:
         super().__init__()
+        self.softmax = ScoreSoftmax(n_classes) if 2 < n_classes == column.n_scores else None
         self.register_buffer("coefficients", torch.zeros(1, column.n_scores))
         self.register_buffer("buckets", torch.zeros(0, dtype=torch.long))
         self.register_buffer("idf", torch.zeros(1))
@@ -111,6 +113,7 @@ class TextEffects(ColumnEffects):
             scores = (values[:, None] @ F.embedding(places, self.coefficients))[:, 0]
         else:
             scores = F.embedding_bag(places, self.coefficients, mode="sum", per_sample_weights=values)
+        scores = self.softmax(scores) if self.softmax else scores
         return torch.cat([scores, self._length(cells)[:, None]], -1)
 
     def _tf_idf(self, cells: Tensor) -> tuple[Tensor, Tensor]:
@@ -162,7 +165,8 @@ class Effects(nn.Module):
         super().__init__()
         self.schema, self.places = schema, [schema.places(column) for column in schema.scored]
         self.columns = nn.ModuleList(
-            TextEffects(column) if column.kind == "text" else LevelEffects(column) for column in schema.scored
+            TextEffects(column, len(schema.labels)) if column.kind == "text" else LevelEffects(column)
+            for column in schema.scored
         )
         self.register_buffer("units", torch.zeros(schema.scored[0].n_scores))
         self.width = len(self.columns) * (len(self.units) + 1)
@@ -198,7 +202,11 @@ class Effects(nn.Module):
         inputs = []
         for (column, _), fit, earlier, last_input in zip(parts, fits, scores, last_inputs, strict=True):
             column.coefficients += torch.from_numpy(fit.coefficients)
-            inputs += [torch.from_numpy(earlier + fit.scores), last_input[:, None]]
+            cross_fitted = torch.from_numpy(earlier + fit.scores)
+            if isinstance(column, TextEffects) and column.softmax:
+                column.softmax.fit(cross_fitted, self.units, rows.targets[:, 0].long())
+                cross_fitted = column.softmax(cross_fitted)
+            inputs += [cross_fitted, last_input[:, None]]
         self.fitted_ids, self.fitted_inputs = pd.Index(rows.ids), torch.cat(inputs, 1)
 
     def _outputs(self, targets: Tensor) -> np.ndarray:
