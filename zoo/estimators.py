@@ -54,7 +54,7 @@ class _ZooEstimator(BaseEstimator):
 
     def __init__(
         self,
-        model: str = "mlp",
+        model: str = "blend",
         *,
         hidden_sizes: Sequence[int] | None = None,
         epochs: int | None = None,

@@ -117,6 +117,24 @@ class TAO(Loss):
         return variance * wide
 
 
+class Poisson(Loss):
+    """Half the Poisson deviance (Nelder and Wedderburn, 1972) of log rates: (..., rows, outputs) -> (...).
+
+    The outputs are the logs of the means, and the targets are counts or other amounts from 0. It suits
+    effects that multiply, and noise that grows with the mean.
+
+    Args:
+        summed: Whether to sum over the rows instead of averaging.
+
+    Example:
+        >>> Poisson()(torch.zeros(2, 1), torch.tensor([[1.0], [0.0]]))
+        tensor(0.5000)
+    """
+
+    def per_row(self, outputs: Tensor, targets: Tensor) -> Tensor:
+        return (outputs.exp() - targets * (1 + outputs) + torch.xlogy(targets, targets)).sum(-1)
+
+
 class CrossEntropy(Loss):
     """Cross-entropy (Bridle, 1990) of logits against probabilities: (..., rows, outputs) -> (...).
 
@@ -190,6 +208,7 @@ LOSSES: dict[str, Callable[..., Loss]] = {
     "summed_squared_error": partial(SquaredError, summed=True),
     "lmls": LMLS,
     "tao": TAO,
+    "poisson": Poisson,
     "cross_entropy": CrossEntropy,
     "summed_cross_entropy": partial(CrossEntropy, summed=True),
     "perceptron": PerceptronRule,

@@ -19,6 +19,8 @@ def with_tasks(settings: Settings) -> Settings:
             f"The model {settings.model['name']} learns without labels, from a table or images; "
             f"not recipe={settings.data.kind}."
         )
+    if settings.blend and not is_supervised[-1]:
+        raise ZooError(f"The model {settings.model['name']} learns no target, so it cannot be in a blend.")
     return replace(settings, stages=stages)
 
 

@@ -220,6 +220,7 @@ class Stage:
     loss: str | None = None  # None: squared error for numbers, cross-entropy for classes
     temperature: float = 1.0
     weight_decay: float = 0.2
+    lasso: float | None = None  # the weight of the inputs' absolute scales; None: 0.3 for an MLP with ramps
     label_smoothing: float = 0.02
     class_weight: Any = None  # "balanced", or a weight for each label
     clip_value: float | None = None
@@ -231,6 +232,7 @@ class Stage:
     freeze: list[str] = field(default_factory=list)  # layers that do not train; "body" is all but the head
     body_rate: float = 1.0  # multiplies the learning rate of all but the head
     anchored: bool = False  # weight decay draws towards the weights that the stage starts from, not zero
+    bfloat16: bool = False  # whether hidden layers multiply in it, where the processor has it
     balanced_sample: bool = False  # each member trains on its own draw of equally many rows of each class
     # For reconstruction:
     noise: dict[str, Any] = field(default_factory=dict)  # a corruption's name and arguments
@@ -259,6 +261,7 @@ class Stage:
         is_valid = self.batch_size in (None, "full") or _is_count(self.batch_size)
         _require(is_valid, "A stage's batch_size", self.batch_size, "1 or more, or full")
         _require(self.weight_decay >= 0, "A stage's weight_decay", self.weight_decay, "0 or more")
+        _require((self.lasso or 0) >= 0, "A stage's lasso", self.lasso, "0 or more")
         _require(self.task in (None, *TASKS), "A stage's task", self.task, f"one of {', '.join(TASKS)}")
         _require(
             self.sparsity is None or 0 < self.sparsity < 1,
@@ -289,7 +292,7 @@ class Stage:
 class Settings:
     """Everything that decides a run. `zoo.config.load_settings` makes one from a recipe.
 
-    What is left out of `members`, `eval`, `model` and `stages` is filled in as on the command line, by the
+    What is left out of `members`, `eval`, `model`, `blend` and `stages` is filled in as on the command line, by the
     kind of data and the model's name. What is given is kept as it is.
 
     Args:
@@ -300,6 +303,7 @@ class Settings:
         data: The data, and how it is prepared.
         eval: How the model is scored.
         model: The model's `name` and arguments. Without a name, they change the kind's default model.
+        blend: Other models that are averaged with that one, each a name or a name and arguments.
         stages: The stages of training by name, in their order. Layer-wise ones always run first.
         trainer: Arguments of Lightning's `Trainer`.
 
@@ -319,6 +323,7 @@ class Settings:
     model: dict[str, Any] = _BY_KIND_AND_MODEL
     stages: dict[str, Stage] = _BY_KIND_AND_MODEL
     trainer: dict[str, Any] = field(default_factory=dict)
+    blend: Any = _BY_KIND_AND_MODEL
 
     @property
     def last_stage(self) -> Stage:
@@ -332,6 +337,11 @@ class Settings:
 
     def __post_init__(self) -> None:
         self._fill_in_defaults()
+        others = self.blend if isinstance(self.blend, list | tuple) else [self.blend] if self.blend else []
+        _require(all(isinstance(x, str | dict) for x in others), "blend", self.blend, "a list such as [rbf]")
+        self.blend = [with_name("blend", x) if isinstance(x, dict) else {"name": x} for x in others]
+        if self.blend and self.data.kind != "table":
+            raise ZooError(f"blend has no meaning for recipe={self.data.kind}. It is for recipe=table.")
         _require(self.members is None or _is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")
@@ -354,7 +364,11 @@ class Settings:
     def _fill_in_defaults(self) -> None:
         """Give what was left out the value that the command line has for this kind of data and model."""
         self.model = {} if self.model is _BY_KIND_AND_MODEL else with_name("model", self.model)
-        left_out = [key for key in ("members", "eval", "stages") if getattr(self, key) is _BY_KIND_AND_MODEL]
+        if "name" in self.model and self.blend is _BY_KIND_AND_MODEL:
+            self.blend = []  # a model that is named stands alone
+        left_out = [
+            key for key in ("members", "eval", "stages", "blend") if getattr(self, key) is _BY_KIND_AND_MODEL
+        ]
         if "name" in self.model and not left_out:
             return
         from zoo._utils.config_layers import defaults_for  # here, as applying a saved model needs no Hydra
@@ -364,6 +378,7 @@ class Settings:
             self.model = values["model"] | self.model
         defaults = {
             "members": values.get("members"),
+            "blend": values.get("blend"),
             "eval": Evaluation(**values.get("eval", {})),
             "stages": {
                 name: Stage(**stage) for name, stage in ({"train": {}} | values.get("stages", {})).items()

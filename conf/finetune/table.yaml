@@ -2,3 +2,4 @@
 body_rate: 0.3
 anchored: true
 weight_decay: 3
+lasso: 0

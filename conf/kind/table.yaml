@@ -1,3 +1,3 @@
 # @package _global_
 data: { kind: table }
-default_model: mlp
+default_model: blend

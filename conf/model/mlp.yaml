@@ -6,6 +6,10 @@ by_kind:
   table|series|sequences:
     # Chosen on other folds and other tables than the ones they are scored on: see docs/benchmarks.md.
     model: { hidden_sizes: [64, 64, 64], activation: silu, input_clip: 3.0, input_scale: true, skip: true }
+  table:
+    model: { bins: 8 }
+    stages:
+      train: { label_smoothing: 0, bfloat16: true }
   images:
     model: { hidden_sizes: [512, 256], activation: relu }
     stages:

@@ -9,7 +9,7 @@ from recipes.commands.train import add_hydra_flags, carry_out
 from recipes.options import MODEL
 from zoo.errors import ZooError
 
-NOT_TAKEN = ("recipe", "kind", "model", "members", "source", "data.kind", "data.scaling")
+NOT_TAKEN = ("recipe", "kind", "model", "members", "blend", "source", "data.kind", "data.scaling")
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -103,14 +103,17 @@ def _kind(request: Request, layers: Layers, changes: dict[str, Any]) -> str:
 def _model(request: Request, layers: Layers, kind: str, new_name: object) -> str:
     """Return the option of the group `model`: the one that was chosen, or the one that suits `model.name`."""
     chosen, name = layers.choices.get("model"), select(layers.merged(), "model.name")
-    if chosen and ("model" in request.choices or not is_other_model(name, new_name)):
+    is_blend = select(layers.merged("model"), "blend") and (
+        new_name or select(layers.merged("recipe"), "model.name")
+    )
+    if chosen and ("model" in request.choices or not (is_blend or is_other_model(name, new_name))):
         return chosen
     return model_option(request.files, kind, new_name or name)
 
 
 def _give_way(recipe: dict[str, Any], request: Request, replaces_model: bool) -> None:
     """Remove from a recipe what it spells out and the user has chosen anew, which would otherwise be lost."""
-    keys = ["model", "members", "stages"] if replaces_model else []
+    keys = ["model", "members", "stages", "blend"] if replaces_model else []
     optimizer = "stages.train.optimizer"
     if "optimizer" in request.choices and any(
         select(recipe, f"{optimizer}.{key}") for key in ("name", "_target_")

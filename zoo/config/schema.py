@@ -72,7 +72,7 @@ def to_settings(values: Mapping[str, Any]) -> Settings:
         hidden[token := f"<{type(leaf.value).__name__} {len(hidden)}>"] = leaf.value
         return token
 
-    defaults: dict[str, Any] = {"members": None, "eval": {}, "model": {}, "stages": {}}
+    defaults: dict[str, Any] = {"members": None, "eval": {}, "model": {}, "stages": {}, "blend": []}
     _refuse_groups_as_keys(values)
     try:
         typed = OmegaConf.merge(OmegaConf.structured(Settings), map_leaves(hide, defaults | dict(values)))

@@ -290,12 +290,15 @@ class _Extent(TypedDict):
     has_missing: bool
     low: float
     high: float
+    n_values: int
 
 
 def _extent(values: np.ndarray) -> _Extent:
     """Return the fields of a `Column` that describe the range of its values."""
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    return {"has_missing": bool(np.isnan(values).any()), "low": low, "high": high}
+    known = values[~np.isnan(values)]
+    n_values = min(len(pd.unique(known)), 100)
+    return {"has_missing": len(known) < len(values), "low": low, "high": high, "n_values": n_values}
 
 
 def _natural_order(level: str) -> tuple[float, str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from torch import Tensor, nn
 from zoo.data.effects import Effects
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
-from zoo.errors import choose
+from zoo.errors import ZooError, choose
 
 MOST_LEVELS = 200  # one-hot inputs for one column; beyond these, levels have scores or else count as unseen
 
@@ -109,6 +110,8 @@ class Preprocessor(nn.Module):
     width: int  # the inputs that the network reads of one example, or of one of its steps
     steps = 1  # of one example
     is_binary = False  # whether every input is known to be 0 or 1
+    n_values: list[int] | None = None  # for each input, as `PiecewiseLinear` takes it
+    columns: list[int] | None = None  # for each input, a number that it shares with the flags of its category
     learns_from_targets = False  # whether `cross_fitted` differs from `forward`
 
     @property
@@ -192,6 +195,13 @@ class TablePreprocessor(Preprocessor):
         self.effects = Effects(schema) if schema.scored else None
         if self.effects:
             self.width, self.learns_from_targets = self.width + self.effects.width, True
+        # Only a column's own number gets ramps: not a date's waves, nor flags, nor effects.
+        counts = [
+            [c.n_values or len(c.levels), *[2] * (c.n_numbers - 1)] for c in schema.inputs if c.n_numbers
+        ]
+        self.n_values = [*chain(*counts), *[2] * (self.width - len(schema.numeric))]
+        self.columns, start = list(range(self.width)), len(schema.numeric) + len(flagged)
+        self.columns[start : start + len(owner)] = (start + owner).tolist()
 
     def _take_limits(self, schema: Schema) -> None:
         limits = torch.tensor([[-torch.inf], [torch.inf]]).double().repeat(1, len(schema.numeric))
@@ -329,13 +339,16 @@ class TargetTransform(nn.Module):
     Numbers are scaled, and come back no lower than a floor at zero, if their column has one.
     Two classes share one output; more classes have one each. Those outputs are logits,
     at a `temperature`, or with `signed` they estimate -1 and +1, as least squares on classes does.
+    With `log_rates`, numbers are divided by their mean, and the outputs are the logs of that.
     """
 
     floors: Tensor
 
-    def __init__(self, schema: Schema, signed: bool = False, temperature: float = 1.0) -> None:
+    def __init__(
+        self, schema: Schema, signed: bool = False, temperature: float = 1.0, log_rates: bool = False
+    ) -> None:
         super().__init__()
-        self.signed, self.temperature = signed, temperature
+        self.signed, self.temperature, self.log_rates = signed, temperature, log_rates
         self.n_classes = len(schema.labels)
         self.width = self.n_classes if self.n_classes > 2 else len(schema.targets)
         self.scaler = Scaler([] if self.n_classes else [column.log for column in schema.targets])
@@ -344,7 +357,15 @@ class TargetTransform(nn.Module):
         self.register_buffer("floors", torch.tensor(floors, dtype=torch.float64), persistent=False)
 
     def fit(self, targets: Tensor, scaling: str, weights: np.ndarray | None = None) -> Self:
-        if not self.n_classes:
+        if self.log_rates:
+            if (targets < 0).any() or self.scaler.has_logs:
+                cause = (
+                    "data.log takes its log" if self.scaler.has_logs else f"it goes down to {targets.min():g}"
+                )
+                raise ZooError(f"The poisson loss needs a target of 0 or more, as it is; but {cause}.")
+            self.scaler.fit(targets, "none", weights)
+            self.scaler.spread.copy_(torch.from_numpy(np.average(targets.numpy(), 0, weights)))
+        elif not self.n_classes:
             self.scaler.fit(targets, scaling, weights)
         return self
 
@@ -359,7 +380,7 @@ class TargetTransform(nn.Module):
         """Map outputs to numbers in the user's units (..., n_targets), or probabilities (..., n_classes)."""
         outputs = outputs.double()
         if not self.n_classes:
-            numbers = self.scaler.inverse(outputs)
+            numbers = self.scaler.inverse(outputs.exp() if self.log_rates else outputs)
             return numbers.maximum(self.floors) if self.has_floors else numbers
         if self.n_classes == 2:
             outputs = torch.cat([-outputs if self.signed else torch.zeros_like(outputs), outputs], -1)

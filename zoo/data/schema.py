@@ -41,6 +41,7 @@ class Column:
     limits: list[float] | None = None  # an input beyond one of these two is taken as that limit
     sentinels: list[float] = field(default_factory=list)  # numbers such as -999 that mean a missing input
     non_negative: bool = False  # of a target: whether it has a floor at zero
+    n_values: int = 0  # of numbers: how many different ones there are, counted up to 100
     n_ngrams: int = 0  # of text: how many are kept of one cell
     n_scores: int = 0  # of text or of very many levels: the dense inputs that stand for its effects
     n_common: int = 0  # of a category that has scores: how many of its commonest levels are one-hot too

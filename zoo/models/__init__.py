@@ -1,9 +1,11 @@
 """The architectures, as plain `nn.Module`s that import torch and nothing heavier."""
 
 from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
+from zoo.models.blend import Blend
 from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
+from zoo.models.embedding import PiecewiseLinear
 from zoo.models.ensemble import Ensemble
 from zoo.models.image_model import ImageModel
 from zoo.models.jordan import Jordan
@@ -16,6 +18,7 @@ from zoo.models.parzen import GRNN, PNN
 from zoo.models.perceptron import Perceptron
 from zoo.models.pixels import PixelScaling
 from zoo.models.polynomial import Polynomial
+from zoo.models.rbf import RBFNetwork
 from zoo.models.rbm import RBM
 from zoo.models.readout import Readout
 from zoo.models.registry import MODELS
@@ -30,6 +33,7 @@ __all__ = [
     "PNN",
     "RBM",
     "Autoencoder",
+    "Blend",
     "CascadeCorrelation",
     "Elman",
     "Ensemble",
@@ -40,8 +44,10 @@ __all__ = [
     "ModelSpec",
     "Network",
     "Perceptron",
+    "PiecewiseLinear",
     "PixelScaling",
     "Polynomial",
+    "RBFNetwork",
     "Readout",
     "StackedAutoencoder",
 ]

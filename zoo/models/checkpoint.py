@@ -9,6 +9,7 @@ import torch
 from torch import nn
 
 from zoo.errors import choose
+from zoo.models.blend import Blend
 from zoo.models.ensemble import Ensemble
 from zoo.models.image_model import ImageModel
 from zoo.models.network import Network, dtype_of, replace_head_of
@@ -48,6 +49,9 @@ def rebuild(description: Mapping[str, Any]) -> nn.Module:
     match description["name"]:
         case "ensemble":
             return Ensemble(map(rebuild, description["members"]), **description["arguments"])
+        case "blend":
+            members, others = (map(rebuild, description[key]) for key in ("members", "others"))
+            return Blend(members, others, **description["arguments"])
         case "readout":
             return Readout(rebuild(description["network"]), **description["arguments"])
         case "image_model":
@@ -63,6 +67,10 @@ def _describe(module: nn.Module) -> dict[str, Any]:
     if type(module) is Ensemble:
         arguments = {"logits": module.logits, "temperature": module.temperature}
         return {"name": "ensemble", "arguments": arguments, "members": [*map(_describe, module.members)]}
+    if type(module) is Blend:
+        arguments = {key: getattr(module, key) for key in ("logits", "temperature", "log_rates", "signed")}
+        parts = {key: [*map(_describe, getattr(module, key))] for key in ("members", "others")}
+        return {"name": "blend", "arguments": arguments, **parts}
     if type(module) is Readout:
         arguments = {"has_steps": module.has_steps, "n_inputs": module.n_inputs}
         return {"name": "readout", "arguments": arguments, "network": _describe(module.network)}

@@ -1,13 +1,17 @@
 """The multilayer perceptron."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
+from functools import partial
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor, nn
 
 from zoo.errors import choose
 from zoo.models.activations import Activation
+from zoo.models.embedding import PiecewiseLinear, soft_clip
 from zoo.models.network import Network
 from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
@@ -29,6 +33,9 @@ class MLP(Network):
         input_dropout: The same for the inputs.
         input_clip: A value c tames outliers as x / sqrt(1 + (x / c)^2) (Holzmüller et al., 2024).
         input_scale: Whether to learn a factor for each input, a soft way to select them (same paper).
+        bins: Each input also enters as so many ramps. Set their edges with `model.fit_embedding(x, y)`; see
+            `PiecewiseLinear`. An input's ramps share one learnt factor.
+        n_values: How many different values each input has, if that is known. It saves needless ramps.
         skip: Whether to add a linear path from the inputs to the outputs, so that the layers need only learn
             what a linear model misses. Both paths then start at zero.
         init: "he" (He et al., 2015), or the classic "normal" or "uniform" draw of every weight and bias.
@@ -54,6 +61,8 @@ class MLP(Network):
         input_dropout: float = 0.0,
         input_clip: float | None = None,
         input_scale: bool = False,
+        bins: int = 0,
+        n_values: Sequence[int] | None = None,
         skip: bool = False,
         init: str = "he",
         init_scale: float = 1.0,
@@ -69,7 +78,11 @@ class MLP(Network):
 
         self.n_inputs, self.input_clip = n_inputs, input_clip
         self.input_dropout = nn.Dropout(input_dropout)
-        self.scale = InputScale(n_inputs) if input_scale else nn.Identity()
+        self.embedding = PiecewiseLinear(n_inputs, bins, n_values) if bins else None
+        self.reads_embedded = False
+        sources = self.embedding.source if self.embedding else None
+        self.scale = InputScale(n_inputs, sources) if input_scale else nn.Identity()
+        sizes[0] = self.embedding.width if self.embedding else n_inputs
         layers = [nn.Linear(n_in, n_out) for n_in, n_out in pairwise(sizes)]
         self.hidden = nn.ModuleList(layers)
         self.activation = Activation(activation, slope)
@@ -89,27 +102,67 @@ class MLP(Network):
     def forward(self, x: Tensor) -> Tensor:
         x = self._inputs(x)
         outputs = self.head(self._hidden(x))
-        return outputs + self.skip(x) if self.skip else outputs
+        return outputs + self.skip(x[..., : self.n_inputs]) if self.skip else outputs
+
+    def fit_embedding(self, x: Tensor, y: Tensor | None = None) -> None:
+        """Set the ramps' edges from training rows, x (rows, n_inputs) and y (rows, n_outputs)."""
+        if self.embedding:
+            self.embedding.fit(self._clipped(x), y)
+
+    def embed(self, x: Tensor) -> Tensor:
+        """Apply the steps that do not learn: (..., n_inputs) -> (..., n_inputs + n_ramps)."""
+        check_width(x, self.n_inputs)
+        return self.embedding(self._clipped(x)) if self.embedding else self._clipped(x)
+
+    def after_embedding(self) -> Self:
+        """Return a network that shares these weights and reads what `embed` gave, to save repeating that."""
+        rest = copy(self)
+        rest.reads_embedded = True
+        return rest
+
+    def _clipped(self, x: Tensor) -> Tensor:
+        return soft_clip(x, self.input_clip) if self.input_clip else x
 
     def _inputs(self, x: Tensor) -> Tensor:
-        check_width(x, self.n_inputs)
-        if self.input_clip:
-            x = x * (1 + (x / self.input_clip).square()).rsqrt()
-        return self.input_dropout(x)
+        return self.input_dropout(x if self.reads_embedded else self.embed(x))
 
     def _hidden(self, x: Tensor) -> Tensor:
-        hidden = self.scale(x)
-        for layer in self.hidden:
-            hidden = self.dropout(self.activation(layer(hidden)))
-        return hidden
+        layers: list[Callable[[Tensor], Tensor]] = list(self.hidden)
+        if layers and isinstance(self.scale, InputScale) and hasattr(layers[0], "on_scaled"):
+            layers[0] = partial(layers[0].on_scaled, self.scale.factors())  # a stack has a faster way
+        else:
+            x = self.scale(x)
+        for layer in layers:
+            x = self.dropout(self.activation(layer(x)))
+        return x
 
 
 class InputScale(nn.Module):
-    """Multiplies each input by 1 + 6s, where s is learnt. The 6 makes s learn faster than other weights."""
+    """Multiplies each input by 1 + 6s, where s is learnt. The 6 makes s learn faster than other weights.
 
-    def __init__(self, n_inputs: int) -> None:
+    Args:
+        n_inputs: The width of a row.
+        sources: For each of the ramps that follow the inputs, the input that it reads.
+    """
+
+    GAIN = 6.0  # torch 2.10 cannot export this as a whole number
+    owners: Tensor | None
+
+    def __init__(self, n_inputs: int, sources: Tensor | None = None) -> None:
         super().__init__()
-        self.change = nn.Parameter(torch.zeros(n_inputs))
+        has_ramps = sources is not None and len(sources) > 0
+        self.change = nn.Parameter(torch.zeros(2 * n_inputs if has_ramps else n_inputs))
+        owners = (
+            torch.cat([torch.arange(n_inputs), n_inputs + sources])
+            if sources is not None and has_ramps
+            else None
+        )
+        self.register_buffer("owners", owners, persistent=False)
+
+    def factors(self) -> Tensor:
+        """Return the factor of each input and of each ramp."""
+        factors = 1.0 + self.GAIN * self.change
+        return factors if self.owners is None else factors.index_select(-1, self.owners)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x * (1.0 + 6.0 * self.change)  # torch 2.10 cannot export this with whole numbers
+        return x * self.factors()

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from zoo.models.shapes import check_width
+from zoo.models.shapes import checked_rows
 from zoo.models.spec import ModelSpec
 from zoo.models.stored_rows import StoredRows
 
@@ -55,9 +55,8 @@ class ParzenNetwork(StoredRows):
             Each row's outputs by a fit without its group, (rows, n_outputs). They are computed for at most
             2,000 rows, and are NaN for the others.
         """
-        x, y = x.to(self.points), self._as_targets(y).to(self.points)
-        weights = x.new_ones(len(x)) if weights is None else weights.to(x)
-        self._check_rows(x, y, weights)
+        widths = self.points.shape[1], self.targets.shape[1]
+        x, y, weights = checked_rows(self, x, self._as_targets(y), weights, *widths)
         counted = weights.nonzero()[:, 0]
         groups = _copy_groups(x, y) if groups is None else groups.to(x.device)
         if len(groups[counted].unique()) < 2:
@@ -92,19 +91,6 @@ class ParzenNetwork(StoredRows):
         queries = self.features(x).reshape(-1, x.shape[-1])
         means = _kernel_means(queries, self.points, self.targets, self.weights, self.bandwidth[None])[0]
         return self._outputs(means).view(x.shape[:-1] + self.targets.shape[1:])
-
-    def _check_rows(self, x: Tensor, y: Tensor, weights: Tensor) -> None:
-        check_width(x, self.points.shape[1])
-        check_width(y, self.targets.shape[1], "target")
-        if x.dim() != 2 or y.shape[:-1] != (len(x),) or weights.shape != (len(x),):
-            shapes = ", ".join(str(tuple(part.shape)) for part in (x, y, weights))
-            raise ValueError(f"Each row needs its inputs, its targets and one weight; got {shapes}.")
-        if not all(part.isfinite().all() for part in (x, y, weights)):
-            raise ValueError("The inputs, the targets and the weights must be finite.")
-        if (weights < 0).any():
-            raise ValueError(f"A row's weight cannot be negative; got {weights.min():g}.")
-        if (count := int(weights.count_nonzero())) < 2:
-            raise ValueError(f"{type(self).__name__} needs two rows with a weight above zero; got {count}.")
 
     def _as_targets(self, y: Tensor) -> Tensor:
         """Bring what `fit` was given to (rows, n_outputs)."""

@@ -21,6 +21,7 @@ from zoo.models.mlp import MLP
 from zoo.models.parzen import GRNN, PNN
 from zoo.models.perceptron import Perceptron
 from zoo.models.polynomial import Polynomial
+from zoo.models.rbf import RBFNetwork
 from zoo.models.rbm import RBM
 from zoo.models.readout import Readout
 from zoo.models.spec import ModelSpec, spec_of
@@ -39,10 +40,12 @@ MODELS: dict[str, type[nn.Module]] = {
     "perceptron": Perceptron,
     "pnn": PNN,
     "polynomial": Polynomial,
+    "rbf": RBFNetwork,
     "rbm": RBM,
     "stacked_autoencoder": StackedAutoencoder,
 }
 FROM_DATA = ("n_inputs", "n_visible", "in_channels", "image_size", "n_outputs")
+FACTS = ("n_values", "columns", "classes")  # these come from the data too, but only for the zoo's own models
 
 
 _OWN: dict[str, type[nn.Module]] = {}  # users' own classes, which this process has been given
@@ -85,17 +88,21 @@ def class_of(architecture: Mapping[str, Any]) -> type[nn.Module]:
     return MODELS.get(name) or _OWN[name]
 
 
-def complete(architecture: Mapping[str, Any], shape: Sequence[int], n_outputs: int) -> dict[str, Any]:
+def complete(
+    architecture: Mapping[str, Any], shape: Sequence[int], n_outputs: int, **facts: object
+) -> dict[str, Any]:
     """Return the name and every argument, so that a later change of default alters no saved model.
 
     `shape` is that of one input: (n_inputs,), or (channels, height, width) for a convolutional network.
+    The `facts` about the data go to the zoo's models that take them.
     """
     model_class, arguments = class_of(architecture), _arguments(architecture)
     check_arguments("model", model_class, arguments)
-    if given := sorted(arguments.keys() & FROM_DATA):
+    if given := sorted(arguments.keys() - chosen_by_user(architecture).keys()):
         raise ZooError(f"model.{given[0]} comes from the data; leave it out.")
     sizes = dict(zip(FROM_DATA, (shape[0], shape[0], shape[0], list(shape[1:]), n_outputs), strict=True))
     signature = inspect.signature(model_class)
+    sizes |= facts if registered_name(model_class) else {}
     sizes = {key: size for key, size in sizes.items() if key in signature.parameters}
     if not sizes:
         raise ZooError(f"{model_class.__name__} must take n_inputs and n_outputs, which come from the data.")
@@ -113,6 +120,12 @@ def complete(architecture: Mapping[str, Any], shape: Sequence[int], n_outputs: i
         ) from error
 
 
+def chosen_by_user(architecture: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the name and the arguments, without those that come from the data."""
+    from_data = (*FROM_DATA, *FACTS) if registered_name(class_of(architecture)) else FROM_DATA
+    return {key: value for key, value in architecture.items() if key not in from_data}
+
+
 def build(architecture: Mapping[str, Any]) -> nn.Module:
     """Return a new network from `{"name": ..., **arguments}`."""
     model_class, arguments = class_of(architecture), _arguments(architecture)
@@ -120,6 +133,12 @@ def build(architecture: Mapping[str, Any]) -> nn.Module:
         return model_class(**arguments)
     except (ValueError, TypeError) as error:
         raise ZooError(f"Cannot build the model {architecture['name']}: {error}") from error
+
+
+def build_saved(architecture: Mapping[str, Any]) -> nn.Module:
+    """Return a new network for a table, from an architecture in a file, which must not cause an import."""
+    choose("model", architecture["name"], MODELS)
+    return build_for_examples(architecture, has_steps=False)
 
 
 def model_spec(architecture: Mapping[str, Any]) -> ModelSpec:

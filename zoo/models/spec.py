@@ -27,6 +27,7 @@ class ModelSpec:
             of a fit without that row: (rows, n_outputs), with NaN for rows that it did not compute.
         takes_groups: Whether that `fit` has a fourth argument, (rows,), with equal numbers for rows that
             must be left out together. It is given only if some rows belong together.
+        solves_in_float32: Whether that `fit` takes care of its own rounding. Others are given float64.
 
     Example:
         >>> class Smoother(nn.Module):
@@ -42,6 +43,7 @@ class ModelSpec:
     causal: bool = False
     leaves_one_out: bool = False
     takes_groups: bool = False
+    solves_in_float32: bool = False
 
 
 def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:

@@ -1,6 +1,7 @@
 """Networks together with their fitted preprocessing."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -9,10 +10,18 @@ from torch import Tensor, nn
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.evaluation.decision import LIKELIEST
-from zoo.models import Ensemble
+from zoo.models import Blend, Ensemble
 from zoo.predictor.intervals import PredictionIntervals
 
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000
+
+
+class BlendPart(NamedTuple):
+    """One of the other models of a blend."""
+
+    network: nn.Module
+    architecture: dict[str, Any]
+    signed: bool  # whether it estimates -1 and +1 for classes
 
 
 class FittedModel(nn.Module):
@@ -40,14 +49,32 @@ class SupervisedModel(FittedModel):
     """Maps raw examples to numbers in the user's units, or to class probabilities.
 
     Attributes:
+        others: The models that the networks are blended with. With any, `network` is a `Blend`.
         decision: The rule that picks a class from those probabilities.
         prior_correction: A factor for each class's probability, if the networks were trained as though the
             classes were more or less common than they are.
         intervals: They give `low` and `high` around numbers. None if the model has none.
     """
 
-    def __init__(self, inputs: Preprocessor, networks: Sequence[nn.Module], targets: TargetTransform) -> None:
-        super().__init__(networks, bool(targets.n_classes) and not targets.signed, targets.temperature)
+    def __init__(
+        self,
+        inputs: Preprocessor,
+        networks: Sequence[nn.Module],
+        targets: TargetTransform,
+        others: Sequence[BlendPart] = (),
+    ) -> None:
+        logits = bool(targets.n_classes) and not targets.signed
+        super().__init__(networks, logits, targets.temperature)
+        self.others = tuple(others)
+        if others:
+            self.network = Blend(
+                networks,
+                [other.network for other in others],
+                logits=logits,
+                temperature=targets.temperature,
+                log_rates=targets.log_rates,
+                signed=[other.signed for other in others],
+            )
         self.inputs, self.targets = inputs, targets
         self.decision = LIKELIEST
         self.prior_correction: list[float] | None = None
@@ -59,20 +86,17 @@ class SupervisedModel(FittedModel):
         size = sum(tensor.numel() for tensor in self.network.state_dict().values())
         return min(200_000, int(1e10 / size)) // self.inputs.steps
 
-    def single_members(self) -> list["SupervisedModel"]:
-        """Return each network as a model of its own, between the same preprocessing and target transform."""
-        members = [SupervisedModel(self.inputs, [network], self.targets) for network in self.networks]
-        for member in members:
-            member.prior_correction = self.prior_correction
-        return members
-
     def forward(self, numbers: Tensor, categories: Tensor) -> Tensor:
         """Map those two parts of `Rows` to (rows, n_targets) or (rows, n_classes)."""
         return self.from_inputs(self.inputs(numbers, categories, self.dtype))
 
     def from_inputs(self, x: Tensor) -> Tensor:
         """Map the network's inputs to what `forward` gives."""
-        predicted = self.targets.decode(self.network(x))
+        return self.from_outputs(self.network(x))
+
+    def from_outputs(self, outputs: Tensor) -> Tensor:
+        """Map the network's outputs to what `forward` gives."""
+        predicted = self.targets.decode(outputs)
         if self.prior_correction is None:
             return predicted
         corrected = predicted * predicted.new_tensor(self.prior_correction)

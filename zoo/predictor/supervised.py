@@ -12,9 +12,10 @@ from torch import Tensor, nn
 from zoo.data.preprocessing import TargetTransform
 from zoo.evaluation.decision import Costs, Decision
 from zoo.models import Linear
+from zoo.models.registry import build_saved
 from zoo.predictor.base import new_networks, warn
 from zoo.predictor.examples import ExampleGraph, ExamplePredictor, indexed_like
-from zoo.predictor.fitted_model import SupervisedModel
+from zoo.predictor.fitted_model import BlendPart, SupervisedModel
 from zoo.predictor.intervals import PredictionIntervals
 from zoo.predictor.onnx import Graph, exportable
 from zoo.predictor.reader import Reader, UserData
@@ -90,10 +91,12 @@ class SupervisedPredictor(ExamplePredictor):
     def state(self) -> State:
         state, targets, intervals = super().state(), self.model.targets, self.model.intervals
         state.description["outputs"] = {"signed": targets.signed, "temperature": targets.temperature}
+        state.description["outputs"] |= {"log_rates": True} if targets.log_rates else {}
         state.description["false_positive_rate"] = self.false_positive_rate
         models = {"model": self.model, **self.baselines}
         # What is at its default is left out, as it is in models that were saved before these entries existed.
         optional = {
+            "blend": [{"architecture": x.architecture, "signed": x.signed} for x in self.model.others],
             "costs": self.costs and self.costs._asdict(),
             "decisions": {
                 name: asdict(m.decision) for name, m in models.items() if not m.decision.is_likeliest
@@ -111,6 +114,7 @@ class SupervisedPredictor(ExamplePredictor):
             reader.preprocessor(description["architecture"]),
             new_networks(state, reader),
             TargetTransform(schema, **description["outputs"]),
+            [BlendPart(build_saved(x["architecture"]), **x) for x in description.get("blend", [])],
         )
         baselines = {
             name: SupervisedModel(

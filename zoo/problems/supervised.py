@@ -15,7 +15,7 @@ from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.scores import verdict_metric
 from zoo.evaluation.supervised import SupervisedAssessment, assess
 from zoo.losses import CrossEntropy, PerceptronRule
-from zoo.models.registry import class_of, model_spec
+from zoo.models.registry import build, class_of, complete, model_spec
 from zoo.predictor.base import Predictor
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader
@@ -24,6 +24,7 @@ from zoo.problems.bounding import IntervalPolicy
 from zoo.problems.deciding import DecisionPolicy
 from zoo.problems.examples import ExampleProblem
 from zoo.settings import Settings
+from zoo.training.blending import part_settings, why_unblended
 from zoo.training.calibration import without_default_smoothing
 from zoo.training.context import RunContext
 from zoo.training.direct import can_leave_one_out
@@ -61,6 +62,11 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     @classmethod
     def resolve(cls, settings: Settings, dataset: ExampleDataset) -> Settings:
         settings = super().resolve(settings, dataset)
+        for architecture in settings.blend:  # so that a mistake is refused before training
+            build(complete(part_settings(settings, architecture).model, (1,), 1))
+        if settings.blend and (reason := why_unblended(settings, bool(dataset.schema.labels))):
+            dataset.notes.append(f"The {settings.model['name']} is not blended with others, since {reason}.")
+            settings = replace(settings, blend=[])
         if not dataset.rare_classes:
             return settings
         stages = {name: without_default_smoothing(stage) for name, stage in settings.stages.items()}

@@ -22,7 +22,9 @@ class TaskEntry(NamedTuple):
 TASKS = {
     "supervised": TaskEntry(
         "zoo.tasks.supervised:Supervised",
-        BY_GRADIENT | FOR_TARGETS | {"label_smoothing", "gradient_threshold", "freeze", "body_rate"},
+        BY_GRADIENT
+        | FOR_TARGETS
+        | {"label_smoothing", "gradient_threshold", "freeze", "body_rate", "lasso", "bfloat16"},
     ),
     "reconstruction": TaskEntry(
         "zoo.tasks.reconstruction:Reconstruction",

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.models.layered import Layered
+from zoo.models.network import is_head
 
 
 class StackedLinear(nn.Module):
@@ -20,19 +21,27 @@ class StackedLinear(nn.Module):
     def __init__(self, layers: Sequence[nn.Linear]) -> None:
         super().__init__()
         self.in_features, self.out_features = layers[0].in_features, layers[0].out_features
+        self.in_bfloat16 = False
         # Kept transposed, as (members, inputs, outputs): the gradient then needs no copy.
         self.weight = _stacked([layer.weight.T for layer in layers], layers[0].weight)
         bias = layers[0].bias
         self.bias = None if bias is None else _stacked([layer.bias[None] for layer in layers], bias)
 
     def forward(self, x: Tensor) -> Tensor:
+        return self._product(x, self.weight)
+
+    def on_scaled(self, factors: Tensor, x: Tensor) -> Tensor:
+        """Apply the layer to x × factors, by scaling the weights: they are fewer than a batch's values."""
+        return self._product(x, self.weight * factors.mT)
+
+    def _product(self, x: Tensor, weight: Tensor) -> Tensor:
         if x.dim() > 3:
-            return self(x.flatten(1, -2)).unflatten(1, x.shape[1:-1])
-        if self.weight.shape[-1] == 1:  # a batched matrix product is slow for a single output
-            y = (x * self.weight.mT).sum(-1, keepdim=True)
-        else:
-            y = torch.bmm(x, self.weight)
-        return y if self.bias is None else y.add_(self.bias)
+            return self._product(x.flatten(1, -2), weight).unflatten(1, x.shape[1:-1])
+        dtype = torch.bfloat16 if self.in_bfloat16 else weight.dtype
+        x, weight = x.to(dtype), weight.to(dtype)
+        # A batched matrix product is slow for a single output.
+        y = (x * weight.mT).sum(-1, keepdim=True) if weight.shape[-1] == 1 else torch.bmm(x, weight)
+        return y if self.bias is None else y.add_(self.bias.to(y.dtype))
 
 
 class Stack(nn.Module):
@@ -58,6 +67,12 @@ class Stack(nn.Module):
         if len(self) == 1:
             return self.module(*(x[0] for x in inputs), **options)[None]
         return self.module(*inputs, **options)
+
+    def multiply_in_bfloat16(self) -> None:
+        """Run the hidden layers of several members in bfloat16. Weights and outputs stay in float32."""
+        for name, layer in self.module.named_modules():
+            if isinstance(layer, StackedLinear):
+                layer.in_bfloat16 = not is_head(name)
 
     def by_member(self, tensor: Tensor) -> Tensor:
         """Return a view of a parameter, buffer or gradient as (members, values)."""

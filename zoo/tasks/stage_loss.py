@@ -3,7 +3,7 @@
 from torch import nn
 
 from zoo.errors import ZooError, choose
-from zoo.losses import LOSSES, CrossEntropy, Loss
+from zoo.losses import LOSSES, CrossEntropy, Loss, Poisson
 from zoo.models.spec import spec_of
 from zoo.settings import Stage
 
@@ -19,6 +19,10 @@ def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> 
     loss = choose("loss", name, LOSSES)()
     if loss.takes_logits and not is_classes:
         raise ZooError(f"The {name} loss is for classes, but the target is a number. Check data.task.")
+    if isinstance(loss, Poisson) and is_classes:
+        raise ZooError(
+            "The poisson loss is for counts, but the target has classes. Set data.task=regression."
+        )
     if stage.temperature != 1:
         if not isinstance(loss, CrossEntropy):
             raise ZooError(f"A temperature applies to cross_entropy, not to the {name} loss.")

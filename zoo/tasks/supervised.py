@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.errors import ZooError, choose
-from zoo.losses import LOSSES, CrossEntropy, Loss
+from zoo.losses import LOSSES, CrossEntropy, Loss, Poisson
 from zoo.models import RBM
 from zoo.models.layered import Layered
 from zoo.models.spec import spec_of
@@ -97,7 +97,9 @@ class Supervised(Task):
         if not isinstance(loss, Loss):
             return self._users_loss(loss, outputs, targets)
         targets = targets.to(torch.promote_types(outputs.dtype, torch.float32))
-        if loss.takes_logits or (has_labels and targets.shape != outputs.shape):
+        if isinstance(loss, Poisson):
+            self.score_numbers(outputs.exp(), number_targets(outputs, targets))
+        elif loss.takes_logits or (has_labels and targets.shape != outputs.shape):
             targets = class_probabilities(outputs, targets).to(targets.dtype)
             self._score_logits(outputs, targets)
             targets = self._smoothed(targets, loss) if loss.takes_logits else 2 * targets - 1

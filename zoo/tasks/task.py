@@ -21,6 +21,7 @@ from zoo.settings import Stage
 from zoo.tasks.batch import Batch, split_batch
 from zoo.tasks.decay import WeightDecay
 from zoo.tasks.inputs import adapt_inputs, run_model
+from zoo.tasks.lasso import Lasso
 from zoo.tasks.member_loss import MemberLoss
 from zoo.tasks.optimizers import (
     LINE_SEARCH,
@@ -77,6 +78,7 @@ class Task(L.LightningModule):
         self.model = self._trainable(rebuild(dict(model)) if isinstance(model, Mapping) else model)
         self.make_optimizer, self.lr = optimizer_factory(optimizer), lr
         self.decay: WeightDecay | None = None
+        self.lasso: Lasso | None = None
         self.recorded_step = -1
         self.metrics: dict[tuple[str, int, str], Metric] = {}  # by split, data loader and name
         self.scoring = ("train", 0)  # the split and the data loader of the present batch
@@ -229,6 +231,14 @@ class Task(L.LightningModule):
             scaler = self._loss_scaler
             factor = (scaler.get_scale() if scaler else 1) / self.trainer.accumulate_grad_batches
             decay.add_gradient(rates if factor == 1 else rates * factor)
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        if self.lasso:
+            self.lasso.before_step(self.rows_in_batch if self.is_summed else None)
+
+    def on_train_batch_end(self, outputs: object, batch: object, batch_idx: int) -> None:
+        if self.lasso:
+            self.lasso.after_step()
 
     def on_train_epoch_end(self) -> None:
         self._log_metrics("train")

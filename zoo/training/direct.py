@@ -10,11 +10,11 @@ from torch import Tensor
 from zoo.data.grouping import Grouping
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
-from zoo.models import Polynomial
+from zoo.models import Polynomial, RBFNetwork
+from zoo.models.network import dtype_of
 from zoo.models.spec import ModelSpec, spec_of
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.training.context import RunContext
-from zoo.training.left_out import LeftOut
 from zoo.training.members import Member
 
 
@@ -24,36 +24,33 @@ class ClosedForm(Protocol):
     def fit(self, x: Tensor, y: Tensor, weights: Tensor | None, /, *groups: Tensor) -> Tensor | None: ...
 
 
-def solve(members: Sequence[Member], data: Rows, context: RunContext) -> list[LeftOut | None]:
-    """Fit each member's network to its training rows, in float64. Return its leave-one-out predictions."""
+def solve(
+    members: Sequence[Member], data: Rows, context: RunContext, adapts: bool = False
+) -> list[Tensor | None]:
+    """Fit each member's network to its training rows, and return its outputs for those that it can leave out.
+
+    With `adapts`, the networks are RBF networks that have been fitted before, and are fine-tuned.
+    """
     left_out = []
     for done, member in enumerate(members, start=1):
-        rows = data[member.train]
-        is_grouped = spec_of(member.network).takes_groups and rows.grouping.method != "random"
+        rows, spec = data[member.train], spec_of(member.network)
+        is_grouped = spec.takes_groups and rows.grouping.method != "random"
         groups = [torch.tensor(rows.grouping.clusters())] if is_grouped else []
+        network = member.network if spec.solves_in_float32 else member.network.double()
+        fit = cast(RBFNetwork, network).adapt if adapts else cast(ClosedForm, network).fit
+        x = member.inputs.cross_fitted(rows, dtype_of(network) if spec.solves_in_float32 else torch.float64)
         try:
-            outputs = cast(ClosedForm, member.network.double()).fit(
-                member.inputs.cross_fitted(rows, torch.float64),
-                member.targets(rows.targets),
-                rows.relative_weights,
-                *groups,
-            )
+            outputs = fit(x, member.targets(rows.targets), rows.relative_weights, *groups)
         except ValueError as error:
             raise ZooError(str(error)) from error
-        left_out.append(_leave_one_out_predictions(member, outputs, rows.grouping))
+        left_out.append(outputs if can_leave_one_out(spec, rows.grouping) else None)
         context.report(done / len(members))
     return left_out
 
 
 def can_leave_one_out(spec: ModelSpec, grouping: Grouping) -> bool:
-    """Say whether a model's leave-one-out outputs are honest: in a group, other rows give a row away."""
-    return spec.leaves_one_out and grouping.method == "random"
-
-
-def _leave_one_out_predictions(member: Member, outputs: Tensor | None, grouping: Grouping) -> LeftOut | None:
-    if outputs is None or not can_leave_one_out(spec_of(member.network), grouping):
-        return None
-    return LeftOut.joined([(member.train, member.targets.decode(outputs).numpy())])
+    """Say whether a model's left-out outputs are honest: in a group, other rows give a row away."""
+    return spec.leaves_one_out and (spec.takes_groups or grouping.method == "random")
 
 
 def without_each_row(model: SupervisedModel, rows: Rows) -> list[SupervisedModel] | None:

@@ -1,21 +1,27 @@
 """From sets of training rows to fitted models: preprocessing, new members, then each stage in turn."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+import torch
+from torch import Tensor, nn
 
 from zoo.data.classes import rare_class_indices
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
+from zoo.models import MLP, RBFNetwork
+from zoo.models.embedding import MOST_ROWS as EDGE_ROWS
 from zoo.models.registry import model_spec
 from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.fitted_model import FittedModel, SupervisedModel
 from zoo.predictor.reader import Reader
 from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Settings
+from zoo.training.blending import blended, part_settings
 from zoo.training.calibration import prior_correction, start_at_class_shares
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
@@ -65,31 +71,89 @@ def fit_models(
         for seed in seeds
         for training_set in training_sets
     ]
-    curves = train(settings, reader.schema, ensembles, rows, context)
-    fits = [
-        _finished(settings, rows, setup, by_stage) for setup, by_stage in zip(ensembles, curves, strict=True)
-    ]
-    for fit, setup in zip(fits, ensembles, strict=True) if with_left_out else ():
-        fit.left_out = _left_out(settings, rows, setup, fit.model)
+    end = 0.7 if settings.blend else 1
+    curves = train(settings, reader.schema, ensembles, rows, context.part(0, end))
+    by_model = [(settings, ensembles)]
+    for i, architecture in enumerate(settings.blend):
+        share = (1 - end) / len(settings.blend)
+        part = context.part(end + i * share, end + (i + 1) * share, name=f"blend_{i}")
+        of_other = part_settings(settings, architecture)
+        inherited = _adaptable(source, reader.schema, i)
+        by_model.append((of_other, _fit_other(of_other, reader.schema, rows, ensembles, inherited, part)))
+
+    fits = []
+    for i, setup in enumerate(ensembles):
+        if settings.blend:
+            left_out = [_left_out_outputs(of_model, rows, setups[i]) for of_model, setups in by_model]
+            model, outputs = blended([setups[i] for _, setups in by_model], left_out, rows)
+        else:
+            model = _finished(settings, rows, setup)
+            outputs = _left_out_outputs(settings, rows, setup) if with_left_out else None
+        fits.append(Fit(model, setup.architecture, curves[i]))
+        if with_left_out and outputs is not None:
+            fits[-1].left_out = LeftOut.joined([(setup.rows, model.from_outputs(outputs).numpy())])
     return fits
 
 
-def _finished(
-    settings: Settings, rows: Rows, setup: EnsembleSetup, curves: dict[str, list[Curve]]
-) -> Fit[SupervisedModel]:
+def _finished(settings: Settings, rows: Rows, setup: EnsembleSetup) -> SupervisedModel:
     """Make one model of an ensemble's trained networks."""
     model, stage = SupervisedModel(setup.inputs, setup.networks, setup.targets).eval(), settings.last_stage
     if stage.is_supervised and stage.balanced_sample:
         model.prior_correction = prior_correction(model, rows, setup.rows)
-    return Fit(model, setup.architecture, curves)
+    return model
 
 
-def _left_out(settings: Settings, rows: Rows, setup: EnsembleSetup, model: SupervisedModel) -> LeftOut | None:
-    """Return the left-out predictions that a model's training gives with no further fit."""
+def _adaptable(source: ExamplePredictor | None, schema: Schema, position: int) -> nn.Module | None:
+    """Return the source's model at that place in its blend, if it can be fine-tuned. Others start anew."""
+    if not (isinstance(source, SupervisedPredictor) and keeps_head(source.schema, schema)):
+        return None
+    network = source.model.others[position].network
+    return network if isinstance(network, RBFNetwork) else None
+
+
+def _fit_other(
+    settings: Settings,
+    schema: Schema,
+    rows: Rows,
+    ensembles: Sequence[EnsembleSetup],
+    inherited: nn.Module | None,
+    context: RunContext,
+) -> list[EnsembleSetup]:
+    """Fit one of a blend's other models beside each ensemble, on its rows and with its preprocessing."""
+    setups = []
+    for main in ensembles:
+        targets = TargetTransform(schema, **output_meaning(settings, bool(schema.labels)))
+        targets.scaler = main.targets.scaler
+        setup = EnsembleSetup(
+            settings,
+            main.inputs,
+            targets,
+            main.rows,
+            main.seed,
+            classes=main.classes,
+            grouping=main.grouping,
+            inherited=[deepcopy(inherited)] if inherited else (),
+        )
+        setups.append(setup)
+        if not inherited:
+            _start_from_data(settings, rows, setup)
+    train(settings, schema, setups, rows, context)
+    return setups
+
+
+@torch.no_grad()
+def _left_out_outputs(settings: Settings, rows: Rows, setup: EnsembleSetup) -> Tensor | None:
+    """Return outputs for the ensemble's rows by networks that left them out, with NaN where none did."""
     if not validates(settings):
         return setup.leave_one_out
-    validation_rows = setup.validation_rows(settings.last_stage.validation)
-    return LeftOut.predicted_by(zip(model.single_members(), validation_rows, strict=True), rows)
+    sums, counts = torch.zeros(len(setup.rows), setup.targets.width).double(), torch.zeros(len(setup.rows), 1)
+    for network, held in zip(setup.networks, setup.validating(settings.last_stage.validation), strict=True):
+        member = SupervisedModel(setup.inputs, [network], setup.targets).eval()
+        if len(held):
+            batches = member.input_batches(rows[setup.rows[held]], cross_fitted=True)
+            sums[held] += torch.cat([network(x) for x in batches])
+            counts[held] += 1
+    return sums / counts
 
 
 def validates(settings: Settings) -> bool:
@@ -142,14 +206,23 @@ def _set_up(
         inherited=inherit(source, schema, targets.width) if source else (),
         unlabelled=np.setdiff1d(seen, labelled),
     )
-    has_rare_class = setup.classes is not None and rare_class_indices(
-        setup.classes, targets.n_classes, weights
-    )
-    if has_rare_class and not source and learns_class_shares(settings):
-        assert setup.classes is not None
-        for network in setup.networks:
-            start_at_class_shares(network, setup.classes, targets, weights)
+    if not source:
+        _start_from_data(settings, rows, setup)
     return setup
+
+
+def _start_from_data(settings: Settings, rows: Rows, setup: EnsembleSetup) -> None:
+    """Give new networks the edges of their ramps and, if a class is rare, the classes' shares."""
+    first, weights = setup.networks[0], rows.weights_at(setup.rows)
+    if isinstance(first, MLP) and first.embedding:
+        sample = rows[setup.rows[:: 1 + len(setup.rows) // EDGE_ROWS]]
+        first.fit_embedding(setup.inputs.cross_fitted(sample), setup.targets(sample.targets))
+        for network in setup.networks[1:]:
+            network.get_submodule("embedding").load_state_dict(first.embedding.state_dict())
+    if setup.classes is None or not rare_class_indices(setup.classes, setup.targets.n_classes, weights):
+        return
+    for network in setup.networks if learns_class_shares(settings) else ():
+        start_at_class_shares(network, setup.classes, setup.targets, weights)
 
 
 def _leave_one_out_in_closed_form(
@@ -160,7 +233,12 @@ def _leave_one_out_in_closed_form(
         settings.eval.folds == "loo" and rows.grouping.method == "random" and len(training_sets) >= len(rows)
     )
     is_reweighted = settings.data.train_size or any(stage.class_weight for stage in settings.stages.values())
-    if model_spec(settings.model).fit != "closed_form" or not is_leave_one_out or is_reweighted:
+    if (
+        model_spec(settings.model).fit != "closed_form"
+        or not is_leave_one_out
+        or is_reweighted
+        or settings.blend
+    ):
         return None
     everything = [np.arange(len(rows))]
     (whole,) = fit_models(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,7 +17,6 @@ from zoo.data.splits import group_order, hold_out
 from zoo.errors import ZooError
 from zoo.models.registry import build, build_for_examples, complete, model_spec
 from zoo.settings import Settings, Stage
-from zoo.training.left_out import LeftOut
 
 MOST_ROWS_PER_GROUP = 10  # a subject with more rows than this also varies within
 
@@ -58,13 +58,14 @@ class EnsembleSetup:
         inherited: Sequence[nn.Module] = (),
         unlabelled: np.ndarray | None = None,
     ) -> None:
-        self.inputs, self.targets, self.rows = inputs, targets, rows
+        self.inputs, self.targets, self.rows, self.seed = inputs, targets, rows, seed
+        self.is_inherited = bool(inherited)
         self.classes, self.grouping = classes, grouping or Grouping.independent(len(rows))
         self.rows_per_group = (
             1.0 if has_steps else min(len(rows) / self.grouping.n_groups, MOST_ROWS_PER_GROUP)
         )
         self.unlabelled = rows[:0] if unlabelled is None else unlabelled
-        self.architecture = complete(settings.model, inputs.shape, targets.width)
+        self.architecture = architecture_for(settings, inputs, targets)
         if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
             raise ZooError(
                 "model.teacher_forcing is for forecasts. Here it would show the network its answer."
@@ -74,7 +75,7 @@ class EnsembleSetup:
         rng = np.random.default_rng([seed, len(rows), int(rows.sum()) if self.grouping.times is None else 0])
         self.order = group_order(self.grouping, classes, rng)
         self.seeds = rng.integers(2**62, size=ensemble_size(settings, targets.width)).tolist()
-        self.leave_one_out: LeftOut | None = None  # a closed form may give these predictions as it is solved
+        self.leave_one_out: Tensor | None = None  # a closed form may give these outputs as it is solved
         self.networks = list(inherited)
         for member_seed in self.seeds[len(inherited) :]:
             with seeded(member_seed):
@@ -95,9 +96,9 @@ class EnsembleSetup:
             members.append(member)
         return members
 
-    def validation_rows(self, share: float) -> list[np.ndarray]:
-        """Return the rows that each network does not train on, in a stage that validates on that share."""
-        return [self.rows[self._split(share, turn)[1]] for turn in range(len(self.networks))]
+    def validating(self, share: float) -> list[np.ndarray]:
+        """Return the positions among its rows that each network validates on, in a stage with that share."""
+        return [self._split(share, turn)[1] for turn in range(len(self.networks))]
 
     def _balanced(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Draw as many rows of each class as the rarest has."""
@@ -118,6 +119,12 @@ class EnsembleSetup:
             return positions, positions[:0]
         split = hold_out(self.grouping, self.order, share, turn)
         return split.train, split.test
+
+
+def architecture_for(settings: Settings, inputs: Preprocessor, targets: TargetTransform) -> dict[str, Any]:
+    """Return the model's name and every argument, with those that come from the data."""
+    facts = {"n_values": inputs.n_values, "columns": inputs.columns, "classes": bool(targets.n_classes)}
+    return complete(settings.model, inputs.shape, targets.width, **facts)
 
 
 def refuse_oversize(settings: Settings, shape: Sequence[int], n_outputs: int, n_ensembles: int) -> None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TypedDict
 
 from zoo.errors import ZooError
-from zoo.losses import CrossEntropy
+from zoo.losses import CrossEntropy, Poisson
 from zoo.models.registry import class_of, model_spec
 from zoo.settings import Settings
 from zoo.tasks.stage_loss import make_loss
@@ -15,6 +15,7 @@ class OutputMeaning(TypedDict, total=False):
 
     signed: bool
     temperature: float
+    log_rates: bool
 
 
 def with_unweighted_loss(settings: Settings) -> Settings:
@@ -40,7 +41,15 @@ def output_meaning(settings: Settings, is_classes: bool) -> OutputMeaning:
         return {}
     if len({loss.takes_logits for loss in losses}) > 1:
         raise ZooError("One stage trains logits and another fits -1 and +1. Give them losses of one kind.")
+    if len({isinstance(loss, Poisson) for loss in losses}) > 1:
+        raise ZooError("Under the poisson loss the outputs are logs, so every stage must have that loss.")
     last = losses[-1]
+    if isinstance(last, Poisson):
+        if settings.data.kind == "series":
+            raise ZooError(
+                "A forecaster's network predicts a remainder, which the poisson loss does not suit."
+            )
+        return {"log_rates": True}
     return {
         "signed": is_classes and not last.takes_logits,
         "temperature": last.temperature if isinstance(last, CrossEntropy) else 1.0,

@@ -50,7 +50,8 @@ def run_stages(
             refuse_unused_keys(stage, spec, model_name, bool(schema.labels))
         with seeded():  # each solution replaces the last
             members = members_for(replace(settings.last_stage, validation=0), 0, ensembles)
-            for setup, left_out in zip(ensembles, solve(members, data, context), strict=True):
+            solved = solve(members, data, context, adapts=ensembles[0].is_inherited)
+            for setup, left_out in zip(ensembles, solved, strict=True):
                 setup.leave_one_out = left_out
         check_rows_are_independent()
         return [{} for _ in ensembles]

@@ -10,16 +10,18 @@ from typing import Any, NamedTuple
 
 import lightning as L
 import torch
+from torch import nn
 
 from zoo._utils.processes import is_rank_zero
 from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
-from zoo.models import Linear, Network
+from zoo.models import MLP, Linear, Network
 from zoo.models.layered import Layered
 from zoo.models.spec import ModelSpec, spec_of
 from zoo.settings import Stage
 from zoo.tasks.decay import WeightDecay
+from zoo.tasks.lasso import Lasso, has_lasso_weights
 from zoo.tasks.layers import layers_of
 from zoo.tasks.optimizers import LINE_SEARCH, NO_LINE_SEARCH_IN_FLOAT16
 from zoo.tasks.registry import task_entry
@@ -34,13 +36,14 @@ from zoo.training.freezing import frozen
 from zoo.training.layerwise import layer_member, start_from_data
 from zoo.training.members import Member
 from zoo.training.optimization import ELEMENTWISE, MomentumSchedule, Optimization, has_dropout
-from zoo.training.precomputing import precomputed
+from zoo.training.precomputing import embedded_once, precomputed
 from zoo.training.resuming import ResumePoint, load_finished, save_finished
 from zoo.training.stopping import Stopping
 from zoo.training.trainer import StepProgress, TrainerSettings, fit, quiet
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
 VALIDATION_BATCH = 512
+DEFAULT_LASSO = 0.3
 MOST_STEPS_TO_CONVERGE = 100_000  # as in neuralnet
 LINE_SEARCH_STEPS = 60  # each evaluates the loss many times
 MOST_CHECKS = 40  # of the validation loss in one fit, unless something waits on every epoch's
@@ -130,7 +133,7 @@ class StageRunner:
         """Fit each stack that an earlier run has not finished. The last member's fit is the one logged."""
         curves: dict[int, Curve] = {}
         for number, (length, group) in enumerate(self.stacks(members)):
-            stacked, rows = [members[i] for i in group], data
+            stacked = [members[i] for i in group]
             networks = [member.network for member in stacked]
             part = context.part(
                 len(curves) / len(members), (len(curves) + len(group)) / len(members), name=number
@@ -138,8 +141,7 @@ class StageRunner:
             if not (fitted := load_finished(part.checkpoint, networks)):
                 is_precomputed = stacked[0].fixed_layers is not None
                 with frozen(networks, [] if is_precomputed else self.stage.freeze), quiet():
-                    if is_precomputed:
-                        stacked, rows = precomputed(stacked, data)
+                    stacked, rows = (precomputed if is_precomputed else embedded_once)(stacked, data)
                     fitted = self._fit(
                         stacked, rows, length, part, context if len(members) - 1 in group else None
                     )
@@ -205,12 +207,31 @@ class StageRunner:
             )
         )
         task.searches_line |= self.optimization.optimizer not in ELEMENTWISE  # a user's optimiser may, too
+        # Penalties weigh against the loss summed over rows, so they fade as rows grow, as a prior does.
+        dtype = next(stack.parameters()).dtype
+        per_row = torch.tensor([member.rows_per_group / len(member.train) for member in members], dtype=dtype)
         if stage.weight_decay:
-            # The setting weighs against the loss summed over rows, so it fades as rows grow, as a prior does.
-            rates = [stage.weight_decay * member.rows_per_group / len(member.train) for member in members]
-            dtype = next(stack.parameters()).dtype
-            task.decay = WeightDecay(stack, torch.tensor(rates, dtype=dtype), stage.anchored)
+            task.decay = WeightDecay(stack, stage.weight_decay * per_row, stage.anchored)
+        if lasso := self._lasso(first.network, task.searches_line):
+            task.lasso = Lasso(stack.module, lasso * per_row)
+        # Rounding is lost in the noise of small batches, but would mislead what compares exact gradients.
+        is_noisy = not (task.searches_line or self.optimization.needs_full_batch)
+        if stage.bfloat16 and is_noisy and dtype == torch.float32 and self.trainer.may_use_bfloat16:
+            stack.multiply_in_bfloat16()
         return task
+
+    def _lasso(self, network: nn.Module, searches_line: bool) -> float:
+        """Return the weight of the lasso: the stage's own, or else the default where that can be used."""
+        is_smooth = searches_line or self.stage.gradient_threshold
+        if self.stage.lasso is None:
+            has_ramps = isinstance(network, MLP) and network.embedding and has_lasso_weights(network)
+            is_plain = self.stage.is_supervised and not (is_smooth or self.optimization.needs_full_batch)
+            return DEFAULT_LASSO if has_ramps and is_plain else 0
+        if self.stage.lasso and not has_lasso_weights(network):
+            raise ZooError("A stage's lasso is for model=linear, or an MLP with model.input_scale=true.")
+        if self.stage.lasso and is_smooth:
+            raise ZooError("The lasso has no gradient at zero. Use Adam or SGD, with no gradient_threshold.")
+        return self.stage.lasso
 
     def _fit(
         self,

@@ -76,6 +76,14 @@ class TrainerSettings:
             isinstance(plugin, MixedPrecision) and plugin.scaler for plugin in self._plugins()
         )
 
+    @property
+    def may_use_bfloat16(self) -> bool:
+        """Whether training is on a processor that multiplies in bfloat16, at no precision of the user's."""
+        is_plain = not {"precision", "plugins"} & self.settings.keys()
+        # A processor without these instructions imitates them, many times slower than float32.
+        is_native = torch.cpu._is_avx512_bf16_supported() and torch.backends.mkldnn.is_available()
+        return is_plain and self.settings.get("accelerator", "cpu") == "cpu" and is_native
+
     def applied_to(self, stage: Stage) -> Stage:
         """Return the stage with the Trainer's spellings of the stage's own settings."""
         if "max_epochs" in self.settings:

@@ -15,7 +15,7 @@ from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
 from zoo.models import DBN, RBM, Network
 from zoo.models.readout import Readout
-from zoo.models.registry import FROM_DATA, model_spec
+from zoo.models.registry import chosen_by_user, model_spec
 from zoo.predictor.base import Predictor
 from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.supervised import SupervisedPredictor
@@ -37,13 +37,17 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
             f"{settings.source} is a model of recipe={source.kind}, not of recipe={settings.data.kind}."
         )
     data = _adopted_data(settings.data, source)
-    model = {key: value for key, value in source.architecture.items() if key not in FROM_DATA}
+    model = chosen_by_user(source.architecture)
     if not spec.supervised and (data.target or source.schema.image):
         # Under a head, an RBM is a belief network of one layer.
         units = {key: model[key] for key in ("visible", "hidden")}
         model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
-    stages = {name: _adopted_stage(stage, source) for name, stage in settings.stages.items()}
-    return replace(settings, data=data, model=model, members=len(source.model.networks), stages=stages)
+    stages = {name: _adopted_stage(stage, source, data) for name, stage in settings.stages.items()}
+    others = source.model.others if isinstance(source, SupervisedPredictor) else ()
+    blend = [chosen_by_user(other.architecture) for other in others]
+    return replace(
+        settings, data=data, model=model, blend=blend, members=len(source.model.networks), stages=stages
+    )
 
 
 def _adopted_data(data: Data, source: Predictor) -> Data:
@@ -57,11 +61,20 @@ def _adopted_data(data: Data, source: Predictor) -> Data:
     return replace(data, missing_values=missing_values, **keys)
 
 
-def _adopted_stage(stage: Stage, source: Predictor) -> Stage:
-    """A classifier's outputs must go on meaning what they did, so its loss and temperature carry over."""
-    if not (isinstance(source, SupervisedPredictor) and source.schema.labels):
+def _adopted_stage(stage: Stage, source: Predictor, data: Data) -> Stage:
+    """The outputs must go on meaning what they did, so the loss and the temperature carry over."""
+    if not isinstance(source, SupervisedPredictor):
         return stage
     targets = source.model.targets
+    if not source.schema.labels:
+        names = [data.target] if isinstance(data.target, str) else [*map(str, data.target or [])]
+        if not all(find_column(target.name, names) for target in source.schema.targets):
+            return stage
+        if stage.loss and (stage.loss.lower() == "poisson") != targets.log_rates:
+            raise ZooError(
+                "Fine-tuning cannot change to or from the poisson loss. Leave out the stage's loss."
+            )
+        return replace(stage, loss="poisson") if targets.log_rates else stage
     if stage.temperature not in (1, targets.temperature):
         raise ZooError("Fine-tuning keeps the source model's temperature. Leave it out.")
     loss = stage.loss or ("squared_error" if targets.signed else None)

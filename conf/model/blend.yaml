@@ -1,0 +1,5 @@
+# @package _global_
+# The default for tables: multilayer perceptrons, averaged with an RBF network.
+defaults:
+  - mlp
+blend: [rbf]

@@ -1,0 +1,101 @@
+"""The kernel of an RBF network, and how its widths are learnt from the marginal likelihood."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from zoo.models.ridge import cholesky
+
+STEPS, SAMPLE = 40, 400  # of the optimiser, and the rows that each sees
+LEAST_NOISE = 1e-3  # as a share of the target's variance
+NUMBER, RAMP, FLAG = range(3)  # the kinds of features, whose widths start from a common one
+START = (-0.5, -1.0, -0.5)  # for each kind, the log of one over that width
+
+
+class Kernel(NamedTuple):
+    """amplitude × matern(|features - centre| / widths) + the inputs' product, each times its variance."""
+
+    widths: Tensor  # (features,)
+    amplitude: Tensor
+    slope_variances: Tensor  # (inputs,)
+    noise: Tensor
+
+    def between(
+        self, features: Tensor, inputs: Tensor, other_features: Tensor, other_inputs: Tensor
+    ) -> Tensor:
+        """Return the kernel of each row with each of the others, (rows, other rows)."""
+        radial = matern(features / self.widths, other_features / self.widths)
+        return torch.addmm(self.amplitude * radial, inputs * self.slope_variances, other_inputs.T)
+
+
+def matern(rows: Tensor, centres: Tensor) -> Tensor:
+    """Return (1 + r) exp(-r) for r = √3 × distance: (..., width), (centres, width) -> (..., centres).
+
+    This basis function (Matérn, 1960) falls off more slowly than a Gaussian, which suits rough targets.
+    """
+    squares = (
+        (-6.0 * rows) @ centres.T + 3.0 * centres.square().sum(-1) + 3.0 * rows.square().sum(-1, keepdim=True)
+    )
+    r = squares.clamp(min=1e-6).sqrt()
+    return (1.0 + r) * (-r).exp()
+
+
+def learn_kernel(
+    features: Tensor,
+    inputs: Tensor,
+    y: Tensor,
+    *,
+    kinds: Tensor,
+    blocks: Tensor,
+    n_columns: int,
+    weights: Tensor,
+    groups: Tensor | None,
+    generator: torch.Generator,
+) -> Kernel:
+    """Maximise a Gaussian process's marginal likelihood (Rasmussen and Williams, 2006) on samples of rows.
+
+    Args:
+        features: What the radial part compares, (rows, features). They begin with the inputs.
+        inputs: What the linear part reads, (rows, inputs).
+        y: The targets with a mean of 0 and a variance of 1, (rows, outputs).
+        kinds: Each feature's kind, (features,).
+        blocks: Numbers from 0, equal for features that share a width, (features,).
+        n_columns: Of the table. Widths start wider with more of them, so that distances stay near 1.
+        weights: Each row's chance of being in a sample, (rows,).
+        groups: Equal numbers for rows that may share a deviation, as one subject's do, (rows,).
+        generator: For the samples.
+    """
+    with torch.inference_mode(False), torch.enable_grad():
+        relevance = y.new_zeros(int(blocks.max()) + 1, requires_grad=True)
+        by_kind = y.new_tensor(START, requires_grad=True)
+        log_variances = y.new_tensor([0.0, -2, -2, -2], requires_grad=True)  # radial, linear, noise, groups
+
+        def kernel() -> Kernel:
+            amplitude, linear, noise, _ = log_variances.exp()
+            widths = (-relevance[blocks] - by_kind[kinds]).exp() * n_columns**0.5
+            slope_variances = linear * (2 * relevance[blocks[: inputs.shape[1]]]).exp() / n_columns
+            return Kernel(widths, amplitude, slope_variances, noise + LEAST_NOISE)
+
+        optimizer = torch.optim.Adam([relevance, by_kind, log_variances], betas=(0.8, 0.95))
+        for step in range(STEPS):
+            optimizer.param_groups[0]["lr"] = 0.25 * (1 - step / STEPS) + 0.02
+            rows = torch.multinomial(weights.cpu(), min(SAMPLE, len(y)), generator=generator).to(y.device)
+            now, sample = kernel(), (features[rows], inputs[rows])
+            covariance = now.between(*sample, *sample)
+            if groups is not None:  # or narrow widths would pay, by telling the subjects apart
+                covariance = covariance + log_variances[3].exp() * (groups[rows, None] == groups[rows])
+            gradient = _likelihood_gradient(covariance.detach(), now.noise.item(), y[rows])
+            cost = (gradient * covariance).sum() + gradient.trace() * now.noise
+            optimizer.zero_grad()
+            (cost * len(y) / len(rows) + relevance.square().sum() / 2).backward()
+            optimizer.step()
+    with torch.no_grad():
+        return kernel()
+
+
+def _likelihood_gradient(covariance: Tensor, noise: float, y: Tensor) -> Tensor:
+    """Return the gradient of -log likelihood in the covariance. Autograd would take thrice as long for it."""
+    inverse = torch.cholesky_inverse(cholesky(covariance, noise))
+    solved = inverse @ y
+    return (y.shape[1] * inverse - solved @ solved.T) / 2
