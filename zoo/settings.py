@@ -292,8 +292,8 @@ class Stage:
 class Settings:
     """Everything that decides a run. `zoo.config.load_settings` makes one from a recipe.
 
-    What is left out of `members`, `eval`, `model`, `blend` and `stages` is filled in as on the command line, by the
-    kind of data and the model's name. What is given is kept as it is.
+    What is left out of `members`, `eval`, `model`, `stages` and `blend` is filled in as on the command line,
+    by the kind of data and the model's name. What is given is kept as it is.
 
     Args:
         out: The run folder.

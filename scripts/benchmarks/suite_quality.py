@@ -9,6 +9,7 @@ The folder has NAME.csv with a column `target` for each entry of its index.json,
 import argparse
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +50,7 @@ def our_loss(frame: pd.DataFrame, about: dict, folds: np.ndarray, overrides: lis
     return float(np.concatenate(losses).mean() ** (1 if dataset.schema.labels else 0.5))
 
 
-def timed(function, *arguments) -> tuple[float, float]:
+def timed(function: Callable[..., float], *arguments: object) -> tuple[float, float]:
     start = time.process_time()
     return function(*arguments), time.process_time() - start
 

@@ -11,10 +11,12 @@ from zoo.errors import counted, listed
 from zoo.evaluation.assessment import Assessment, metric_name
 from zoo.evaluation.metrics import LOWER_IS_BETTER
 from zoo.evaluation.scores import Interval, Scores
-from zoo.models import CascadeCorrelation
+from zoo.models import Blend, CascadeCorrelation, RBFNetwork
 from zoo.models.layered import Layered
 from zoo.models.parzen import ParzenNetwork
 from zoo.models.stored_rows import StoredRows
+from zoo.predictor.base import Predictor
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.settings import Stage
 
 HEADLINE = ["rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc"]
@@ -128,12 +130,25 @@ def column(column: Column) -> str:
     return text + ("; some missing" if column.has_missing else "")
 
 
+def model(predictor: Predictor) -> str:
+    """Name the model and say how large it is. Of a blend, also say what share each part has."""
+    fitted = predictor.model
+    parts = [f"{predictor.architecture['name']}, {size(fitted.networks)}"]
+    if not (isinstance(fitted, SupervisedModel) and isinstance(fitted.network, Blend)):
+        return parts[0]
+    parts += [f"{other.architecture['name']}, {size([other.network])}" for other in fitted.others]
+    shares = fitted.network.shares.tolist()
+    return "a blend: " + "; ".join(f"{x:.0%} {part}" for x, part in zip(shares, parts, strict=True))
+
+
 def size(networks: Sequence[nn.Module]) -> str:
     """Say how many members a model has, and how large they are."""
     first = networks[0]
     if isinstance(first, StoredRows):
         kernel = f", under a bandwidth of {first.bandwidth:.3g}" if isinstance(first, ParzenNetwork) else ""
         return counted(len(first.points), "stored row") + kernel
+    if isinstance(first, RBFNetwork):
+        return counted(len(first.centres), "centre")
     members = counted(len(networks), "member")
     if isinstance(first, CascadeCorrelation):
         grown = [str(network.get_buffer("n_hidden").item()) for network in networks]

@@ -56,7 +56,8 @@ def diagram(network: nn.Module) -> Diagram | None:
         graph.connect([*range(n_hidden + 1)], n_hidden + 1, head.weight, head.bias)
     elif isinstance(network, MLP | Linear):
         layers = [*getattr(network, "hidden", []), network.head]
-        graph = Diagram([layers[0].in_features, *(layer.out_features for layer in layers)])
+        n_inputs = network.n_inputs if isinstance(network, MLP) else layers[0].in_features  # without ramps
+        graph = Diagram([n_inputs, *(layer.out_features for layer in layers)])
         if max(graph.sizes) > MOST_UNITS:
             return None
         for i, layer in enumerate(layers):

@@ -111,6 +111,8 @@ def _network(model: SupervisedModel, schema: Schema) -> Iterator[Plot]:
             f"{which}Blue weights are positive, orange ones negative, and thicker is larger within "
             f"a layer. They act on the scaled inputs.{' A unit shows its bias.' * diagram.shows_biases}"
         )
+        if getattr(model.networks[0], "embedding", None):
+            caption += " The ramps of the inputs are not drawn; model.bins=0 trains without them."
         yield Plot(
             "The network", caption, svg(network_diagram.draw, diagram, model.inputs.names(schema), outputs)
         )
