@@ -1,5 +1,5 @@
 # @package _global_
 # The default for tables: multilayer perceptrons, averaged with an RBF network.
 defaults:
-  - mlp
+  - /model/mlp # by its full path, so that a file of the user's with that name may leave out `model:`
 blend: [rbf]

@@ -50,7 +50,7 @@ def test_a_recipe_by_its_path_finds_its_neighbours(write):
     write("my (2)/recipe/base.yaml", "defaults: [override /model: wide]\nseed: 2")
     write("my (2)/recipe/a,b.yaml", "defaults: [base]\nmembers: 4")
     write("my (2)/model/wide.yaml", "defaults: [mlp]\nhidden_sizes: [256]")
-    expected = compose(["seed=2", "members=4", "model.hidden_sizes=[256]"])
+    expected = compose(["model=mlp", "seed=2", "members=4", "model.hidden_sizes=[256]"])
     assert compose(["recipe=my (2)/recipe/a,b.yaml"]) == expected
 
 

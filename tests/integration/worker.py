@@ -11,6 +11,7 @@ from zoo.prepare import pose
 
 BODYFAT = ["data.name=bodyfat", "eval.folds=0", "members=2"]
 STEP = ["optimizer=sgd", "stages.train.batch_size=full", "stages.train.epochs=3"]
+STEP += ["stages.train.bfloat16=false"]  # it rounds half a batch otherwise than a whole one
 CASES = {
     "supervised": ["data.target=DEXfat", *STEP, "stages.train.validation=0.07"],  # five rows, on two devices
     "autoencoder": ["model=autoencoder", *STEP],
