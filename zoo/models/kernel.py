@@ -26,7 +26,7 @@ class Kernel(NamedTuple):
     ) -> Tensor:
         """Return the kernel of each row with each of the others, (rows, other rows)."""
         radial = matern(features / self.widths, other_features / self.widths)
-        return torch.addmm(self.amplitude * radial, inputs * self.slope_variances, other_inputs.T)
+        return radial.mul_(self.amplitude).addmm_(inputs * self.slope_variances, other_inputs.T)
 
 
 def matern(rows: Tensor, centres: Tensor) -> Tensor:
@@ -34,11 +34,13 @@ def matern(rows: Tensor, centres: Tensor) -> Tensor:
 
     This basis function (Matérn, 1960) falls off more slowly than a Gaussian, which suits rough targets.
     """
-    squares = (
-        (-6.0 * rows) @ centres.T + 3.0 * centres.square().sum(-1) + 3.0 * rows.square().sum(-1, keepdim=True)
-    )
-    r = squares.clamp(min=1e-6).sqrt()
-    return (1.0 + r) * (-r).exp()
+    # One product gives the squared distances, and the rest works in place: this is where the time goes.
+    extended = torch.cat([rows, rows.square().sum(-1, keepdim=True), torch.ones_like(rows[..., :1])], -1)
+    squares = centres.square().sum(-1, keepdim=True)
+    of_centres = 3.0 * torch.cat([-2.0 * centres, torch.ones_like(squares), squares], -1)
+    r = (extended @ of_centres.T).clamp_(min=1e-6).sqrt_()
+    falling = r.neg().exp_()
+    return torch.addcmul(falling, falling, r)
 
 
 def learn_kernel(

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from zoo.models.centres import first_of_each, local_means, needed_centres
 from zoo.models.class_scores import ScoresToLogits
 from zoo.models.embedding import PiecewiseLinear, soft_clip
 from zoo.models.kernel import FLAG, NUMBER, RAMP, Kernel, learn_kernel, matern
@@ -17,7 +18,6 @@ from zoo.models.spec import ModelSpec
 RADIAL_CLIP, LINEAR_CLIP = 4.0, 10.0  # of the inputs, in standard deviations
 FEWEST_CENTRES, MOST_CENTRES = 250, 2000
 WORK = 2e10  # rows × centres², to which a larger table's centres are cut down
-NEIGHBOURS, AVERAGED = 5, 3  # a centre is the mean of three of a row's five nearest
 MOST_ROWS = 20_000  # that the widths and the centres are taken from
 MANY_GROUPS = 50
 JITTER = 1e-4
@@ -34,8 +34,8 @@ class RBFNetwork(Network):
     Args:
         n_inputs: The width of a row.
         n_outputs: The number of outputs: numbers, or logits.
-        n_centres: The hidden units. By default there are 1.5 for each row, up to 2,000; of more than 5,000
-            rows there are fewer, down to 250, so that a fit stays quick.
+        n_centres: The hidden units. By default there are as many as help, up to 1.5 for each row and 2,000
+            in all. Of more than 5,000 rows there are fewer, down to 250, so that a fit stays quick.
         bins: The ramps that each input also has in the distance; see `PiecewiseLinear`.
         classes: Whether the targets are classes, as 0 or 1 or one-hot. The outputs are then logits.
         n_values: How many different values each input has, if that is known.
@@ -148,9 +148,12 @@ class RBFNetwork(Network):
             self.get_buffer(name).copy_(value)
 
         if groups is not None and groups.max() >= MANY_GROUPS:  # a mean of one subject's rows would be theirs
-            embedded = embedded[_first_of_each(groups[sample])]
+            embedded = embedded[first_of_each(groups[sample])]
         affordable = min(max(FEWEST_CENTRES, (WORK / len(counted)) ** 0.5), MOST_CENTRES, 1.5 * len(embedded))
-        self._take_centres(_centres(embedded, self.widths, self.n_centres or int(affordable), generator))
+        centres = local_means(embedded, self.widths, self.n_centres or int(affordable), generator)
+        self._take_centres(
+            centres if self.n_centres else needed_centres(centres, embedded, kernel, len(counted))
+        )
         self.head.bias.copy_(mean)
         return self._solve(x, y, weights, groups, y - mean)
 
@@ -235,25 +238,3 @@ class RBFNetwork(Network):
         if (saved := state_dict.get(f"{prefix}centres")) is not None and len(saved) != len(self.centres):
             self._take_centres(self.centres.new_empty(len(saved), self.centres.shape[1]))
         super()._load_from_state_dict(state_dict, prefix, *rest)
-
-
-def _centres(rows: Tensor, widths: Tensor, count: int, generator: torch.Generator) -> Tensor:
-    """Return `count` means of a few different rows that lie close together, each around another row."""
-    rows = rows[
-        _first_of_each(rows.double() @ torch.rand(rows.shape[1], generator=generator).to(rows).double())
-    ]
-    seeds = torch.randperm(len(rows), generator=generator)[torch.arange(count) % len(rows)]
-    scaled, n_near = rows / widths, min(NEIGHBOURS, len(rows))
-    nearest = torch.cat(
-        [torch.cdist(part, scaled).topk(n_near, largest=False).indices for part in scaled[seeds].split(256)]
-    )
-    chances = torch.rand(count, n_near, generator=generator).index_fill(
-        1, torch.tensor(0), 1
-    )  # the row itself
-    return rows[nearest.gather(1, chances.topk(min(AVERAGED, n_near)).indices.to(nearest))].mean(1)
-
-
-def _first_of_each(keys: Tensor) -> Tensor:
-    """Return the position of the first row that has each key."""
-    values, order = keys.sort(stable=True)
-    return order[torch.cat([values.new_ones(1), values.diff()]) != 0].sort().values
