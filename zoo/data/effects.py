@@ -170,7 +170,7 @@ class Effects(nn.Module):
         )
         self.register_buffer("units", torch.zeros(schema.scored[0].n_scores))
         self.width = len(self.columns) * (len(self.units) + 1)
-        self.fitted_ids, self.fitted_inputs = pd.Index([]), torch.empty(0, self.width)
+        self.inputs_by_id = torch.full((1, self.width), torch.nan)  # NaN for a row that it was not fitted on
 
     def names(self) -> list[str]:
         """Return a name for each input, for plots."""
@@ -207,7 +207,8 @@ class Effects(nn.Module):
                 column.softmax.fit(cross_fitted, self.units, rows.targets[:, 0].long())
                 cross_fitted = column.softmax(cross_fitted)
             inputs += [cross_fitted, last_input[:, None]]
-        self.fitted_ids, self.fitted_inputs = pd.Index(rows.ids), torch.cat(inputs, 1)
+        self.inputs_by_id = self.units.new_full((rows.ids.max() + 2, self.width), torch.nan)
+        self.inputs_by_id[torch.tensor(rows.ids)] = torch.cat(inputs, 1).to(self.units)
 
     def _outputs(self, targets: Tensor) -> np.ndarray:
         """Return what the ridge model predicts, (rows, n_scores): the numbers, or a flag for each class."""
@@ -232,10 +233,9 @@ class Effects(nn.Module):
 
     def cross_fitted(self, rows: Rows) -> Tensor:
         """Return what `forward` does, but the cross-fitted inputs for the rows that it was fitted on."""
-        places = torch.from_numpy(self.fitted_ids.get_indexer(rows.ids))
-        inputs = self.units.new_empty(len(rows), self.width)
-        inputs[places >= 0] = self.fitted_inputs[places[places >= 0]].to(inputs)
-        if (is_new := places < 0).any():
+        ids = torch.from_numpy(rows.ids.clip(max=len(self.inputs_by_id) - 1))  # the last row is NaN
+        inputs = self.inputs_by_id.index_select(0, ids).to(self.units)
+        if (is_new := inputs[:, 0].isnan()).any():
             inputs[is_new] = self(rows.categories[is_new])
         return inputs
 
