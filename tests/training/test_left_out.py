@@ -4,6 +4,7 @@ import torch
 
 from zoo.config import load_settings
 from zoo.models import Polynomial
+from zoo.predictor.fitted_model import SupervisedModel
 from zoo.prepare import pose
 from zoo.training.context import RunContext
 from zoo.training.left_out import LeftOut
@@ -46,5 +47,6 @@ def test_each_member_predicts_other_training_rows(homes):
     training_set = np.arange(10, 110)
     rows, fit = fitted(homes, training_set, model="mlp", members=3, **{"stages.train.epochs": 2})
     assert len(fit.left_out) == 60 and set(fit.left_out.rows) <= set(training_set)
-    by_member = np.stack([member.predict(rows[fit.left_out.rows]) for member in fit.model.single_members()])
+    members = [SupervisedModel(fit.model.inputs, [net], fit.model.targets) for net in fit.model.networks]
+    by_member = np.stack([member.predict(rows[fit.left_out.rows]) for member in members])
     assert np.isclose(by_member, fit.left_out.predictions, rtol=1e-6).sum((1, 2)).tolist() == [20, 20, 20]
