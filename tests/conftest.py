@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from matplotlib.figure import Figure
 from PIL import Image, ImageDraw
 
 from recipes.cli import run
@@ -53,6 +54,18 @@ def float64():
     torch.set_default_dtype(torch.float64)
     yield
     torch.set_default_dtype(torch.float32)
+
+
+@pytest.fixture
+def blank_plots(monkeypatch):
+    """Plot a report's figures but do not render them, which takes much of a small run's time."""
+    save = Figure.savefig
+
+    def save_unless_svg(figure, file, *, format, **options):
+        if format != "svg":
+            save(figure, file, format=format, **options)
+
+    monkeypatch.setattr(Figure, "savefig", save_unless_svg)
 
 
 @pytest.fixture

@@ -23,7 +23,12 @@ SMALL = {
 
 
 @parametrize_with_checks(
-    [ZooClassifier(members=1, **SMALL), ZooRegressor(members=1, **SMALL), ZooTransformer(**SMALL)]
+    [
+        ZooClassifier(members=1, **SMALL),
+        # It keeps its validation rows. Without any, its intervals would take further fits.
+        ZooRegressor(members=1, **SMALL | {"settings": {"stages.train.optimizer.lr": 0.1}}),
+        ZooTransformer(**SMALL),
+    ]
 )
 def test_scikit_learns_own_checks(estimator, check):
     check(estimator)

@@ -8,6 +8,7 @@ import torch
 
 import zoo as library
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
 STILL = ["stages.train.epochs=1", "stages.train.optimizer.lr=1e-12", "eval.folds=0"]
 QUICK = ["stages.train.epochs=15", "eval.folds=2"]
 

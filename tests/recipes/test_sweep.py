@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.usefixtures("blank_plots")
 SWEEP = ["train", "-m", "recipe=bodyfat", "eval.folds=2", "out=sweep"]
 
 
