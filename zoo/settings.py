@@ -226,6 +226,7 @@ class Stage:
     clip_value: float | None = None
     clip_norm: float | None = None
     validation: float = 0.2  # the share of its training rows that picks a member's best epoch
+    averaging: float = 0.0  # the weights that count are a mean over about this share of the steps so far
     patience: int | None = None
     gradient_threshold: float | None = None  # stop once no gradient is larger
     augment: dict[str, Any] = field(default_factory=dict)  # of images: shift, rotate, zoom, flip
@@ -255,7 +256,7 @@ class Stage:
         for key in ("budget", "body_rate", "clip_value", "clip_norm", "temperature", "gradient_threshold"):
             value = getattr(self, key)
             _require(value is None or value > 0, f"A stage's {key}", value, "positive")
-        for key in ("validation", "label_smoothing"):
+        for key in ("validation", "label_smoothing", "averaging"):
             value = getattr(self, key)
             _require(0 <= value < 1, f"A stage's {key}", value, "at least 0 and under 1")
         is_valid = self.batch_size in (None, "full") or _is_count(self.batch_size)

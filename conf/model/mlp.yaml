@@ -7,9 +7,9 @@ by_kind:
     # Chosen on other folds and other tables than the ones they are scored on: see docs/benchmarks.md.
     model: { hidden_sizes: [64, 64, 64], activation: silu, input_clip: 3.0, input_scale: true, skip: true }
   table:
-    model: { bins: 8 }
+    model: { bins: 16 }
     stages:
-      train: { label_smoothing: 0, bfloat16: true }
+      train: { budget: 0.6, averaging: 0.3, label_smoothing: 0, bfloat16: true }
   images:
     model: { hidden_sizes: [512, 256], activation: relu }
     stages:

@@ -11,7 +11,7 @@ def test_each_ramp_rises_between_two_quantiles():
     x, new = torch.rand(400, 1).square(), torch.linspace(-1, 2, 50)[:, None]
     embedding, edges = PiecewiseLinear(1, bins=4).fit(x), np.quantile(x, np.linspace(0, 1, 5))
     ramps = (embedding(new) - embedding(new[:1]))[:, 1:5]
-    expected = np.stack([np.interp(new[:, 0], edges[i : i + 2], [0, 2**0.5]) for i in range(4)], 1)
+    expected = np.stack([np.interp(new[:, 0], edges[i : i + 2], [0, 1]) for i in range(4)], 1)
     np.testing.assert_allclose(ramps, expected, atol=1e-4)
     assert embedding(x).mean(0).abs().max() < 1e-5
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 SHARP_RAMPS = 2  # for each input, at most
-MOST_RAMPS = 600  # for all the inputs together, since they cost as much as further inputs
+MOST_RAMPS = 400  # for all the inputs together, since they cost as much as further inputs
 MOST_ROWS = 20_000  # that the edges are taken from
 FEWEST_ROWS = 5  # on either side of a sharp edge
 SHARP_SHARE = 0.002  # of the rows lie on each half of a sharp ramp
@@ -47,7 +47,7 @@ class PiecewiseLinear(nn.Module):
             raise ValueError(f"bins must be a whole number from 0; got {bins!r}.")
         if n_values is not None and len(n_values) != n_inputs:
             raise ValueError(f"n_values needs a count for each of {n_inputs} inputs; got {len(n_values)}.")
-        gaps = [MOST_RAMPS if n_values is None else n_values[i] - 1 for i in range(n_inputs)]
+        gaps = [bins + 1 if n_values is None else n_values[i] - 1 for i in range(n_inputs)]
         while bins and sum(sum(_ramp_counts(count, bins)) for count in gaps) > MOST_RAMPS:
             bins = bins - 1 if bins > 2 else 0
         self.counts = [_ramp_counts(count, bins) for count in gaps]
@@ -82,7 +82,7 @@ class PiecewiseLinear(nn.Module):
                 values if has_few_values else values.quantile(torch.linspace(0, 1, bins + 1).to(x))
             ).unique()
             # Together the ramps vary as much for an input with few values as for one with many.
-            self._set(place, edges[:-1], edges[1:], (8 / max(1, len(edges) - 1)) ** 0.5)
+            self._set(place, edges[:-1], edges[1:], (4 / max(1, len(edges) - 1)) ** 0.5)
             if n_sharp and y is not None:
                 cuts, reach = _steps(values, y[order]), int(SHARP_SHARE * len(values))
                 low, high = (cuts - 1 - reach).clamp(min=0), (cuts + reach).clamp(max=len(values) - 1)

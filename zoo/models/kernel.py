@@ -8,9 +8,10 @@ from torch import Tensor
 from zoo.models.ridge import cholesky
 
 STEPS, SAMPLE = 40, 400  # of the optimiser, and the rows that each sees
+PRIOR = 0.5  # times the squared logs of the widths, which holds them near their kind's
 LEAST_NOISE = 1e-3  # as a share of the target's variance
 NUMBER, RAMP, FLAG = range(3)  # the kinds of features, whose widths start from a common one
-START = (-0.5, -1.0, -0.5)  # for each kind, the log of one over that width
+START = (-0.5, -0.65, -0.5)  # for each kind, the log of one over that width
 
 
 class Kernel(NamedTuple):
@@ -90,7 +91,7 @@ def learn_kernel(
             gradient = _likelihood_gradient(covariance.detach(), now.noise.item(), y[rows])
             cost = (gradient * covariance).sum() + gradient.trace() * now.noise
             optimizer.zero_grad()
-            (cost * len(y) / len(rows) + relevance.square().sum() / 2).backward()
+            (cost * len(y) / len(rows) + PRIOR * relevance.square().sum()).backward()
             optimizer.step()
     with torch.no_grad():
         return kernel()

@@ -24,7 +24,7 @@ TASKS = {
         "zoo.tasks.supervised:Supervised",
         BY_GRADIENT
         | FOR_TARGETS
-        | {"label_smoothing", "gradient_threshold", "freeze", "body_rate", "lasso", "bfloat16"},
+        | {"label_smoothing", "gradient_threshold", "freeze", "body_rate", "lasso", "averaging", "bfloat16"},
     ),
     "reconstruction": TaskEntry(
         "zoo.tasks.reconstruction:Reconstruction",

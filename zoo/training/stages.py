@@ -212,24 +212,29 @@ class StageRunner:
         per_row = torch.tensor([member.rows_per_group / len(member.train) for member in members], dtype=dtype)
         if stage.weight_decay:
             task.decay = WeightDecay(stack, stage.weight_decay * per_row, stage.anchored)
-        if lasso := self._lasso(first.network, task.searches_line):
+        if lasso := self._lasso(first.network, task):
             task.lasso = Lasso(stack.module, lasso * per_row)
-        # Rounding is lost in the noise of small batches, but would mislead what compares exact gradients.
-        is_noisy = not (task.searches_line or self.optimization.needs_full_batch)
-        if stage.bfloat16 and is_noisy and dtype == torch.float32 and self.trainer.may_use_bfloat16:
+        if (
+            stage.bfloat16
+            and self._is_noisy(task)
+            and dtype == torch.float32
+            and self.trainer.may_use_bfloat16
+        ):
             stack.multiply_in_bfloat16()
         return task
 
-    def _lasso(self, network: nn.Module, searches_line: bool) -> float:
+    def _is_noisy(self, task: Task) -> bool:
+        """Say whether the steps are rough. Rounding, averaging or a kink would only hinder exact ones."""
+        return not (task.searches_line or self.optimization.needs_full_batch)
+
+    def _lasso(self, network: nn.Module, task: Task) -> float:
         """Return the weight of the lasso: the stage's own, or else the default where that can be used."""
-        is_smooth = searches_line or self.stage.gradient_threshold
         if self.stage.lasso is None:
             has_ramps = isinstance(network, MLP) and network.embedding and has_lasso_weights(network)
-            is_plain = self.stage.is_supervised and not (is_smooth or self.optimization.needs_full_batch)
-            return DEFAULT_LASSO if has_ramps and is_plain else 0
+            return DEFAULT_LASSO if has_ramps and self._is_noisy(task) else 0
         if self.stage.lasso and not has_lasso_weights(network):
             raise ZooError("A stage's lasso is for model=linear, or an MLP with model.input_scale=true.")
-        if self.stage.lasso and is_smooth:
+        if self.stage.lasso and (task.searches_line or self.stage.gradient_threshold):
             raise ZooError("The lasso has no gradient at zero. Use Adam or SGD, with no gradient_threshold.")
         return self.stage.lasso
 
@@ -246,7 +251,13 @@ class StageRunner:
         stack, file = task.stack, context.checkpoint
         watches = stage.patience or self.optimization.watches_loss or self.trainer.monitors_loss
         every = 1 if watches else math.ceil(length.epochs / MOST_CHECKS)
-        stopping = Stopping(task, every=every, patience=stage.patience, threshold=stage.gradient_threshold)
+        stopping = Stopping(
+            task,
+            every=every,
+            patience=stage.patience,
+            threshold=stage.gradient_threshold,
+            averaging=stage.averaging * self._is_noisy(task),
+        )
         resume_point = ResumePoint(file)
         callbacks: list[L.Callback] = [stopping, StepProgress(context.report, *length)]
         if stage.clip_value or stage.clip_norm:

@@ -25,6 +25,7 @@ STATE = (
     "kept_epoch",
     "last_epoch",
     "active",
+    "means",
 )
 
 
@@ -39,15 +40,24 @@ class Stopping(L.Callback):
         every: The most epochs between two checks of the losses.
         patience: A member stops after so many epochs without a better validation loss.
         threshold: A member stops when none of its gradients is larger.
+        averaging: If not 0, a running mean of the weights is what is validated and kept (Polyak and Juditsky,
+            1992). It looks back over about this share of the steps so far, and so sheds their noise.
 
     Attributes:
         validation: The batches to validate on at each check, unless the Trainer has them.
     """
 
     def __init__(
-        self, task: Task, *, every: int = 1, patience: int | None = None, threshold: float | None = None
+        self,
+        task: Task,
+        *,
+        every: int = 1,
+        patience: int | None = None,
+        threshold: float | None = None,
+        averaging: float = 0,
     ) -> None:
         self.task, self.every, self.patience, self.threshold = task, every, patience, threshold
+        self.averaging = averaging
         self.validation: Batches | None = None
         self.validated_epoch = 0  # the last one in which the Trainer ran its validation loop
         self.history: list[tuple[int, list[float], list[float]]] = []
@@ -61,6 +71,10 @@ class Stopping(L.Callback):
         self.kept_epoch = torch.zeros_like(self.best_loss, dtype=torch.long)
         self.last_epoch = torch.zeros_like(self.kept_epoch)
         self.active = torch.ones_like(self.best_loss, dtype=torch.bool)
+        self.parameters = (
+            [weight.detach() for weight in self.task.stack.parameters()] if self.averaging else []
+        )
+        self.means = [weight.clone() for weight in self.parameters]
         vars(self).update(move_data_to_device(self.loaded, self.task.device))
 
     def on_before_optimizer_step(self, trainer: L.Trainer, *_: object) -> None:
@@ -72,15 +86,20 @@ class Stopping(L.Callback):
                 self.active &= ~converged
                 trainer.should_stop |= not self.active.any()
 
-    def on_train_batch_end(self, *_: object) -> None:
+    def on_train_batch_end(self, trainer: L.Trainer, *_: object) -> None:
+        for mean, weight in zip(self.means, self.parameters, strict=False):
+            mean.lerp_(weight, 1 / max(1, self.averaging * trainer.global_step))
         if self.first_loss is None:
             self.first_loss = self.task.train_loss.by_member().clamp(min=1)
 
-    def on_validation_epoch_start(self, *_: object) -> None:
+    def on_validation_epoch_start(self, trainer: L.Trainer, _: L.LightningModule) -> None:
+        if not trainer.sanity_checking:
+            self._swap_means()
         self.task.val_loss.reset()
 
     def on_validation_epoch_end(self, trainer: L.Trainer, task: L.LightningModule) -> None:
         if not trainer.sanity_checking:
+            self._swap_means()
             self.validated_epoch = trainer.current_epoch + 1
             task.log("val/loss", self.task.val_loss.by_member().mean())
 
@@ -93,15 +112,18 @@ class Stopping(L.Callback):
             return
         train_loss, val_loss = self.task.train_loss.by_member(), torch.full_like(self.best_loss, torch.nan)
         task.log("train/loss", train_loss.mean())
+        self._swap_means()
         if trainer.enable_validation:
             val_loss = self.task.val_loss.by_member()
         elif self.validation:
             val_loss = self._validate(trainer, self.validation)
             task.log("val/loss", val_loss.mean())
         self._check(epoch, train_loss, val_loss)
+        self._swap_means()
         trainer.should_stop |= not self.active.any()
 
     def on_train_end(self, trainer: L.Trainer, _: L.LightningModule) -> None:
+        self._swap_means()
         # The last weights count where no epoch was validated, as when trainer.max_steps cuts in.
         self._keep(self.active & self.best_loss.isinf(), trainer.current_epoch)
         for tensor, kept in zip(self._weights(), self.kept, strict=True):
@@ -132,6 +154,13 @@ class Stopping(L.Callback):
             with precision.val_step_context():
                 task.validation_step(precision.convert_input(batch))
         return task.train().val_loss.by_member()
+
+    def _swap_means(self) -> None:
+        """Put the running means in the place of the weights, or the weights back."""
+        for mean, weight in zip(self.means, self.parameters, strict=False):
+            spare = weight.clone()
+            weight.copy_(mean)
+            mean.copy_(spare)
 
     def _check(self, epoch: int, train_loss: Tensor, val_loss: Tensor) -> None:
         self._refuse_divergence(train_loss, BLOW_UP, self.active)
