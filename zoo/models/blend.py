@@ -10,7 +10,7 @@ from zoo.models.network import dtype_of
 from zoo.models.solving import log_probabilities, minimise, summed_cross_entropy
 
 TRUST = 0.2  # in the left-out rows' likelihood. Each part has made choices on them, so they flatter it.
-STIFFNESS = 10.0  # of the prior that holds the log of the sharpness at 0
+STIFFNESS = 30.0  # of the prior that holds the log of the sharpness at 0
 LEAST_RATE = 1e-3  # as a share of the mean
 LEAST_SHARE = 1e-3  # of a class, in a vote
 
@@ -80,6 +80,9 @@ class Blend(Ensemble):
         """
         parts = self._comparable(outputs)
 
+        # A member that has seen four fifths of the rows is far less sure of a class than the ensemble will be.
+        prior = y.new_tensor([2.0 if self.logits else 1.0, *[1.0] * len(self.others)])
+
         def cost() -> Tensor:
             mixed = self._mixed(parts, y.shape[1])
             if self.logits:
@@ -87,7 +90,9 @@ class Blend(Ensemble):
             else:  # of normal errors whose variance is not known
                 squares = weights @ ((mixed.exp() if self.log_rates else mixed) - y).square()
                 misfit = len(y) / 2 * (squares + 1e-12).log().sum()
-            priors = STIFFNESS * self.log_sharpness.square() - self.share_logits.log_softmax(0).sum() / TRUST
+            priors = (
+                STIFFNESS * self.log_sharpness.square() - prior @ self.share_logits.log_softmax(0) / TRUST
+            )
             return (misfit + priors) / len(y)
 
         minimise(cost, [parameter for parameter in self.parameters(recurse=False) if parameter.requires_grad])

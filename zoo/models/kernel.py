@@ -7,8 +7,8 @@ from torch import Tensor
 
 from zoo.models.ridge import cholesky
 
-STEPS, SAMPLE = 40, 400  # of the optimiser, and the rows that each sees
-PRIOR = 0.5  # times the squared logs of the widths, which holds them near their kind's
+SAMPLE = 400  # rows in one step
+PRIOR = 1.5  # times the squared logs of the widths, which holds them near their kind's
 LEAST_NOISE = 1e-3  # as a share of the target's variance
 NUMBER, RAMP, FLAG = range(3)  # the kinds of features, whose widths start from a common one
 START = (-0.5, -0.65, -0.5)  # for each kind, the log of one over that width
@@ -52,6 +52,7 @@ def learn_kernel(
     kinds: Tensor,
     blocks: Tensor,
     n_columns: int,
+    steps: int,
     weights: Tensor,
     groups: Tensor | None,
     generator: torch.Generator,
@@ -65,6 +66,7 @@ def learn_kernel(
         kinds: Each feature's kind, (features,).
         blocks: Numbers from 0, equal for features that share a width, (features,).
         n_columns: Of the table. Widths start wider with more of them, so that distances stay near 1.
+        steps: Of the optimiser.
         weights: Each row's chance of being in a sample, (rows,).
         groups: Equal numbers for rows that may share a deviation, as one subject's do, (rows,).
         generator: For the samples.
@@ -81,8 +83,8 @@ def learn_kernel(
             return Kernel(widths, amplitude, slope_variances, noise + LEAST_NOISE)
 
         optimizer = torch.optim.Adam([relevance, by_kind, log_variances], betas=(0.8, 0.95))
-        for step in range(STEPS):
-            optimizer.param_groups[0]["lr"] = 0.25 * (1 - step / STEPS) + 0.02
+        for step in range(steps):
+            optimizer.param_groups[0]["lr"] = 0.25 * (1 - step / steps) + 0.02
             rows = torch.multinomial(weights.cpu(), min(SAMPLE, len(y)), generator=generator).to(y.device)
             now, sample = kernel(), (features[rows], inputs[rows])
             covariance = now.between(*sample, *sample)

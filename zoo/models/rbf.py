@@ -19,6 +19,7 @@ RADIAL_CLIP, LINEAR_CLIP = 4.0, 10.0  # of the inputs, in standard deviations
 FEWEST_CENTRES, MOST_CENTRES = 250, 2000
 WORK = 2e10  # rows × centres², to which a larger table's centres are cut down
 MOST_ROWS = 20_000  # that the widths and the centres are taken from
+STEPS, CLASS_STEPS = 40, 25  # that learn the widths, which overfit labels sooner than numbers
 MANY_GROUPS = 50
 JITTER = 1e-4
 
@@ -140,6 +141,7 @@ class RBFNetwork(Network):
             kinds=kinds,
             blocks=blocks,
             n_columns=len(set(self.columns)),
+            steps=STEPS if self.to_logits is None else CLASS_STEPS,
             weights=weights[sample],
             groups=None if groups is None else groups[sample],
             generator=generator,
