@@ -80,7 +80,7 @@ class Blend(Ensemble):
         """
         parts = self._comparable(outputs)
 
-        # A member that has seen four fifths of the rows is far less sure of a class than the ensemble will be.
+        # A member that has seen four fifths of the rows gets classes wrong that the ensemble would not.
         prior = y.new_tensor([2.0 if self.logits else 1.0, *[1.0] * len(self.others)])
 
         def cost() -> Tensor:
