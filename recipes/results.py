@@ -23,6 +23,8 @@ COLUMN_TITLES |= {"time": "Times of day", "duration": "Durations", "text": "Text
 def show_problem(problem: Problem[Any, Any, Any]) -> None:
     """Print what was made of the data, and which model is about to train on it."""
     model = describe.arguments(problem.settings.model)
+    if others := problem.settings.blend:
+        model += f"; blended with {', '.join(map(describe.arguments, others))}"
     if len(stages := problem.settings.stages) > 1:
         model += f"; stages {', '.join(stages)}"
     facts = [*problem.facts(), *_column_facts(problem.dataset), Fact("Model", model)]

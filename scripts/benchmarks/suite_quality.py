@@ -1,6 +1,7 @@
 """Our default against CatBoost, LightGBM, a random forest and a linear model, on a folder of tables.
 
 python scripts/benchmarks/suite_quality.py FOLDER --cache peers.json
+python scripts/benchmarks/suite_quality.py FOLDER --estimators
 
 The folder has NAME.csv with a column `target` for each entry of its index.json, which gives each table's
 `task` and `categorical` columns. All run on one thread, on the same five folds.
@@ -9,16 +10,18 @@ The folder has NAME.csv with a column `target` for each entry of its index.json,
 import argparse
 import json
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from peers import SUITE_PEERS, peer_loss, protocol_folds
+from peers import SUITE_PEERS, make_peer, peer_loss, protocol_folds
 from threadpoolctl import threadpool_limits
 
 from recipes.config import compose
+from zoo.estimators import ZooClassifier, ZooRegressor
 from zoo.prepare import pose
 from zoo.training.context import RunContext
 
@@ -50,6 +53,22 @@ def our_loss(frame: pd.DataFrame, about: dict, folds: np.ndarray, overrides: lis
     return float(np.concatenate(losses).mean() ** (1 if dataset.schema.labels else 0.5))
 
 
+def race_estimators(folder: Path, index: dict) -> None:
+    """Time one fit on all the rows of each table, through scikit-learn's interface."""
+    seconds = {}
+    for name, about in index.items():
+        x, is_classes = read(folder, name, about), about["task"] == "classification"
+        y, categories = x.pop("target"), about["categorical"]
+        ours = (ZooClassifier if is_classes else ZooRegressor)(settings={"data.categorical": categories})
+        filled = x.fillna(dict.fromkeys(categories, "missing"))
+        with warnings.catch_warnings(action="ignore"):
+            peer = make_peer("CatBoost", is_classes, categories)
+            seconds[name] = {"ours": timed(ours.fit, x, y)[1], "CatBoost": timed(peer.fit, filled, y)[1]}
+        print(name, *(f"{who} {value:.1f} s" for who, value in seconds[name].items()), flush=True)
+    table = pd.DataFrame(seconds).T
+    print(f"\n{table.sum().round(1)}\nOurs is faster on {(table['ours'] < table['CatBoost']).sum()}.")
+
+
 def timed(function: Callable[..., float], *arguments: object) -> tuple[float, float]:
     start = time.process_time()
     return function(*arguments), time.process_time() - start
@@ -62,12 +81,16 @@ def main() -> None:
     parser.add_argument("--fold-seed", type=int, default=0, help="choose defaults on any other than 0")
     parser.add_argument("--cache", type=Path, help="keeps the peers' losses and times, for one fold seed")
     parser.add_argument("--set", nargs="*", default=[], metavar="KEY=VALUE", help="settings to try")
+    parser.add_argument("--estimators", action="store_true", help="time single fits instead")
     options = parser.parse_args()
     torch.set_num_threads(1)
     threadpool_limits(1)
     import zoo.training.run_stages  # noqa: F401  (so that no table pays for importing Lightning)
 
     index = json.loads((options.folder / "index.json").read_text())
+    if options.estimators:
+        race_estimators(options.folder, {x: index[x] for x in options.tables or index if x not in UNTIMED})
+        return
     cache = json.loads(options.cache.read_text()) if options.cache and options.cache.exists() else {}
     results = {}
     print(

@@ -19,6 +19,8 @@ from zoo.data.named_tables import BUNDLED
 
 EPOCHS, BATCH_SIZE = 64, 64  # 512 steps a network
 PLAIN_64_64 = [
+    "model=mlp",
+    "model.bins=0",
     "model.hidden_sizes=[64,64]",
     "model.activation=relu",
     "model.input_clip=null",
@@ -28,6 +30,9 @@ PLAIN_64_64 = [
     f"stages.train.epochs={EPOCHS}",
     f"stages.train.batch_size={BATCH_SIZE}",
     "stages.train.validation=0",
+    "stages.train.averaging=0",
+    "stages.train.bfloat16=false",
+    "eval.coverage=0",
 ]
 PEER_PROCESS = """
 import numpy as np, pandas as pd

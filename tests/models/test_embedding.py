@@ -9,7 +9,10 @@ from zoo.tasks.stack import Stack
 
 def test_each_ramp_rises_between_two_quantiles():
     x, new = torch.rand(400, 1).square(), torch.linspace(-1, 2, 50)[:, None]
-    embedding, edges = PiecewiseLinear(1, bins=4).fit(x), np.quantile(x, np.linspace(0, 1, 5))
+    embedding, edges = (
+        PiecewiseLinear(1, bins=4).fit(x),
+        np.quantile(x, np.linspace(0, 1, 5), method="inverted_cdf"),
+    )
     ramps = (embedding(new) - embedding(new[:1]))[:, 1:5]
     expected = np.stack([np.interp(new[:, 0], edges[i : i + 2], [0, 1]) for i in range(4)], 1)
     np.testing.assert_allclose(ramps, expected, atol=1e-4)
@@ -30,6 +33,11 @@ def test_flags_get_no_ramps_few_values_get_few_and_a_wide_table_stays_narrow():
     assert PiecewiseLinear(3, n_values=[2, 4, 100]).source.bincount().tolist() == [0, 3, 10]
     assert MOST_RAMPS / 2 < len(PiecewiseLinear(100).source) <= MOST_RAMPS
     assert PiecewiseLinear(5000).width == 5000
+
+
+def test_an_amount_that_is_mostly_zero_has_its_ramps_on_the_other_values():
+    x = torch.cat([torch.zeros(910), torch.arange(1.0, 91)])[:, None]
+    assert PiecewiseLinear(1, bins=4).fit(x).start[:3].tolist() == [0, 30, 60]
 
 
 def test_a_constant_input_gives_zeros():

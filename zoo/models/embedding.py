@@ -5,6 +5,7 @@ from typing import Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 SHARP_RAMPS = 2  # for each input, at most
 MOST_RAMPS = 400  # for all the inputs together, since they cost as much as further inputs
@@ -77,10 +78,7 @@ class PiecewiseLinear(nn.Module):
             if not bins:
                 continue
             values, order = column.sort()
-            has_few_values = not n_sharp and len(values.unique()) <= bins + 1
-            edges = (
-                values if has_few_values else values.quantile(torch.linspace(0, 1, bins + 1).to(x))
-            ).unique()
+            edges = _quantiles(values, bins)
             # Together the ramps vary as much for an input with few values as for one with many.
             self._set(place, edges[:-1], edges[1:], (4 / max(1, len(edges) - 1)) ** 0.5)
             if n_sharp and y is not None:
@@ -114,6 +112,22 @@ def _ramp_counts(gaps: int, bins: int) -> tuple[int, int]:
     if gaps < 2 or not bins:
         return 0, 0
     return (gaps, 0) if gaps <= bins else (bins, SHARP_RAMPS)
+
+
+def _quantiles(values: Tensor, bins: int) -> Tensor:
+    """Return up to bins + 1 of the sorted values, with equally many rows between them.
+
+    A value that fills more than a bin counts as one bin. An amount that is mostly zero then still has ramps.
+    """
+    distinct, counts = values.unique_consecutive(return_counts=True)
+    if len(distinct) <= bins + 1:
+        return distinct
+    largest = counts.topk(bins - 1).values
+    # The size of a bin if none, one, two, ... of the commonest values have a bin each. The least is right.
+    size = ((len(values) - F.pad(largest.cumsum(0), (1, 0))) / torch.arange(bins, 0, -1).to(counts)).min()
+    ends = counts.clamp(max=size).cumsum(0)
+    places = torch.searchsorted(ends, torch.linspace(0, 1, bins + 1).to(ends) * ends[-1])
+    return distinct[places.clamp(max=len(distinct) - 1)].unique()
 
 
 def _steps(values: Tensor, y: Tensor) -> Tensor:
