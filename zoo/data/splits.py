@@ -63,8 +63,12 @@ def hold_out(grouping: Grouping, order: np.ndarray, share: float, turn: int = 0)
             is_held = examples >= len(examples) - _count(share, len(examples))
         return Split(examples[~is_held], examples[is_held])
     count = _count(share, len(order))
-    held = grouping.members_of(order[(np.arange(count) * len(order) // count + turn) % len(order)])
-    return Split(np.setdiff1d(examples, held), held)
+    return _without(grouping, order[(np.arange(count) * len(order) // count + turn) % len(order)])
+
+
+def _without(grouping: Grouping, groups: np.ndarray, fold: int = 0, repeat: int = 0) -> Split:
+    held = grouping.members_of(groups)
+    return Split(np.delete(np.arange(len(grouping)), held), held, fold, repeat)
 
 
 def inner_folds(grouping: Grouping, classes: np.ndarray | None, count: int = 5) -> list[Split]:
@@ -143,16 +147,12 @@ def _by_group(
     orders = [group_order(grouping, classes, rng) for _ in range(evaluation.repeats)]
     stratified = "" if classes is None else "stratified "
 
-    def without(groups: np.ndarray, fold: int, repeat: int) -> Split:
-        test = grouping.members_of(groups)
-        return Split(np.setdiff1d(rows, test), test, fold, repeat)
-
     if n_groups == 1:
         return EvaluationProtocol("not scored", [])
     if evaluation.folds == "loo":
         if n_groups > MOST_LOO_ROWS:
             raise ZooError(f"Leave-one-out is for up to {MOST_LOO_ROWS:,} rows; use eval.folds=10 instead.")
-        splits = [without(np.array([group]), group, 0) for group in range(n_groups)]
+        splits = [_without(grouping, np.array([group]), group) for group in range(n_groups)]
         description = "leave-one-out cross-validation"
     elif evaluation.holdout:
         share = _held_share(evaluation.holdout, len(rows))
@@ -165,7 +165,9 @@ def _by_group(
                 "Try eval.folds=loo."
             )
         k = min(int(evaluation.folds), n_groups)
-        splits = [without(order[fold::k], fold, i) for i, order in enumerate(orders) for fold in range(k)]
+        splits = [
+            _without(grouping, order[fold::k], fold, i) for i, order in enumerate(orders) for fold in range(k)
+        ]
         description = f"{stratified}{k}-fold cross-validation"
     if grouping.method == "group":
         description += " by group"
