@@ -132,3 +132,16 @@ def test_a_long_cell_keeps_its_words_before_their_pairs_and_pieces():
     words = [f"word{i}" for i in range(30)]
     (entries,) = hashed_ngrams([" ".join(words)], 32)
     assert set(hashed_ngrams(words, 1)[:, 0]) <= set(entries)
+
+
+def test_a_few_more_rows_of_the_same_kind_leave_the_effects_alone(rng):
+    truth = rng.normal(size=20)
+
+    def drawn(n):
+        x, levels = rng.normal(size=n), rng.integers(20, size=n)
+        return rows_of(x, levels, x + truth[levels] + rng.normal(size=n))
+
+    source = fitted(drawn(N_ROWS))
+    for _ in range(30):
+        tuned = source.for_schema(schema_of()).fit_targets(drawn(40))
+        np.testing.assert_array_equal(effects_of(tuned), effects_of(source))

@@ -59,3 +59,12 @@ def test_a_checkpoint_can_rebuild_it():
     twin = rebuild(describe(blend))
     twin.load_state_dict(blend.state_dict())
     assert torch.equal(twin(x), blend(x))
+
+
+@pytest.mark.parametrize("n_outputs", [1, 3])
+def test_a_blend_of_classifiers_traces_under_fx(n_outputs):
+    x, sizes = torch.randn(30, 2), {"n_inputs": 2, "n_outputs": n_outputs}
+    rbf = RBFNetwork(**sizes, classes=True)
+    rbf.fit(x, torch.eye(3)[torch.arange(30) % 3, :n_outputs])
+    blend = Blend([MLP(**sizes)], [rbf, Linear(**sizes)], logits=True, signed=[False, True])
+    assert torch.equal(torch.fx.symbolic_trace(blend)(x), blend(x))

@@ -136,3 +136,19 @@ def test_a_new_network_takes_its_state_and_a_step_of_adam_does_not_wreck_it():
     twin(x).mean().backward()
     torch.optim.Adam(twin.parameters()).step()
     assert 0 < rmse(twin(x), model(x).detach()) < 0.02
+
+
+def test_mixed_precision_leaves_its_outputs_as_they_are():
+    (x, y), model = wavy(200), RBFNetwork(n_inputs=3, n_outputs=1)
+    model.fit(x, y)
+    with torch.autocast("cpu", torch.bfloat16):
+        mixed = model(x)
+    assert torch.equal(mixed, model(x))
+
+
+def test_a_few_rows_that_happen_to_be_all_right_do_not_make_a_classifier_certain():
+    x, model = torch.randn(400, 2), RBFNetwork(n_inputs=2, n_outputs=1, classes=True, n_centres=50)
+    model.fit(x, x[:, :1].sigmoid().bernoulli())
+    before, easy = model(x).detach(), torch.cat([x[:6].abs(), -x[:6].abs()]) * torch.tensor([0.5, 1.0])
+    model.adapt(easy, (easy[:, :1] > 0).float())
+    assert model(x).std() < 2 * before.std()

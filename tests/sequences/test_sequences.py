@@ -52,6 +52,11 @@ def test_whole_sequences_of_unequal_length(signals, tmp_path, model):
     assert loaded.evaluate(signals[signals["t"] < 7]).protocol.description.startswith("80 labelled sequences")
 
 
+def test_a_network_with_ramps_reads_the_summaries_of_sequences(signals):
+    result = run(signals, "data.id=id", "model=rbf")
+    assert result.assessment.scores.table["model"]["accuracy"].value > 0.9
+
+
 def test_rows_are_classified_from_those_before_them_and_scored_in_time_order(machine):
     result = run(machine, "data.window=4", "stages.train.epochs=40")
     assert result.assessment.scores.table["model"]["accuracy"].value > 0.9

@@ -181,3 +181,12 @@ def test_a_text_and_a_category_of_many_levels_get_one_effect_each():
     cells = predictor.reader.examples(frame, labelled=False).rows.categories[:, 1:]
     made_up_cells = predictor.reference.categories[:, 1:]
     assert not {frozenset(cell) for cell in cells.tolist()} & set(map(frozenset, made_up_cells.tolist()))
+
+
+@pytest.mark.parametrize(("n_rows", "heaviest"), [(6, 1), (14, 1), (60, 30)])
+def test_no_row_of_a_small_table_and_no_heavy_row_is_in_the_reference(n_rows, heaviest):
+    x = np.random.default_rng(0).normal(size=(n_rows, 3))
+    frame = pd.DataFrame(x, columns=["a", "b", "y"]).assign(w=[heaviest] + [1] * (n_rows - 1))
+    reference = solved(frame, "y", **{"data.weight": "w", "eval.coverage": 0}).reference.numbers.numpy()
+    assert np.abs(reference[:, None] - x[:, :2]).min() > 1e-9
+    np.testing.assert_allclose(reference.mean(0), np.average(x[:, :2], 0, frame["w"]))

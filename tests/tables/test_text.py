@@ -128,3 +128,16 @@ def test_fine_tuning_learns_new_words_and_new_classes(zoo, train, first_team):
     )
     assert result.code == 0, result.err
     assert json.loads(Path("run/metrics.json").read_text())["scores"]["model"]["accuracy"]["value"] > 0.75
+
+
+def test_fine_tuning_on_a_few_rows_keeps_the_steepness_of_the_scores(zoo, train):
+    source = train(calls(300), "team", stage={"epochs": 1}).predictor
+    source.save("source")
+    calls(12, seed=1).to_csv("new.csv", index=False)
+    result = zoo(
+        "finetune", "source", "data.path=new.csv", "eval.folds=0", "stages.train.epochs=1", "out=run"
+    )
+    assert result.code == 0, result.err
+    np.testing.assert_allclose(
+        load("run").transform(calls(9, seed=2)), source.transform(calls(9, seed=2)), atol=0.1
+    )

@@ -30,6 +30,8 @@ FEWEST_CELLS = 2  # that an n-gram must occur in, so that nothing peculiar to on
 MOST_NGRAMS, MOST_COEFFICIENTS = 100_000, 4_000_000  # of one column of text
 ENTRIES_AT_ONCE = 500_000
 FARTHEST_TARGET = 10.0  # standard deviations
+EVIDENCE = 1.5  # standard errors by which a column's scores must agree with the targets; few rows allow few
+EVIDENCE_TO_CHANGE = 4.0  # in fine-tuning, where a chance agreement would spoil effects from many more rows
 
 
 class ColumnEffects(nn.Module):
@@ -197,14 +199,17 @@ class Effects(nn.Module):
         scores = [
             block @ column.coefficients.numpy() for block, (column, _) in zip(blocks, parts, strict=True)
         ]
+        is_fitted = bool(self.units.any())
         y = (self._outputs(rows.targets) - sum(scores)).astype(np.float32)
-        fits = fit_blocks(dense.numpy(), blocks, y, rows.weights_at(), folds)
+        evidence = EVIDENCE_TO_CHANGE if is_fitted else EVIDENCE
+        fits = fit_blocks(dense.numpy(), blocks, y, rows.weights_at(), folds, evidence)
         inputs = []
         for (column, _), fit, earlier, last_input in zip(parts, fits, scores, last_inputs, strict=True):
             column.coefficients += torch.from_numpy(fit.coefficients)
             cross_fitted = torch.from_numpy(earlier + fit.scores)
             if isinstance(column, TextEffects) and column.softmax:
-                column.softmax.fit(cross_fitted, self.units, rows.targets[:, 0].long())
+                if not column.softmax.gain.any():  # a model that is fine-tuned keeps its scale
+                    column.softmax.fit(cross_fitted, self.units, rows.targets[:, 0].long())
                 cross_fitted = column.softmax(cross_fitted)
             inputs += [cross_fitted, last_input[:, None]]
         self.inputs_by_id = self.units.new_full((rows.ids.max() + 2, self.width), torch.nan)

@@ -13,7 +13,6 @@ from torch.nn import functional as F
 
 PENALTIES = 3.0 ** np.arange(4, -4, -1)  # for rows of length 1; tried in turn while they help
 TOLERANCE, MOST_ITERATIONS = 0.01, 30
-EVIDENCE = 1.5  # standard errors by which a block's scores must agree with the targets; few rows allow few
 
 
 class BlockFit(NamedTuple):
@@ -27,6 +26,7 @@ def fit_blocks(
     y: np.ndarray,
     weights: np.ndarray | None,
     folds: np.ndarray,
+    evidence: float,
 ) -> list[BlockFit]:
     """Fit one ridge model to all the inputs, with a penalty for each block, and return each block's part.
 
@@ -38,6 +38,7 @@ def fit_blocks(
         y: (rows, outputs), float32.
         weights: (rows,), with a mean of 1; None if all count alike.
         folds: Each row's fold, (rows,). The first fold chooses the penalties.
+        evidence: The standard errors by which a block's scores must agree with the targets, to count as help.
     """
     dense = _standardised(dense)
     dense_penalty = float(dense.shape[1])
@@ -61,7 +62,7 @@ def fit_blocks(
         for part, score, coefficients in zip(ridge.parts, scores, ridge.solve(chosen, is_held), strict=True):
             score[is_held] = _product(part, coefficients)[is_held]
     errors = y - scores.sum(0)
-    slopes = [_slope(score, errors + score, weights) for score in scores[1:]]
+    slopes = [_slope(score, errors + score, weights, evidence) for score in scores[1:]]
     return [
         BlockFit(slope * coefficients, slope * score)
         for slope, coefficients, score in zip(slopes, ridge.solve(chosen)[1:], scores[1:], strict=True)
@@ -143,9 +144,9 @@ def _standardised(dense: np.ndarray) -> np.ndarray:
     return np.column_stack([dense, np.ones(len(dense), np.float32)])
 
 
-def _slope(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray) -> float:
+def _slope(scores: np.ndarray, targets: np.ndarray, weights: np.ndarray, evidence: float) -> float:
     """Return the factor by which held-out scores best predict the targets, or 0 if it may be chance."""
     agreement = weights * (scores * targets).sum(1, dtype=np.float64)
-    if agreement.sum() <= EVIDENCE * np.linalg.norm(agreement):
+    if agreement.sum() <= evidence * np.linalg.norm(agreement):
         return 0.0
     return float(agreement.sum() / (weights @ np.square(scores).sum(1)))

@@ -14,6 +14,8 @@ STIFFNESS = 30.0  # of the prior that holds the log of the sharpness at 0
 LEAST_RATE = 1e-3  # as a share of the mean
 LEAST_SHARE = 1e-3  # of a class, in a vote
 
+torch.fx.wrap(log_probabilities)  # it asks for a shape, as the wrapped functions below do
+
 
 class Blend(Ensemble):
     """A weighted mean of an ensemble and other models (Breiman, 1996): (..., n_inputs) -> (..., n_outputs).
@@ -123,10 +125,16 @@ class Blend(Ensemble):
         mixed = (parts + self.share_logits.log_softmax(0)).logsumexp(-1)
         if self.log_rates:
             return mixed
-        logits = mixed[..., 1:] - mixed[..., :1] if n_outputs == 1 else mixed
-        return self.temperature * self.log_sharpness.exp() * logits
+        return self.temperature * self.log_sharpness.exp() * _as_logits(mixed, n_outputs)
 
 
+@torch.fx.wrap
+def _as_logits(logs: Tensor, n_outputs: int) -> Tensor:
+    """Map logs of probabilities (..., classes) to (..., n_outputs). Two classes may share one logit."""
+    return logs[..., 1:] - logs[..., :1] if n_outputs == 1 else logs
+
+
+@torch.fx.wrap
 def _log_votes(signed: Tensor) -> Tensor:
     """Turn estimates of -1 and +1 into the logs of probabilities, (..., classes)."""
     signed = torch.cat([-signed, signed], -1) if signed.shape[-1] == 1 else signed

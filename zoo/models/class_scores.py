@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from zoo.models.solving import minimise, summed_cross_entropy
 
 START = (2.0, 0.5)  # the slopes on a score and on its log, which the fit stays near if it has few rows
+ANCHOR = 5.0  # times the squared change of the slopes and the bias, in fine-tuning
 KNEE, FLOOR = 25.0, 1e-3  # how sharply a score is cut off at zero, and what is added before its log is taken
 
 
@@ -22,24 +23,32 @@ class ScoresToLogits(nn.Module):
 
     def __init__(self, n_outputs: int) -> None:
         super().__init__()
+        self.n_outputs = n_outputs
         self.slopes = nn.Parameter(torch.tensor(START))
         self.bias = nn.Parameter(torch.zeros(n_outputs))
 
     def forward(self, scores: Tensor) -> Tensor:
         return self._logits(self._terms(scores))
 
-    def fit(self, scores: Tensor, y: Tensor, weights: Tensor) -> None:
-        """Minimise the cross-entropy of left-out rows. The scores and the classes are (rows, n_outputs)."""
+    def fit(self, scores: Tensor, y: Tensor, weights: Tensor, anchored: bool = False) -> None:
+        """Minimise the cross-entropy of left-out rows. The scores and the classes are (rows, n_outputs).
+
+        An `anchored` fit stays near the earlier one, unless it has many rows.
+        """
         terms, start = self._terms(scores), self.slopes.new_tensor(START)
+        earlier = torch.cat([self.slopes, self.bias]).detach()
 
         def cost() -> Tensor:
-            prior = 0.5 * self.bias.square().sum() + 0.1 * (self.slopes - start).square().sum()
+            if anchored:
+                prior = ANCHOR * (torch.cat([self.slopes, self.bias]) - earlier).square().sum()
+            else:
+                prior = 0.5 * self.bias.square().sum() + 0.1 * (self.slopes - start).square().sum()
             return (summed_cross_entropy(self._logits(terms), y, weights) + prior) / max(1, len(y))
 
         minimise(cost, [self.slopes, self.bias])
 
     def _terms(self, scores: Tensor) -> tuple[Tensor, Tensor]:
-        if len(self.bias) == 1:
+        if self.n_outputs == 1:
             return 2.0 * scores - 1.0, _log(scores) - _log(1.0 - scores)
         return scores, _log(scores)
 

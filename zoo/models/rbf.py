@@ -1,6 +1,7 @@
 """The radial-basis-function network."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import torch
@@ -99,8 +100,12 @@ class RBFNetwork(Network):
         return matern(self._embedded(x) / self.widths, self.centres / self.widths) / self.head.in_features
 
     def forward(self, x: Tensor) -> Tensor:
-        scores = self._scores(x)
-        return scores if self.to_logits is None else self.to_logits(scores)
+        # The units' terms are large and nearly cancel, which half precision would turn into noise.
+        device = self.centres.device.type
+        is_mixed = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+        with torch.autocast(device, enabled=False) if is_mixed else nullcontext():
+            scores = self._scores(x.to(self.centres) if is_mixed else x)
+            return scores if self.to_logits is None else self.to_logits(scores)
 
     def replace_head(self, n_outputs: int) -> None:
         super().replace_head(n_outputs)
@@ -209,7 +214,7 @@ class RBFNetwork(Network):
         if self.to_logits is None:
             return left_out
         is_known = left_out.isfinite().all(1)
-        self.to_logits.fit(left_out[is_known], y[is_known], weights[is_known])
+        self.to_logits.fit(left_out[is_known], y[is_known], weights[is_known], anchored=is_tuning)
         return self.to_logits(left_out)
 
     def _embedded(self, x: Tensor) -> Tensor:

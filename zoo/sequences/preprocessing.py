@@ -59,6 +59,7 @@ class SummaryPreprocessor(SequencePreprocessor):
     def __init__(self, schema: Schema, order: SequenceForm) -> None:
         super().__init__(schema, order)
         self.width = self.width * (2 + STATIONS) + 1
+        self.n_values = self.columns = None  # those of a step say nothing of its summaries
 
     def forward(self, numbers: Tensor, categories: Tensor, dtype: torch.dtype | None = None) -> Tensor:
         x, is_real = self.scaled_steps(numbers, categories, dtype)

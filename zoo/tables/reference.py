@@ -18,7 +18,7 @@ N_ROWS = 16  # an explanation's time grows in step with this
 N_ARRANGEMENTS = 24  # of the columns' values into rows, from which one is chosen
 FEWEST_SAMPLED, MOST_SAMPLED = 200, 2000  # training rows that are summarised
 FEWEST_MIXED = 20  # cells of text whose n-grams are pooled for one made-up cell
-FEWEST_CELLS = 3  # that an n-gram must occur in, so that nothing peculiar to one row is saved
+FEWEST_CELLS = 3  # that an n-gram must occur in or a number be the mean of, so that no single row is saved
 
 
 def reference_rows(model: SupervisedModel, schema: Schema, rows: Rows, training_set: np.ndarray) -> Rows:
@@ -126,7 +126,10 @@ def _slice_values(column: Column, values: np.ndarray, weights: np.ndarray) -> np
     if column.kind in ("category", "date"):
         slice_values[:count] = values[np.searchsorted(shares.cumsum(), edges[1:] - 0.5 / count)]
     else:
-        totals = np.interp(edges, np.r_[0, shares.cumsum()], np.r_[0, (shares * values).cumsum()])
+        # The values are pooled in short runs, or a slice of a small table would lie within one row.
+        runs = np.arange(len(values)) * max(1, len(values) // FEWEST_CELLS) // len(values)
+        ends, sums = (np.r_[0, np.bincount(runs, part).cumsum()] for part in (shares, shares * values))
+        totals = np.interp(edges, ends, sums)
         slice_values[:count] = count * np.diff(totals)
     return slice_values
 
