@@ -57,12 +57,14 @@ def make_peer(name: str, is_classes: bool, categories: Sequence[str] = ()) -> An
     return make_pipeline(inputs, model)
 
 
-def peer_loss(name: str, x: pd.DataFrame, y: np.ndarray, is_classes: bool, folds: np.ndarray) -> float:
-    """RMSE or log loss, pooled over the out-of-fold predictions. Classes are codes from 0."""
+def peer_loss(
+    name: str, x: pd.DataFrame, y: np.ndarray, is_classes: bool, folds: np.ndarray, n_scored: int = 5
+) -> float:
+    """RMSE or log loss, pooled over the first `n_scored` folds. Classes are codes from 0."""
     text = x.select_dtypes(exclude="number").columns
     x = x.assign(**{column: x[column].astype(str).fillna("missing").astype("category") for column in text})
     losses = np.empty(len(y))
-    for test in (folds == fold for fold in range(5)):
+    for test in (folds == fold for fold in range(n_scored)):
         with warnings.catch_warnings(action="ignore"):
             model = make_peer(name, is_classes, text).fit(x[~test], y[~test])
             if is_classes:
@@ -70,4 +72,5 @@ def peer_loss(name: str, x: pd.DataFrame, y: np.ndarray, is_classes: bool, folds
                 losses[test] = -np.log(right.clip(1e-15))
             else:
                 losses[test] = (model.predict(x[test]) - y[test]) ** 2
+    losses = losses[folds < n_scored]
     return float(losses.mean() if is_classes else losses.mean() ** 0.5)
