@@ -11,6 +11,7 @@ import pandas as pd
 import zoo
 from recipes.console import show_warnings
 from recipes.run_folder import RECORD, Record
+from zoo.data.schema import SET_ASIDE
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.io.writing import check_format, write_frames
 from zoo.settings import FileFormat
@@ -74,8 +75,8 @@ def caught_warnings() -> Iterator[list[str]]:
 
 def _side_by_side(inputs: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     for name in inputs.columns.intersection(answers.columns):  # as when predicting earlier predictions
-        new_name = f"{name}_input"
+        new_name = f"{name}{SET_ASIDE}"
         while new_name in inputs:
-            new_name += "_input"
+            new_name += SET_ASIDE
         inputs = inputs.rename(columns={name: new_name})
     return pd.concat([inputs, answers], axis=1)

@@ -143,3 +143,19 @@ def test_the_regressor_gives_intervals_in_the_shape_of_its_target():
     np.testing.assert_allclose(both, np.stack([ends, 10 * ends], 1), atol=1e-8)
     with pytest.warns(ZooWarning, match="need 19 left-out rows"):
         model.fit(x[:15], y[:15]).predict_interval(x)
+
+
+def test_a_file_of_predictions_is_read_by_the_users_own_low_and_high(zoo):
+    days = fan(100).rename(columns={"a": "low", "y": "high"})
+    days.to_csv("days.csv", index=False)
+    predictor = library.train(days, target="high", settings=LINE | UNSCORED).predictor
+    predictor.save("model")
+    assert zoo("predict", "model", "days.csv", "-o", "once.csv").code == 0
+    assert zoo("predict", "model", "once.csv", "-o", "twice.csv").code == 0
+    expected = predictor.predict(days)
+    np.testing.assert_allclose(pd.read_csv("twice.csv")[list(expected)], expected)
+    with pytest.warns(ZooWarning, match="also training rows"):
+        rmse = predictor.evaluate("twice.csv").scores.table["model"]["rmse"].value
+    assert rmse == pytest.approx(np.sqrt(((expected["prediction"] - days["high"]) ** 2).mean()))
+    # Elsewhere such a name means nothing.
+    np.testing.assert_allclose(predictor.predict(days.assign(low_input=0).iloc[:, ::-1]), expected)

@@ -18,6 +18,7 @@ from zoo.io.dates import date_features
 from zoo.io.table import Table
 
 UNSEEN = -1  # the level index of a category that the training file did not have
+SET_ASIDE = "_input"  # is added to the name of a column of the user's that an answer of the model also has
 FAR = 0.5  # how far beyond the training range, as a share of it, a value is worth a warning
 WILD = "To take such values as they are, train with data.wild_cells=keep."  # ends each note on wild cells
 
@@ -338,7 +339,7 @@ def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
         # A near spelling must not borrow a column that the model knows under its exact name.
         free = [name for name in table.columns if name == column.name or name not in wanted]
         if name := find_column(column.name, free):
-            names[column.name] = name
+            names[column.name] = _users_own(name, table.columns, wanted)
         else:
             absent.append(column.name)
     if absent:
@@ -346,6 +347,15 @@ def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
         hint = f" For {absent[0]!r}: {column_hint(absent[0], spare)}" if spare else ""
         raise ZooError(f"The model needs {listed(absent)}, which {table.name} does not have.{hint}")
     return names
+
+
+def _users_own(name: str, columns: list[str], wanted: set[str]) -> str:
+    """In a file of predictions, `low` is an interval's end, and the user's `low` has become `low_input`."""
+    own = name + SET_ASIDE
+    if own not in columns or wanted & {own, "prediction"}:  # the model was trained on such a file
+        return name
+    between = columns[columns.index(own) : columns.index(name)]
+    return own if any(other.partition("_")[0] == "prediction" for other in between[1:]) else name
 
 
 def needed_column(table: Table, name: str) -> str:
