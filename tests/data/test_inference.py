@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import zoo
+from zoo.data.inference import infer_targets
 from zoo.data.schema import read_ids
 from zoo.errors import ZooError
 from zoo.io.table import Table
@@ -220,3 +221,11 @@ def test_copied_rows_stay_together_but_a_short_survey_is_not(homes):
 def test_mistakes_name_the_way_out(homes, data, message):
     with pytest.raises(ZooError, match=message):
         prepared(homes, **data)
+
+
+def test_words_under_the_name_of_a_sources_numeric_target_are_classes(homes):
+    source = prepared(homes).schema
+    banded = homes.assign(price=np.where(homes["price"] > homes["price"].median(), "dear", "cheap"))
+    assert infer_targets(Table(banded), Data(target="price"), source).schema.labels == ["cheap", "dear"]
+    few = homes.assign(price=np.arange(len(homes)) % 3)
+    assert not infer_targets(Table(few), Data(target="price"), source).schema.labels

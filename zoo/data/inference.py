@@ -75,7 +75,10 @@ def infer_targets(table: Table, data: Data, known: Schema | None = None) -> Infe
     matched_names = {find_column(target.name, names) for target in known_targets}
     has_same_names = len(known_targets) == len(names) and matched_names == set(names)
     if has_same_names and not data.task:
-        data = replace(data, task="classification" if known_targets[0].levels else "regression")
+        if known_targets[0].levels:
+            data = replace(data, task="classification")
+        elif TargetTyper(table, data).holds_numbers(names[0]):  # words under the same name are classes
+            data = replace(data, task="regression")
     if has_same_names:
         data = replace(data, not_missing=[*data.not_missing, *known_targets[0].not_missing])
     typer = TargetTyper(table, data)
