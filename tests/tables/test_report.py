@@ -1,8 +1,10 @@
+import re
 from pathlib import Path
 
 import pytest
 import torch
 
+import zoo as library
 from zoo.models import KNN, MLP, CascadeCorrelation
 from zoo.tables.network_diagram import diagram
 
@@ -41,3 +43,11 @@ def test_the_report_has_the_network_the_curve_and_the_surface(zoo, homes, target
     page = Path("run/report.html").read_text()
     assert all(title in page for title in ("The network", "Fitted curve", "Fitted surface", "Effect curves"))
     assert ("McNemar" in page) == (target != "price")
+
+
+def test_the_report_of_a_blend_gives_each_parts_share_and_arguments(homes, tmp_path):
+    settings = {"stages.train.epochs": 1, "members": 1, "eval.folds": 0}
+    library.train(homes[["area", "price"]], "price", settings=settings).report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text()
+    assert re.search(r"a blend of \d+% mlp \(1 member of [\d,]+ weights\) and \d+% rbf \(\d+ centres\)", page)
+    assert "<th>Blended with</th><td>rbf(" in page and "n_values" not in page

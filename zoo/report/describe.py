@@ -21,6 +21,7 @@ from zoo.settings import Stage
 
 HEADLINE = ["rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc"]
 HEADLINE += ["log_likelihood", "reconstruction_error"]
+OF_EACH_INPUT = ("n_values", "columns")  # arguments that come from the data, and are too long to show
 
 
 def number(value: float, like: float | None = None) -> str:
@@ -133,12 +134,12 @@ def column(column: Column) -> str:
 def model(predictor: Predictor) -> str:
     """Name the model and say how large it is. Of a blend, also say what share each part has."""
     fitted = predictor.model
-    parts = [f"{predictor.architecture['name']}, {size(fitted.networks)}"]
     if not (isinstance(fitted, SupervisedModel) and isinstance(fitted.network, Blend)):
-        return parts[0]
-    parts += [f"{other.architecture['name']}, {size([other.network])}" for other in fitted.others]
+        return f"{predictor.architecture['name']}, {size(fitted.networks)}"
+    parts = [f"{predictor.architecture['name']} ({size(fitted.networks)})"]
+    parts += [f"{other.architecture['name']} ({size([other.network])})" for other in fitted.others]
     shares = fitted.network.shares.tolist()
-    return "a blend: " + "; ".join(f"{x:.0%} {part}" for x, part in zip(shares, parts, strict=True))
+    return "a blend of " + " and ".join(f"{x:.0%} {part}" for x, part in zip(shares, parts, strict=True))
 
 
 def size(networks: Sequence[nn.Module]) -> str:
@@ -169,6 +170,7 @@ def names(columns: list[str], most: int = 12) -> str:
 def arguments(settings: Mapping[str, Any] | Stage) -> str:
     """Write an architecture or a stage as `name(key=value, ...)`, without what is off."""
     values = dict(settings if isinstance(settings, Mapping) else vars(settings))
+    values = {key: x for key, x in values.items() if key not in OF_EACH_INPUT}
     name = values.pop("name", None)
     name = getattr(name, "__name__", name)  # a user's model may be given as its class
     text = ", ".join(f"{key}={arguments(x) if isinstance(x, dict) else x}" for key, x in values.items() if x)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.confusion import confusion_table
@@ -62,6 +62,9 @@ def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
     training_losses = np.concatenate([curve.train for curve in curves])
     if len(training_losses) and training_losses.max() > 20 * training_losses.min() > 0:
         axes.set_yscale("log")
+        low, high = axes.get_ylim()
+        if high < 1000 * low:  # powers of ten alone might leave a single tick
+            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axes.yaxis.set_minor_formatter("")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
