@@ -32,3 +32,7 @@ def test_of_many_classes_the_rare_ones_that_are_caught_least_are_named():
     schema = schema_of(*"abcde")
     assert [sentence.split("'")[1] for sentence in catches(table, schema, [1, 2, 3, 4])] == ["c", "d", "e"]
     assert catches(table, schema, []) == []
+
+
+def test_a_label_that_is_a_number_does_not_run_into_the_count():
+    assert "12 of 20 '1' rows" in catches(np.array([[12, 4], [8, 900]]), schema_of(1, 0), [])[0]

@@ -140,7 +140,7 @@ def test_what_cannot_be_fitted_is_refused(homes):
     }.items():
         with pytest.raises(ValueError, match=message):
             attempt()
-    with pytest.raises(ZooError, match="for classes, but the target is a number"):
+    with pytest.raises(ZooError, match="The model PNN is for classes, but the target is a number"):
         library.train(homes, "price", settings={"model": "pnn"})
 
 

@@ -18,14 +18,15 @@ def catches(table: np.ndarray, schema: Schema, rare: list[int], is_weighted: boo
     classes = sorted((k for k in classes if table[:, k].any()), key=lambda k: table[k, k] / table[:, k].sum())
     sentences = []
     for k in classes[:MOST_CLASSES]:
+        label = repr(str(schema.labels[k]))  # a number needs quotes too, since it follows a count
         if is_weighted:
-            caught = f"{table[k, k] / table[:, k].sum():.0%} of the {schema.labels[k]!r} {schema.example}s"
+            caught = f"{table[k, k] / table[:, k].sum():.0%} of the {label} {schema.example}s"
             alarms = table[k].sum()
             in_vain = f"{1 - table[k, k] / alarms:.0%} of its alarms are false" if alarms else _alarms(0, 0)
             sentences.append(f"By weight, it catches {caught}; {in_vain}.")
             continue
         hits, n_observed, n_alarms = (round(count.sum()) for count in (table[k, k], table[:, k], table[k]))
-        observed = counted(n_observed, f"{schema.labels[k]!r} {schema.example}")
+        observed = counted(n_observed, f"{label} {schema.example}")
         sentences.append(f"It catches {hits:,} of {observed}; {_alarms(n_alarms - hits, n_alarms)}.")
     return sentences
 

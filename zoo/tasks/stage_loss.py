@@ -18,7 +18,8 @@ def make_loss(stage: Stage, architecture: type[nn.Module], is_classes: bool) -> 
     name = stage.loss or default_loss(architecture, is_classes)
     loss = choose("loss", name, LOSSES)()
     if loss.takes_logits and not is_classes:
-        raise ZooError(f"The {name} loss is for classes, but the target is a number. Check data.task.")
+        culprit = f"{name} loss" if stage.loss else f"model {architecture.__name__}"
+        raise ZooError(f"The {culprit} is for classes, but the target is a number. Check data.task.")
     if isinstance(loss, Poisson) and is_classes:
         raise ZooError(
             "The poisson loss is for counts, but the target has classes. Set data.task=regression."
