@@ -10,9 +10,9 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from zoo.data.effects import Effects
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
+from zoo.data.target_encoding import Effects
 from zoo.errors import ZooError, choose
 
 MOST_LEVELS = 200  # one-hot inputs for one column; beyond these, levels have scores or else count as unseen

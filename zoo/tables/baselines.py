@@ -8,11 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from zoo._utils.seeding import seeded
-from zoo.data.effects import Effects
 from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.data.splits import inner_folds
+from zoo.data.target_encoding import Effects
 from zoo.models import Linear
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.reader import Reader

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.dataset import ExampleDataset
-from zoo.data.effects import Effects
 from zoo.data.leaks import without_leaks
 from zoo.data.named_tables import open_table
 from zoo.data.preprocessing import TablePreprocessor
+from zoo.data.target_encoding import Effects
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.supervised import SupervisedAssessment
 from zoo.predictor.base import Predictor
