@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from zoo.data.dataset import ExampleDataset
 from zoo.data.leaks import without_leaks
@@ -49,6 +50,7 @@ class TableProblem(SupervisedProblem):
     ) -> ExampleDataset:
         dataset = prepare_table(settings, open_table(settings.data, frame), source.schema if source else None)
         leave_unscored(dataset, source)
+        pa.default_memory_pool().release_unused()  # or Arrow keeps the room that the cells took as text
         return dataset
 
     def fit(
