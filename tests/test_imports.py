@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 # Each part may import those before it. docs/architecture.md draws them.
 LAYERS = [
     "errors conf _utils settings config pretrained",
-    "models optim losses corruption sampling",
+    "models optim losses corruption sampling simulation",
     "io data evaluation tasks resolving predictor training report problems",
     "tables sequences images series unsupervised",
     "kinds prepare run pipeline api hub estimators",
