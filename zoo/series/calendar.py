@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from datetime import timedelta, timezone
 from typing import Literal
 
 import numpy as np
@@ -106,19 +107,27 @@ class Calendar:
             return (1000 * positions).round().astype(int).astype("M8[ms]")
         return positions.astype(int) if self.first % 1 == self.step % 1 == 0 else positions.round(6)
 
+    def index(self, steps: ArrayLike) -> pd.Index:
+        """Return the time of each step, as numbers or as dates. Those have a time zone if the user's had."""
+        times = pd.Index(self.times(steps))
+        return times if self.offset is None else times.tz_localize(timezone(timedelta(minutes=self.offset)))
+
     def labels(self, steps: ArrayLike) -> list[str] | list[float]:
         """Return the time of each step as the user would write it."""
-        times = self.times(steps)
+        return self.spell(self.index(steps))
+
+    def spell(self, times: pd.Index | pd.Series) -> list[str] | list[float]:
+        """Write times that `index` gave as the user would."""
         if not self.spelling:
             return times.tolist()
-        dates = pd.DatetimeIndex(times)
+        places, dates = pd.DatetimeIndex(times).factorize()  # many series share few times
         if self.spelling == "quarter":
-            return list(dates.to_period("Q").astype(str))
-        if self.offset is None:
-            return list(dates.strftime(self.spelling))
-        hours, minutes = divmod(abs(self.offset), 60)
-        sign = "-" if self.offset < 0 else "+"
-        return list(dates.strftime(f"{self.spelling}{sign}{hours:02}:{minutes:02}"))
+            text = dates.to_period("Q").astype(str)
+        elif self.offset is None:
+            text = dates.strftime(self.spelling)
+        else:
+            text = dates.strftime(f"{self.spelling}%z").str.replace(r"(\d\d)$", r":\1", regex=True)
+        return text[places].tolist()
 
     @property
     def frequency(self) -> str:

@@ -1,27 +1,22 @@
 """A table made ready for forecasting: its series, how they are prepared, and the origins of the backtest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from zoo.data.dataset import Dataset
-from zoo.data.inference import infer_schema
 from zoo.data.leaks import find_leaks
 from zoo.data.schema import Schema
-from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
-from zoo.io.cells import find_columns
 from zoo.io.table import Table
-from zoo.io.times import read_times, time_column
 from zoo.models.registry import model_spec
-from zoo.series.calendar import Calendar
 from zoo.series.history import Series, gap_notes, known_before
 from zoo.series.layout import Layout
 from zoo.series.model import Method
 from zoo.series.origins import backtest_protocol
 from zoo.series.predictor import FEWEST_STEPS, MOST_HORIZON, Forecaster
-from zoo.series.seasons import seasons_of
+from zoo.series.reading import read_series
 from zoo.series.windows import Window
 from zoo.settings import Settings
 
@@ -53,28 +48,17 @@ class SeriesDataset(Dataset):
 def prepare_series(settings: Settings, table: Table, source: Forecaster | None) -> SeriesDataset:
     """Read the series and plan the backtest. A `source` brings its calendar, windows and known history."""
     data, evaluation = settings.data, settings.eval
-    time, id = time_column(table, data), data.id and find_columns("data.id", data.id, table.columns)[0]
-    inference = infer_schema(
-        table,
-        data,
-        {time: "holds the times", id: "tells the series apart"},
-        source.schema if source else None,
-    )
-    schema = inference.schema
-    refuse_totals_row(table, schema, id)
-    layout = _layout(table, Layout(time, id, data.aggregate, Calendar()), source)
-    all_series, notes = layout.read(table, schema)
+    reading = read_series(table, data, source=(source.schema, source.layout) if source else None)
+    schema, layout, all_series = reading.schema, reading.layout, reading.series
     all_series, seen = _joined(all_series, schema, source) if source else (all_series, None)
-    if short := [series.name for series in all_series if len(series) < 2 and id]:
+    if short := [series.name for series in all_series if len(series) < 2 and layout.id]:
         raise ZooError(
             f"The series {listed(short)} of {table.name} have fewer than two values. Remove their rows."
         )
 
     start, end = min(series.start for series in all_series), max(series.end for series in all_series)
     length = max(map(len, all_series))
-    seasons = (
-        source.model.method.seasons if source else seasons_of(data, layout.calendar, max(all_series, key=len))
-    )
+    seasons = source.model.method.seasons if source else reading.seasons
     usual = source.horizon if source else round(seasons[0]) if seasons and 4 <= seasons[0] <= 24 else 12
     unseen = length if seen is None else end - seen  # the steps that may be scored
     horizon = evaluation.horizon or max(1, min(usual, length // 4, unseen))
@@ -97,7 +81,7 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
             "Bring more, or lower eval.horizon, data.lags or data.window."
         )
 
-    notes = inference.notes + notes + gap_notes(all_series)
+    notes = reading.notes + gap_notes(all_series)
     if seasons and length < 2 * seasons[0]:
         notes.append(
             f"The season of {seasons[0]:g} steps is not used: the series must hold two whole cycles."
@@ -112,12 +96,11 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
     n_streams = len(all_series) * len(schema.targets)
     protocol = backtest_protocol(evaluation, start, end, horizon, needed, method.season, n_streams)
     leaks = [leak.warning for leak in find_leaks(schema.encode(table, labelled=True)[0], schema)]
-    left_out = {name: reason for name, reason in inference.left_out.items() if name not in (time, id)}
     return SeriesDataset(
         name=table.name,
         schema=schema,
         protocol=protocol,
-        left_out=left_out,
+        left_out=reading.left_out,
         notes=notes,
         warnings=leaks,
         layout=layout,
@@ -125,17 +108,6 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
         method=method,
         horizon=horizon,
     )
-
-
-def _layout(table: Table, given: Layout, source: Forecaster | None) -> Layout:
-    """Complete the layout with the source's calendar, or with the one that the times follow."""
-    if source:
-        aggregate = given.aggregate or source.layout.aggregate
-        return replace(source.layout, time=given.time, id=given.id, aggregate=aggregate)
-    if not given.time:
-        return given
-    times = read_times(table, given.time)
-    return replace(given, calendar=Calendar.of(times), date_format=times.date_format)
 
 
 def _joined(all_series: list[Series], schema: Schema, source: Forecaster) -> tuple[list[Series], int | None]:

@@ -34,6 +34,11 @@ class Series:
         """The lowest forecast for each target: 0 if it has never been negative, and otherwise -inf."""
         return np.where(np.nanmin(self.observed, 0) >= 0, 0, -np.inf)
 
+    @property
+    def screened(self) -> np.ndarray:
+        """The targets as a model may read them, (steps, targets), with NaN for those that it may not."""
+        return self.observed
+
     def before(self, step: int) -> "Series":
         """Return what was known at the forecast origin `step`: the earlier values, and all the covariates."""
         kept = slice(max(0, step - self.start))
@@ -71,7 +76,7 @@ class Series:
         A missing value is the last known one, plus the change that the series made over the same steps one
         `season` earlier. It is kept within the range seen so far.
         """
-        filled = self.observed.copy()
+        filled = self.screened.copy()
         for column in filled.T:
             is_missing = np.isnan(column)
             last_known = np.maximum.accumulate(np.where(is_missing, 0, np.arange(len(column))))

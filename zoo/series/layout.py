@@ -1,6 +1,7 @@
 """Arranging a table's rows as series, in time order and on even steps."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,16 @@ class Layout:
             first = "every target has a value" if n_targets > 1 else "the first value"
             notes.append(f"Not used: {counted(n_early, 'step')} before {first}.")
         return all_series, notes
+
+    def future(self, histories: list[Series], horizon: int) -> dict[str, Any]:
+        """Return a forecast's columns `series`, if there is an id, and `time`: `horizon` rows a history."""
+        names = np.array([history.name for history in histories], object).repeat(horizon)
+        steps = np.add.outer([history.end for history in histories], np.arange(horizon)).ravel()
+        return ({"series": names} if self.id else {}) | {"time": self.calendar.index(steps)}
+
+    def spelled(self, forecast: pd.DataFrame) -> pd.DataFrame:
+        """Return a forecast with its times as the user wrote theirs, for writing to a file."""
+        return forecast.assign(time=self.calendar.spell(forecast["time"]))
 
     def _series_names(self, table: Table) -> np.ndarray:
         """Return the name of each row's series. Different spellings of a name become its first one."""

@@ -1,7 +1,6 @@
 """Finding the seasons of a series: from the user's settings, its calendar, or its own values."""
 
 import numpy as np
-from scipy.signal import correlate
 
 from zoo.series.calendar import Calendar
 from zoo.series.history import Series
@@ -30,7 +29,8 @@ def _repeating_period(values: np.ndarray) -> list[float]:
         return []
     changes = np.diff(values) - np.diff(values).mean()
     lags = np.arange(min(len(changes) // 2, 400) + 2)
-    autocovariance = correlate(changes, changes)[len(changes) - 1 + lags] / (len(changes) - lags)
+    autocovariance = np.array([changes[lag:] @ changes[: len(changes) - lag] for lag in lags])
+    autocovariance /= len(changes) - lags
     autocorrelation = autocovariance / changes.var()
     candidates = autocorrelation[2:-1]  # from lag 2 on, each with a neighbour on both sides
     is_peak = (candidates > autocorrelation[1:-2]) & (candidates >= autocorrelation[3:])
