@@ -21,7 +21,14 @@ def test_the_series_job(zoo):
         words in trained.out for words in ("2015-01 to 2021-08, monthly", "12 steps", "intervals held")
     )
     metrics = json.loads(Path("run/metrics.json").read_text())
-    assert list(metrics["scores"]) == ["model", "naive", "seasonal_naive", "linear"]
+    assert list(metrics["scores"]) == [
+        "model",
+        "naive",
+        "seasonal_naive",
+        "historical_mean",
+        "theta",
+        "linear",
+    ]
     assert list(metrics["scores"]["model"]) == ["rmse", "mae", "mase"]
     assert 0.5 < metrics["intervals"]["measured_coverage"] <= 1
     page = Path("run/report.html").read_text()

@@ -19,6 +19,7 @@ from zoo.evaluation.scores import FEWEST_CLUSTERS, FEWEST_ROWS, Scores, score
 
 BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosting": "gradient boosting"}
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
+BASELINES |= {"historical_mean": "the historical mean", "theta": "the Theta method"}
 BASELINES |= {"source": "the source model", "scratch": "the same network trained from scratch"}
 BASELINES |= {"mean": "the column means", "pca": "PCA of the same width", "independent": "independent units"}
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}

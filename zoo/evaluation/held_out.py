@@ -33,6 +33,7 @@ class HeldOut:
     # For forecasts, whose clusters are the times that were forecast:
     scales: np.ndarray | None = None  # (predictions, targets): the unit of MASE
     block: int = 1  # a run of this many clusters is drawn together
+    crossed: np.ndarray | None = None  # each prediction's series, if those are resampled as well
 
     @cached_property
     def cluster_numbers(self) -> np.ndarray:

@@ -83,7 +83,7 @@ class RegressionMetrics:
         return metrics
 
 
-class ForecastMetrics(RegressionMetrics):
+class ForecastMetrics:
     """RMSE, MAE and the mean absolute scaled error (MASE).
 
     MASE takes the place of R², which a trend or a season makes flattering. `scales` (rows, targets) is what
@@ -93,19 +93,29 @@ class ForecastMetrics(RegressionMetrics):
     def __init__(
         self, observed: np.ndarray, predicted: np.ndarray, names: list[str], scales: np.ndarray
     ) -> None:
-        super().__init__(observed, predicted, names)
-        self.scaled_errors = np.nan_to_num(np.abs(self.errors) / scales)
-        self.has_scale = np.isfinite(scales)
+        self.names, errors = names, np.abs(predicted - observed)
+        # All that is summed stands side by side, since a backtest of many series has millions of rows.
+        parts = [np.ones_like(errors), errors**2, errors, np.nan_to_num(errors / scales), np.isfinite(scales)]
+        self.parts = np.hstack(parts)
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
-        totals = weights @ self.scaled_errors
-        counts = weights @ self.has_scale
-        # Each R² is replaced where it stands, so that the metrics keep their order.
-        replacements = {"r2": ("mase", totals.sum(1) / counts.sum(1))}
+        counts, squares, errors, scaled, scaled_counts = np.hsplit(weights @ self.parts, 5)
+        mse, mae = squares / counts, errors / counts
+        metrics = {
+            "rmse": np.sqrt(mse.mean(1)),
+            "mae": mae.mean(1),
+            "mase": scaled.sum(1) / scaled_counts.sum(1),
+        }
+        if len(self.names) < 2:
+            return metrics
+        mase = scaled / scaled_counts
         for i, name in enumerate(self.names):
-            replacements[f"r2_{name}"] = (f"mase_{name}", totals[:, i] / counts[:, i])
-        metrics = super().__call__(weights)
-        return dict(replacements.get(name, (name, values)) for name, values in metrics.items())
+            metrics |= {
+                f"rmse_{name}": np.sqrt(mse[:, i]),
+                f"mae_{name}": mae[:, i],
+                f"mase_{name}": mase[:, i],
+            }
+        return metrics
 
 
 class ClassMetrics:

@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +25,8 @@ from zoo.evaluation.metrics import (
 
 FEWEST_ROWS = 10  # a bootstrap of fewer says more about its few rows than about the model
 FEWEST_CLUSTERS = 5
+Metrics = MeanMetrics | RegressionMetrics | ForecastMetrics | ClassMetrics
+Samples = dict[str, dict[str, np.ndarray]]  # by name, then by metric: the score, and then its resamples
 Outcome = Literal["better", "worse", "too close to call"]
 
 
@@ -84,7 +86,7 @@ def verdict_metric(
     return "average_precision" if len(schema.labels) == 2 and schema.positive in rare else "balanced_accuracy"
 
 
-def make_metrics(held_out: HeldOut, name: str) -> MeanMetrics | RegressionMetrics | ClassMetrics:
+def make_metrics(held_out: HeldOut, name: str) -> Metrics:
     """Return the metrics that suit the predictions of `name`, which is "model" or a baseline's name."""
     schema = held_out.schema
     predicted = held_out.predicted[name]
@@ -118,21 +120,24 @@ def score(held_out: HeldOut, metric: str) -> Scores:
     interval instead, for as many independent rows as the resamples show it to be worth.
     """
     scorers = {name: make_metrics(held_out, name) for name in held_out.predicted}
-    draws: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
-    cost = len(held_out.index) * max(1, len(held_out.schema.labels) - 1)
-    for weights in _bootstrap(held_out, cost):
-        for name, scorer in scorers.items():
-            for metric_name, values in scorer(weights).items():
-                draws[name][metric_name].append(values)
-    samples = {
-        name: {metric_name: np.concatenate(parts) for metric_name, parts in draws[name].items()}
-        for name in scorers
-    }
-
+    samples = _resample(held_out, scorers)
     widening = _widening(held_out.effective_clusters)
+    if held_out.crossed is not None:
+        of_series = replace(held_out, clusters=held_out.crossed, block=1)
+        by_series, by_cell = _resample(of_series, scorers), _resample(held_out, scorers, of_series)
+
+    def interval(key: str, name: str, baseline: str | None = None) -> Interval:
+        """Return a score with its interval, or else its difference from the `baseline`'s."""
+
+        def of(drawn: Samples, widening: float) -> Interval:
+            return _interval(drawn[name][key] - (drawn[baseline][key] if baseline else 0), widening)
+
+        if held_out.crossed is None:
+            return of(samples, widening)
+        return _two_way(of(samples, widening), of(by_series, _widening(of_series.n_clusters)), of(by_cell, 1))
+
     table = {
-        name: {key: _within_range(_interval(values, widening), key) for key, values in samples[name].items()}
-        for name in scorers
+        name: {key: _within_range(interval(key, name), key) for key in samples[name]} for name in scorers
     }
     repeats = len(held_out.index) / held_out.n_rows
     design_effects = {}
@@ -145,12 +150,35 @@ def score(held_out: HeldOut, metric: str) -> Scores:
                 table[name][key] = exact_interval(successes / repeats / effect, trials / repeats / effect)
 
     comparisons = {
-        baseline: _compare(_interval(samples["model"][metric] - samples[baseline][metric], widening), metric)
+        baseline: _compare(interval(metric, "model", baseline), metric)
         for baseline in scorers
         if baseline != "model"
     }
     design_effect = design_effects.get(("model", "accuracy"), 1.0) * held_out.n_rows / held_out.effective_rows
     return Scores(table, metric, comparisons, design_effect)
+
+
+def _resample(held_out: HeldOut, scorers: dict[str, Metrics], apart: HeldOut | None = None) -> Samples:
+    """Score everyone on the same bootstrap samples. Each cluster of `apart` draws a sample of its own."""
+    draws: dict[str, dict[str, list[np.ndarray]]] = {name: defaultdict(list) for name in scorers}
+    cost = len(held_out.index) * max(1, len(held_out.schema.labels) - 1)
+    for weights in _bootstrap(held_out, cost, None if apart is None else apart.cluster_numbers):
+        for name, scorer in scorers.items():
+            for metric, values in scorer(weights).items():
+                draws[name][metric].append(values)
+    return {
+        name: {metric: np.concatenate(parts) for metric, parts in draws[name].items()} for name in scorers
+    }
+
+
+def _two_way(times: Interval, series: Interval, cells: Interval) -> Interval:
+    """Join the intervals from resampling the times and the series (Cameron, Gelbach and Miller, 2011).
+
+    Both hold the noise of each series at each time, which `cells` holds alone, so it is taken out once.
+    """
+    by_time, by_series, by_cell = (np.square(np.subtract(i[1:], i.value)) for i in (times, series, cells))
+    below, above = np.sqrt(np.max([by_time + by_series - by_cell, by_time, by_series], 0))
+    return Interval(times.value, float(times.value - below), float(times.value + above))
 
 
 def _compare(difference: Interval, metric: str) -> Comparison:
@@ -193,11 +221,12 @@ def exact_interval(successes: float, trials: float) -> Interval:
     return Interval(float(successes / trials), float(low), float(high))
 
 
-def _bootstrap(held_out: HeldOut, cost: int) -> Iterator[np.ndarray]:
+def _bootstrap(held_out: HeldOut, cost: int, series: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """Yield batches of weights (samples, predictions): first the rows' own, and then bootstrap resamples.
 
     Clusters are drawn in runs of `held_out.block`, round a circle (Politis and Romano, 1992). `cost` is the
-    work of scoring one sample; fewer samples are drawn when it is high.
+    work of scoring one sample; fewer samples are drawn when it is high. Given each prediction's `series`,
+    each of those turns the circle by its own angle, so that they no longer share their draws.
     """
     clusters, n_clusters = held_out.cluster_numbers, held_out.n_clusters
     weights = held_out.weights_or_ones
@@ -214,7 +243,12 @@ def _bootstrap(held_out: HeldOut, cost: int) -> Iterator[np.ndarray]:
         drawn = ((block_starts + np.arange(block)) % n_clusters).reshape(len(block_starts), -1)[
             :, :n_clusters
         ]
-        yield np.stack([np.bincount(sample, minlength=n_clusters) for sample in drawn])[:, clusters] * weights
+        counts = np.stack([np.bincount(sample, minlength=n_clusters) for sample in drawn])
+        if series is None:
+            yield counts[:, clusters] * weights
+        else:
+            turns = rng.integers(n_clusters, size=(len(counts), series.max() + 1))
+            yield np.take_along_axis(np.tile(counts, 2), clusters + turns[:, series], 1) * weights
 
 
 def _interval(values: np.ndarray, widening: float) -> Interval:

@@ -7,15 +7,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from zoo.data.splits import EvaluationProtocol
 from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.held_out import HeldOut
+from zoo.evaluation.scores import FEWEST_CLUSTERS, make_metrics
 from zoo.series.bands import Band, ErrorScale
+from zoo.series.baselines import Baseline
 from zoo.series.history import Series, known_before
 from zoo.series.layout import Layout
-from zoo.series.model import Naive, SeriesModel
+from zoo.series.model import SeriesModel
+
+FEWEST_SERIES = 10  # that are resampled; fewer are taken as given
 
 
 @dataclass
@@ -63,14 +68,44 @@ class Backtest(Assessment):
         power = 2 if self.metric == "rmse" else 1
         return pd.DataFrame(errors**power).groupby(self.steps).mean().mean(axis=1) ** (1 / power)
 
+    @cached_property
+    def by_series(self) -> dict[str, pd.DataFrame]:
+        """The scores of the model and of each baseline, with a row for each series that was scored."""
+        which, names = pd.factorize(self.names)
+        weights: Any = sparse.csr_array((np.ones(len(which)), (which, np.arange(len(which)))))
+        with np.errstate(invalid="ignore"):  # a constant history has no MASE
+            return {
+                who: pd.DataFrame(make_metrics(self.held_out, who)(weights), names)
+                for who in self.held_out.predicted
+            }
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        """Everyone's score by the verdict's metric for each (series, target), the model's worst first."""
+        targets = [target.name for target in self.held_out.schema.targets]
+        columns = [f"{self.metric}_{name}" for name in targets] if len(targets) > 1 else [self.metric]
+        return pd.DataFrame(
+            {who: scores[columns].to_numpy().ravel() for who, scores in self.by_series.items()},
+            pd.MultiIndex.from_product([self.by_series["model"].index, targets]),
+        ).sort_values("model", ascending=False, kind="stable")
+
     @property
     def verdict(self) -> str:
-        if len(np.unique(self.origins)) == 1:
+        if self.held_out.n_clusters == len(np.unique(self.origins)) == 1:
             return "One forecast origin is too few: it is too close to call against any baseline."
         return super().verdict
 
     @property
     def remarks(self) -> list[str]:
+        if self.held_out.crossed is None and len(self.by_series["model"]) >= FEWEST_SERIES:
+            caveat = (
+                "The backtest is too short to show how other times would differ: only series are resampled."
+            )
+            return [caveat, *self._coverage_remarks]
+        return self._coverage_remarks
+
+    @property
+    def _coverage_remarks(self) -> list[str]:
         aim = f"{100 * self.coverage:g}% prediction intervals"
         if self.given_bands == []:
             return ["The model has no prediction intervals, since it was not backtested when it was trained."]
@@ -79,10 +114,14 @@ class Backtest(Assessment):
         return [f"The {aim} held {self.measured_coverage:.0%} of the backtest's values."]
 
     def details(self) -> dict[str, Any]:
-        return {
+        details: dict[str, Any] = {
             "intervals": {"nominal_coverage": self.coverage, "measured_coverage": self.measured_coverage},
             "by_step": {name: self.by_step(name).tolist() for name in self.held_out.predicted},
         }
+        if "series" in self.held_out.index:
+            rows = {who: scores.to_dict("index") for who, scores in self.by_series.items()}
+            details["by_series"] = {name: {who: rows[who][name] for who in rows} for name in rows["model"]}
+        return details
 
     @cached_property
     def _errors(self) -> np.ndarray:
@@ -108,7 +147,7 @@ def backtest(
     layout: Layout,
     all_series: list[Series],
     protocol: EvaluationProtocol,
-    models: Sequence[Mapping[str, SeriesModel | Naive]],
+    models: Sequence[Mapping[str, SeriesModel | Baseline]],
     final: SeriesModel,
     horizon: int,
     metric: str,
@@ -153,8 +192,7 @@ def backtest(
         np.concatenate(observed)[is_scored],
         {name: np.concatenate(parts)[is_scored] for name, parts in predicted.items()},
         scales=np.concatenate(scales)[is_scored],
-        clusters=time if len(set(origin)) > 1 else np.zeros_like(time),
-        block=horizon,
+        **_resampling(which, origin, time, horizon),
     )
     if given_bands:
         units, which = error_scale_of(final, starts), np.arange(len(starts)).repeat(horizon)[is_scored]
@@ -162,6 +200,16 @@ def backtest(
         units = error_scale_of(final, all_series)
     error_scale = ErrorScale(units.log[which], units.scale[which])
     return Backtest(protocol, held_out, metric, all_series, origin, names, error_scale, coverage, given_bands)
+
+
+def _resampling(series: np.ndarray, origin: np.ndarray, time: np.ndarray, horizon: int) -> dict[str, Any]:
+    """Tell `HeldOut` what to resample: runs of times, series, or both, as far as there are enough of them."""
+    has_origins = len(np.unique(origin)) > 1
+    if len(np.unique(series)) < FEWEST_SERIES:
+        return {"clusters": time if has_origins else np.zeros_like(time), "block": horizon}
+    if has_origins and len(np.unique(time)) >= FEWEST_CLUSTERS:
+        return {"clusters": time, "block": horizon, "crossed": series}
+    return {"clusters": series}
 
 
 def _naive_error(history: Series, season: int) -> np.ndarray:

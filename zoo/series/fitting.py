@@ -14,8 +14,9 @@ from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TablePreprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
+from zoo.series.baselines import Baseline, classic_baselines, naive_seasons
 from zoo.series.dataset import SeriesDataset
-from zoo.series.model import Method, Naive, SeriesModel
+from zoo.series.model import Method, SeriesModel
 from zoo.series.windows import Window, WindowPreprocessor
 from zoo.settings import Settings
 from zoo.tables.baselines import linear_module
@@ -63,7 +64,7 @@ def fit_forecasters(
 
 def fit_series_baselines(
     dataset: SeriesDataset, end: int, source: SeriesModel | None
-) -> dict[str, Naive | SeriesModel]:
+) -> dict[str, Baseline | SeriesModel]:
     """Fit the baselines. The linear one is ridge regression on covariates and standardised lags or logs."""
     method = replace(dataset.method, window=Window(dataset.method.window.lags, None, 0), decompose=False)
     model = _prepared(dataset, method, end, "standard", source)
@@ -73,7 +74,8 @@ def fit_series_baselines(
         inputs(latest.numbers, latest.categories, torch.float64), latest.targets
     )
     linear = linear_module(ridge.coef_.reshape(latest.targets.shape[1], -1), ridge.intercept_)
-    return {"naive": Naive(), "seasonal_naive": Naive(method.season), "linear": model.with_networks([linear])}
+    classic = classic_baselines(method.season, naive_seasons(method.season, dataset.layout.calendar))
+    return {**classic, "linear": model.with_networks([linear])}
 
 
 def _prepared(

@@ -129,15 +129,3 @@ class SeriesModel(FittedModel):
             return self.network.eval()
         stack = Stack(self.networks).eval()
         return lambda x: stack(x.expand(len(stack), *x.shape)).mean(0)
-
-
-class Naive(nn.Module):
-    """Forecasts the last value or, with a season, the last value from the same place in it."""
-
-    def __init__(self, season: int = 1) -> None:
-        super().__init__()
-        self.season = season
-
-    def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:
-        lasts = (h.values(self.season)[-(self.season if len(h) >= self.season else 1) :] for h in histories)
-        return np.array([last[np.arange(horizon) % len(last)] for last in lasts])

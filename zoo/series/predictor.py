@@ -23,11 +23,12 @@ from zoo.predictor.supervised import new_linear
 from zoo.series import saving
 from zoo.series.backtest import Backtest, backtest, error_scale_of
 from zoo.series.bands import Band, ErrorScale
+from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
 from zoo.series.graph import StepGraph
 from zoo.series.history import Series, gap_notes
 from zoo.series.layout import Layout
-from zoo.series.model import Naive, SeriesModel
+from zoo.series.model import SeriesModel
 from zoo.series.origins import origins_between
 from zoo.tables.reader import TableReader
 
@@ -49,7 +50,7 @@ class Forecaster(Predictor):
 
     reader: TableReader
     model: SeriesModel
-    baselines: Mapping[str, SeriesModel | Naive]
+    baselines: Mapping[str, SeriesModel | Baseline]
     layout: Layout
     series: list[Series]  # the training values, which a forecast goes on from
     horizon: int  # that was backtested
@@ -166,7 +167,7 @@ class Forecaster(Predictor):
             reader=reader,
             architecture=description["architecture"],
             model=model,
-            baselines={"naive": Naive(), "seasonal_naive": Naive(model.method.season), "linear": linear},
+            baselines={**saving.saved_baselines(state, model.method.season), "linear": linear},
             metric=description["metric"],
             layout=Layout(**layout | {"calendar": Calendar(**layout["calendar"])}),
             series=saving.saved_series(state),

@@ -16,16 +16,17 @@ from zoo.report import describe
 from zoo.report.contents import Fact, Report, Sections
 from zoo.series import report as series_report
 from zoo.series.backtest import Backtest, backtest
+from zoo.series.baselines import Baseline
 from zoo.series.dataset import SeriesDataset, prepare_series
 from zoo.series.fitting import fit_forecasters, fit_series_baselines
-from zoo.series.model import Naive, SeriesModel
+from zoo.series.model import SeriesModel
 from zoo.series.predictor import Forecaster, SeriesReader
 from zoo.settings import Settings
 from zoo.training.context import RunContext
 from zoo.training.fitting import Fit
 
 
-class SeriesProblem(Problem[SeriesDataset, SeriesModel, Naive | SeriesModel]):
+class SeriesProblem(Problem[SeriesDataset, SeriesModel, Baseline | SeriesModel]):
     source: Forecaster | None
 
     def __init__(self, settings: Settings, dataset: SeriesDataset, source: Predictor | None) -> None:
@@ -66,11 +67,11 @@ class SeriesProblem(Problem[SeriesDataset, SeriesModel, Naive | SeriesModel]):
         """Return the source's networks as they were, on the decomposition that the fine-tuned ones have."""
         return fit.model.with_networks(self.source.model.networks) if self.source else None
 
-    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, Naive | SeriesModel]:
+    def baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, Baseline | SeriesModel]:
         return fit_series_baselines(self.dataset, int(training_set[-1]) + 1, self._source_model)
 
     def assess(
-        self, models: Sequence[Mapping[str, Naive | SeriesModel]], final: Fit[SeriesModel]
+        self, models: Sequence[Mapping[str, Baseline | SeriesModel]], final: Fit[SeriesModel]
     ) -> Backtest:
         dataset, coverage = self.dataset, self.settings.eval.coverage
         return backtest(
@@ -87,7 +88,7 @@ class SeriesProblem(Problem[SeriesDataset, SeriesModel, Naive | SeriesModel]):
     def predictor(
         self,
         final: Fit[SeriesModel],
-        baselines: dict[str, Naive | SeriesModel],
+        baselines: dict[str, Baseline | SeriesModel],
         assessment: Assessment | None,
     ) -> Forecaster:
         return Forecaster(

@@ -1,16 +1,16 @@
 """The report's facts and plots for a forecaster."""
 
 import warnings
+from collections import Counter
 from collections.abc import Iterator
-from itertools import islice, product
 
 import numpy as np
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from zoo.errors import ZooError, ZooWarning
+from zoo.evaluation.assessment import BASELINES, metric_name
 from zoo.report import describe
 from zoo.report.contents import Fact
 from zoo.report.figures import BLUE, GREY, ORANGE, Plot, svg, truncate
@@ -25,7 +25,8 @@ from zoo.series.predictor import Forecaster
 
 MOST_SERIES, MOST_DECOMPOSED, MOST_POINTS, MOST_BACKTESTS = 4, 12, 3000, 8
 WIDE, DARK = (9.9, 3.0), "#39424e"
-LINES = {"model": (BLUE, "-"), "naive": (GREY, ":"), "seasonal_naive": (GREY, "--"), "linear": (ORANGE, "-")}
+LINES = {"model": (BLUE, "-"), "naive": (GREY, ":"), "seasonal_naive": (GREY, "--")}
+LINES |= {"historical_mean": (GREY, "-."), "theta": (DARK, "-"), "linear": (ORANGE, "-")}
 
 
 def time_facts(layout: Layout, all_series: list[Series], method: Method) -> list[Fact]:
@@ -37,7 +38,7 @@ def time_facts(layout: Layout, all_series: list[Series], method: Method) -> list
     facts = [Fact("Time", span if layout.time else "the order of the rows")]
     if layout.id:
         names = describe.names([series.name for series in all_series], 6)
-        facts.append(Fact("Series", f"{len(all_series)}, by {layout.id}: {names}"))
+        facts.append(Fact("Series", f"{len(all_series):,}, by {layout.id}: {names}"))
     seasons = " and ".join(f"{season:g}" for season in method.seasons)
     facts.append(Fact("Season", f"{seasons} steps" if seasons else "none (data.season sets one)"))
     window = f", read over a window of {method.window.steps} steps" if method.window.steps else ""
@@ -45,35 +46,48 @@ def time_facts(layout: Layout, all_series: list[Series], method: Method) -> list
 
 
 def facts(forecaster: Forecaster) -> list[Fact]:
-    """Return the facts on the times, and how each of the first series was decomposed."""
-    decompositions = [
-        Fact(f"{target.name} {name}", _decomposition(decomposer))
-        for name, decomposers in islice(forecaster.model.decomposers.items(), MOST_DECOMPOSED)
-        for target, decomposer in zip(forecaster.schema.targets, decomposers, strict=True)
-    ]
+    """Return the facts on the times, and how each series was decomposed or, of many, how many were."""
+    decomposers = {
+        f"{target.name} {name}": decomposer
+        for name, by_target in forecaster.model.decomposers.items()
+        for target, decomposer in zip(forecaster.schema.targets, by_target, strict=True)
+    }
+    if len(decomposers) <= MOST_DECOMPOSED:
+        decompositions = [Fact(name, _decomposition(each)) for name, each in decomposers.items()]
+    else:
+        counts = Counter(step for each in decomposers.values() for step in _steps(each))
+        text = "; ".join(f"{step} in {count:,}" for step, count in counts.most_common())
+        decompositions = [Fact("Decomposition", f"of {len(decomposers):,} series: {text}")]
     return [*time_facts(forecaster.layout, forecaster.series, forecaster.model.method), *decompositions]
 
 
-def _decomposition(decomposer: Decomposer) -> str:
+def _steps(decomposer: Decomposer) -> list[str]:
     steps = ["logs"] if decomposer.log else []
     if not decomposer.smoothing:
-        return ", ".join([*steps, "standardised"])
-    steps += [f"season of {season:g} taken out" for season in decomposer.seasons]
-    return ", ".join([*steps, f"trend taken out, level smoothed at {decomposer.smoothing:g}"])
+        return [*steps, "standardised"]
+    return [*steps, *(f"season of {season:g} taken out" for season in decomposer.seasons), "trend taken out"]
+
+
+def _decomposition(decomposer: Decomposer) -> str:
+    smoothing = [f"level smoothed at {decomposer.smoothing:g}"] if decomposer.smoothing else []
+    return ", ".join(_steps(decomposer) + smoothing)
 
 
 def plots(forecaster: Forecaster, backtest: Backtest | None) -> Iterator[Plot]:
-    """Draw the history, the forecast and some backtests of the first few series."""
+    """Draw the total, then the history, the forecast and some backtests of a few series, then the errors."""
     all_series, calendar = backtest.series if backtest else forecaster.series, forecaster.layout.calendar
-    targets = [target.name for target in forecaster.schema.targets]
-    for series, target in islice(product(all_series, range(len(targets))), MOST_SERIES):
-        label = truncate(f"{targets[target]} {series.name}".strip(), 40)
-        future, caption = _future(forecaster, series, target)
-        if len(series) > (recent := max(12 * forecaster.horizon, 300)):  # the band would be a sliver
+    recent = max(12 * forecaster.horizon, 300)  # beside more steps, the forecast would be a sliver
+    if len(all_series) > 1:
+        yield from _totals(forecaster, all_series, recent)
+    for series, target, label in _shown(forecaster, all_series, backtest):
+        futures, caption = _future(forecaster, [series])
+        if len(series) > recent:
             yield Plot(
                 f"History: {label}", "", svg(_history, calendar, series, target, None, size=WIDE), True
             )
-        drawing = svg(_history, calendar, series.since(series.end - recent), target, future, size=WIDE)
+        drawing = svg(
+            _history, calendar, series.since(series.end - recent), target, futures[target], size=WIDE
+        )
         yield Plot(f"History and forecast: {label}", caption, drawing, True)
         if backtest and (backtest.names == series.name).any():
             caption = "Some of the forecasts that were scored. Each knew only the values up to its dot."
@@ -85,18 +99,73 @@ def plots(forecaster: Forecaster, backtest: Backtest | None) -> Iterator[Plot]:
             )
     if backtest:
         yield Plot("Error by horizon", "Over all the origins of the backtest.", svg(_by_step, backtest))
+        if len(backtest.ranking.dropna()) > MOST_SERIES:
+            yield _series_scores(backtest)
 
 
-def _future(forecaster: Forecaster, series: Series, target: int) -> tuple[pd.DataFrame | None, str]:
-    """Return one target's prediction, low and high, and a caption."""
+def _shown(
+    forecaster: Forecaster, all_series: list[Series], backtest: Backtest | None
+) -> Iterator[tuple[Series, int, str]]:
+    """Yield each series and target to draw, with a label: all of a few, or else the largest and the worst."""
+    targets = [target.name for target in forecaster.schema.targets]
+    sizes = {
+        (series.name, target): size
+        for series in all_series
+        for target, size in zip(targets, np.nansum(np.abs(series.observed), 0), strict=True)
+    }
+    notes = dict.fromkeys(sizes, "")
+    if len(sizes) > MOST_SERIES:
+        notes = {max(sizes, key=sizes.__getitem__): ", the largest"}
+        if backtest:
+            worst = backtest.ranking.index[0]
+            lead = f"{notes[worst]} and" if worst in notes else ","
+            notes[worst] = f"{lead} the worst by {metric_name(backtest.metric)}"
+    by_name = {series.name: series for series in all_series}
+    for (name, target), note in notes.items():
+        yield by_name[name], targets.index(target), truncate(f"{target} {name}".strip(), 40) + note
+
+
+def _totals(forecaster: Forecaster, all_series: list[Series], recent: int) -> Iterator[Plot]:
+    """Draw the sum of the series that run to the end, and of their forecasts, for the first few targets."""
+    end = max(series.end for series in all_series)
+    running = [series for series in all_series if series.end == end]
+    if len(running) < 2:
+        return
+    values = np.zeros((min(recent, max(map(len, running))), len(forecaster.schema.targets)))
+    for series in running:
+        values[-len(series) :] += series.values(forecaster.model.method.season)[-len(values) :]
+    total = Series("", end - len(values), values, values[:, :0], np.full(len(values), -1))
+    futures, caption = _future(forecaster, running)
+    if ended := len(all_series) - len(running):
+        caption += f" It leaves out {ended:,} series that ended earlier."
+    for i, target in enumerate(forecaster.schema.targets[:MOST_SERIES]):
+        drawing = svg(_history, forecaster.layout.calendar, total, i, futures[i], size=WIDE)
+        yield Plot(f"Total of {len(running):,} series: {truncate(target.name, 40)}", caption, drawing, True)
+
+
+def _future(forecaster: Forecaster, summed: list[Series]) -> tuple[list[np.ndarray | None], str]:
+    """Return each target's prediction, low and high, (3, horizon), summed over the series, and a caption."""
+    schema, horizon = forecaster.schema, forecaster.horizon
     try:
         with warnings.catch_warnings(action="ignore", category=ZooWarning):
-            frame = forecaster.forecast_from([series], forecaster.horizon)
+            frame = forecaster.forecast_from(summed, horizon)
     except ZooError:
-        return None, "A forecast needs the covariates' future values: see zoo forecast --help."
-    columns = [forecaster.schema.output_names(prefix)[target] for prefix in ("prediction", "low", "high")]
-    band = f" The band is a {100 * forecaster.coverage:g}% prediction interval." if forecaster.bands else ""
-    return frame[columns], f"The saved model's forecast.{band}"
+        return [None] * len(
+            schema.targets
+        ), "A forecast needs the covariates' future values: see zoo forecast --help."
+    columns = [schema.output_names(prefix) for prefix in ("prediction", "low", "high")]
+    futures = np.array(
+        [frame[names].to_numpy().reshape(len(summed), horizon, -1).sum(0) for names in columns]
+    )
+    if len(summed) > 1:
+        futures[1:] = np.nan
+        caption = "The sum of the saved model's forecasts. It has no band, since intervals do not add up."
+    else:
+        band = (
+            f" The band is a {100 * forecaster.coverage:g}% prediction interval." if forecaster.bands else ""
+        )
+        caption = f"The saved model's forecast.{band}"
+    return list(futures.transpose(2, 0, 1)), caption
 
 
 def _observed(axes: Axes, calendar: Calendar, series: Series, target: int) -> None:
@@ -111,13 +180,11 @@ def _observed(axes: Axes, calendar: Calendar, series: Series, target: int) -> No
     axes.margins(x=0.01)
 
 
-def _history(
-    axes: Axes, calendar: Calendar, series: Series, target: int, future: pd.DataFrame | None
-) -> None:
+def _history(axes: Axes, calendar: Calendar, series: Series, target: int, future: np.ndarray | None) -> None:
     _observed(axes, calendar, series, target)
     if future is not None:
-        times = calendar.times(series.end + np.arange(len(future)))
-        prediction, low, high = future.to_numpy().T
+        prediction, low, high = future
+        times = calendar.times(series.end + np.arange(len(prediction)))
         if len(times) == 1:
             axes.vlines(times, low, high, color=BLUE, alpha=0.3, linewidth=4)
         axes.fill_between(times, low, high, color=BLUE, alpha=0.18, linewidth=0)
@@ -149,12 +216,35 @@ def _backtests(axes: Axes, calendar: Calendar, series: Series, target: int, back
 
 
 def _by_step(axes: Axes, backtest: Backtest) -> None:
-    for name, (colour, style) in LINES.items():
-        errors = backtest.by_step(name)
-        marker = "o" if len(errors) <= 3 else ""
+    for name in filter(LINES.__contains__, backtest.held_out.predicted):
+        errors, (colour, style) = backtest.by_step(name), LINES[name]
+        marker, width = "o" if len(errors) <= 3 else "", 2.2 if name == "model" else 1.2
         axes.plot(
-            errors.index, errors, color=colour, linestyle=style, marker=marker, label=name.replace("_", " ")
+            errors, color=colour, linestyle=style, lw=width, marker=marker, label=name.replace("_", " ")
         )
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axes.set(xlabel="steps ahead", ylabel=score_label(backtest.metric), ylim=(0, None))
-    axes.legend()
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1)
+
+
+def _series_scores(backtest: Backtest) -> Plot:
+    """Compare the model, series by series, with the baseline that is best over all of them."""
+    scores, metric = backtest.scores, metric_name(backtest.metric)
+    rival = min(scores.comparisons, key=lambda name: scores.table[name][backtest.metric].value)
+    theirs, ours = backtest.ranking[[rival, "model"]].dropna().to_numpy().T
+
+    def draw(axes: Axes) -> None:
+        is_many = len(ours) > 300
+        axes.plot(theirs, ours, ".", color=BLUE, alpha=0.25 if is_many else 0.7, rasterized=is_many)
+        errors = np.r_[theirs, ours]
+        axes.plot(*[[errors.min(), errors.max()]] * 2, color=GREY, linewidth=1)
+        if errors.max() > 30 * (typical := np.median(errors)) > 0:  # linear near zero, which has no log
+            axes.set_xscale("symlog", linthresh=typical)
+            axes.set_yscale("symlog", linthresh=typical)
+        axes.set(xlabel=f"{metric} of {BASELINES[rival]}", ylabel=f"{metric} of the model")
+
+    caption = (
+        f"A dot for each series, against the best baseline. The model is ahead below the line: "
+        f"in {(ours < theirs).sum():,} of {len(ours):,}."
+    )
+    return Plot("Error by series", caption, svg(draw))

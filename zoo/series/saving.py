@@ -10,14 +10,17 @@ from torch import nn
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.schema import Schema
 from zoo.predictor.storage import State
+from zoo.series.baselines import Baseline, Naive, classic_baselines
 from zoo.series.decomposition import Decomposer
 from zoo.series.history import Series
-from zoo.series.model import Method, Naive, SeriesModel
+from zoo.series.model import Method, SeriesModel
 from zoo.series.windows import Window
 
 
-def add_models(state: State, models: Mapping[str, SeriesModel | Naive]) -> None:
-    """Describe what the models have fitted besides their tensors. A naive one has fitted nothing."""
+def add_models(state: State, models: Mapping[str, SeriesModel | Baseline]) -> None:
+    """Describe what the models have fitted besides their tensors. A classic baseline has fitted nothing."""
+    if isinstance(naive := models.get("seasonal_naive"), Naive):
+        state.description["naive_seasons"] = naive.seasons
     fitted = {name: model for name, model in models.items() if isinstance(model, SeriesModel)}
     state.description["methods"] = {name: asdict(model.method) for name, model in fitted.items()}
     state.description["decomposers"] = {
@@ -35,6 +38,12 @@ def saved_model(state: State, name: str, schema: Schema, networks: Sequence[nn.M
         for series, by_target in state.description["decomposers"][name].items()
     }
     return state.fill(SeriesModel(schema, method, TablePreprocessor(schema), decomposers, networks), name)
+
+
+def saved_baselines(state: State, season: int) -> dict[str, Baseline]:
+    """Rebuild the classic baselines that the model was saved with."""
+    classic = classic_baselines(season, state.description.get("naive_seasons", [season]))
+    return {name: baseline for name, baseline in classic.items() if name in state.description["baselines"]}
 
 
 def add_series(state: State, all_series: Sequence[Series]) -> None:
