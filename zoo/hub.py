@@ -17,7 +17,7 @@ def list_models(pretrained: bool = False) -> list[str]:
     Args:
         pretrained: Whether to list only those that come with weights.
     """
-    return [*cards()] if pretrained else [*MODELS, *cards()]
+    return [*cards()] if pretrained else [*MODELS | cards()]
 
 
 def create_model(
@@ -40,7 +40,7 @@ def create_model(
         >>> create_model("mlp", n_inputs=4, n_outputs=2)(torch.rand(8, 4)).shape
         torch.Size([8, 2])
     """
-    if isinstance(name, str) and name.lower() in MODELS:
+    if isinstance(name, str) and name.lower() in MODELS.keys() - cards().keys():
         return _new_model(name.lower(), n_outputs, arguments)
     if str(name).lower() not in cards() and len(Path(name).parts) == 1 and not Path(name).exists():
         raise ZooError(f"Unknown model {str(name)!r}. {suggestion(name, list_models())}")

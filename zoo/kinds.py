@@ -45,6 +45,11 @@ KINDS = {
         "zoo.series.predictor:Forecaster",
         "zoo.series.predictor:SeriesReader",
     ),
+    "simulated": Kind(
+        "zoo.simulated.problem:SimulatedProblem",
+        "zoo.series.pretrained_predictor:PretrainedForecaster",
+        "zoo.series.predictor:SeriesReader",
+    ),
 }
 # Without a target, a table or images keep their reader.
 UNSUPERVISED_PROBLEM = "zoo.unsupervised.problem:UnsupervisedProblem"

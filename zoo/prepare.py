@@ -13,6 +13,8 @@ from zoo.resolving import with_tasks
 from zoo.settings import Settings
 from zoo.training.transfer import adopted
 
+SUITED = {"image": ("images", "images"), "history": ("the history of a series", "series")}  # and the recipe
+
 
 def pose(settings: Settings, data: pd.DataFrame | Dataset | None = None) -> Problem[Any, Any, Any]:
     """Read the data and resolve the settings. Everything after this takes both as they are.
@@ -24,9 +26,10 @@ def pose(settings: Settings, data: pd.DataFrame | Dataset | None = None) -> Prob
     source = kinds.load(settings.source) if settings.source else None
     settings = with_tasks(adopted(settings, source) if source else settings)
     problem_class = kinds.problem_class(settings.data.kind, settings.last_stage.is_supervised)
-    if model_spec(settings.model).input not in problem_class.model_inputs:
+    if (reads := model_spec(settings.model).input) not in problem_class.model_inputs:
+        what, recipe = SUITED.get(reads, ("rows or sequences", "series"))
         raise ZooError(
-            f"The model {settings.model['name']} reads images. Use recipe=images, or another model."
+            f"The model {settings.model['name']} reads {what}. Use recipe={recipe}, or another model."
         )
     dataset = data if isinstance(data, Dataset) else problem_class.prepare(settings, data, source)
     return problem_class(problem_class.resolve(settings, dataset), dataset, source)

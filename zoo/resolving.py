@@ -31,11 +31,16 @@ def _with_task(stage: Stage, settings: Settings) -> Stage:
     is_unlabelled = (
         stage.layerwise or not spec.supervised or (spec.pretraining == "reconstruction" and not has_target)
     )
-    task = stage.task or (spec.pretraining if is_unlabelled else "supervised")
-    if task is None or (stage.layerwise and task == "supervised"):
+    usual = "forecast" if spec.input == "history" else "supervised"
+    task = stage.task or (spec.pretraining if is_unlabelled else usual)
+    if task is None or (stage.layerwise and task == usual):
         able = listed(pretrained_by(*TASKS))
         raise ZooError(f"The model {name} cannot learn layer by layer. These can: {able}.")
-    if task not in ("supervised", spec.pretraining):
+    if task != usual and "forecast" in (task, usual):
+        raise ZooError(
+            f"The model {name} learns by the task {usual}, not {task}. Leave out the stage's task."
+        )
+    if task not in (usual, spec.pretraining):
         raise ZooError(f"The model {name} cannot learn by {task}. These can: {listed(pretrained_by(task))}.")
     if task == "supervised" and not spec.supervised:
         raise ZooError("An RBM has no outputs. For one under a head, use model=dbn model.hidden_sizes=[64].")

@@ -99,4 +99,5 @@ def sections(report: Report) -> Sections:
     """Ask the problem of the report's kind of data for its part of the page."""
     predictor = report.predictor
     shows_codes = predictor.can("encode") and not predictor.reader.has_steps
-    return kinds.problem_class(predictor.kind, supervised=not shows_codes).sections(report)
+    kind = report.training.settings.data.kind if report.training else predictor.kind
+    return kinds.problem_class(kind, supervised=not shows_codes).sections(report)

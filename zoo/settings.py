@@ -16,7 +16,7 @@ DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 SPLITS = ("auto", "random", "group", "time")
 THRESHOLDS = ("auto", "f1", "balanced_accuracy", "accuracy", "kappa")
-TASKS = ("supervised", "reconstruction", "energy")
+TASKS = ("supervised", "reconstruction", "energy", "forecast")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
 _FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats", "eval.split"}
@@ -41,6 +41,7 @@ KEYS_OF = {
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
+    "simulated": set(),
 }
 KINDS = tuple(KEYS_OF)
 _BY_KIND_AND_MODEL: Any = MISSING  # the default of a setting that is looked up in the files of conf/
@@ -209,7 +210,7 @@ class Stage:
         >>> Stage(epochs=50, optimizer={"name": "SGD", "lr": 0.05, "momentum": 0.9})
     """
 
-    task: str | None = None  # supervised, reconstruction or energy; None: by the model and the data
+    task: str | None = None  # one of TASKS; None: by the model and the data
     layerwise: bool = False  # pretrain one layer at a time, without labels; such stages run first
     epochs: int | None = None  # None: a budget of steps that suits the number of rows
     budget: float = 1.0  # multiplies that budget
@@ -280,7 +281,7 @@ class Stage:
     @property
     def is_supervised(self) -> bool:
         """Whether the stage learns from labels. A stage whose task is not yet resolved counts as such."""
-        return self.task in (None, "supervised")
+        return self.task in (None, "supervised", "forecast")
 
     def refuse_changes(self, keys: Iterable[str], reason: str) -> None:
         """Refuse settings that would be ignored: those that are neither at their default nor off."""

@@ -46,6 +46,8 @@ def run(options: Namespace) -> None:
 
 
 def _data(data: Data) -> str:
+    if data.kind == "simulated":
+        return "simulated series"
     source = data.path or data.name or "yours, by data.path"
     return _details(f"{source} ({KINDS[data.kind]})", _changed(data, Data(), "kind", "path", "name"))
 

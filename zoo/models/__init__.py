@@ -7,6 +7,7 @@ from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
 from zoo.models.embedding import PiecewiseLinear
 from zoo.models.ensemble import Ensemble
+from zoo.models.forecaster import QuantileForecaster
 from zoo.models.image_model import ImageModel
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
@@ -47,6 +48,7 @@ __all__ = [
     "PiecewiseLinear",
     "PixelScaling",
     "Polynomial",
+    "QuantileForecaster",
     "RBFNetwork",
     "Readout",
     "StackedAutoencoder",

@@ -9,6 +9,7 @@ from torch.nn import functional as F
 from zoo.models import clues
 from zoo.models.network import Network
 from zoo.models.past import CYCLES, N_PROFILES, Past, Profiles, average, seasonal_profiles, take
+from zoo.models.spec import ModelSpec
 from zoo.models.warp import Warp
 
 QUANTILES = (0.005, 0.025, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.975, 0.995)
@@ -46,6 +47,7 @@ class QuantileForecaster(Network):
         torch.Size([8, 6, 15])
     """
 
+    spec = ModelSpec(input="history")
     quantiles = QUANTILES
 
     def __init__(self, *, width: int = 256, depth: int = 3, step_width: int = 96) -> None:

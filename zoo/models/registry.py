@@ -13,6 +13,7 @@ from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
+from zoo.models.forecaster import QuantileForecaster
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
 from zoo.models.lenet import LeNet5
@@ -31,6 +32,7 @@ MODELS: dict[str, type[nn.Module]] = {
     "cascade": CascadeCorrelation,
     "dbn": DBN,
     "elman": Elman,
+    "forecaster": QuantileForecaster,
     "grnn": GRNN,
     "jordan": Jordan,
     "knn": KNN,
@@ -104,7 +106,7 @@ def complete(
     signature = inspect.signature(model_class)
     sizes |= facts if registered_name(model_class) else {}
     sizes = {key: size for key, size in sizes.items() if key in signature.parameters}
-    if not sizes:
+    if not sizes and spec_of(model_class).input != "history":
         raise ZooError(f"{model_class.__name__} must take n_inputs and n_outputs, which come from the data.")
     try:
         signature.bind(**arguments, **sizes)

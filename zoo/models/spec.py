@@ -12,8 +12,8 @@ class ModelSpec:
     """What a model reads and how it is fitted. A model declares one as its class attribute `spec`.
 
     Args:
-        input: "flat" for (rows, n_inputs), "sequence" for (batch, steps, n_inputs), or "image" for
-            (images, channels, height, width).
+        input: "flat" for (rows, n_inputs), "sequence" for (batch, steps, n_inputs), "image" for
+            (images, channels, height, width), or "history" for the raw values of series, (series, steps).
         fit: "gradient" for training by an optimiser, "closed_form" for a model with a method
             `fit(x, y, weights)`, or "growth" for one that adds units as it trains.
         pretraining: The task that trains it without labels, if there is one.
@@ -34,7 +34,7 @@ class ModelSpec:
         ...     spec = ModelSpec(input="sequence")
     """
 
-    input: Literal["flat", "sequence", "image"] = "flat"
+    input: Literal["flat", "sequence", "image", "history"] = "flat"
     fit: Literal["gradient", "closed_form", "growth"] = "gradient"
     pretraining: Literal["reconstruction", "energy"] | None = None
     supervised: bool = True

@@ -7,11 +7,12 @@ from zoo.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     from zoo.tasks.energy import Energy
+    from zoo.tasks.forecast import Forecast
     from zoo.tasks.reconstruction import Reconstruction
     from zoo.tasks.supervised import Supervised
     from zoo.tasks.task import Task
 
-__all__ = ["Energy", "Reconstruction", "Supervised", "Task"]
+__all__ = ["Energy", "Forecast", "Reconstruction", "Supervised", "Task"]
 
 
 def __getattr__(name: str) -> type:

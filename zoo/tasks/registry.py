@@ -31,6 +31,10 @@ TASKS = {
         BY_GRADIENT | {"loss", "gradient_threshold", "noise", "sparsity", "sparsity_weight"},
     ),
     "energy": TaskEntry("zoo.tasks.energy:Energy", BY_GRADIENT | {"sampler", "top_sampler"}),
+    "forecast": TaskEntry(
+        "zoo.tasks.forecast:Forecast",
+        frozenset({"task", "epochs", "batch_size", "optimizer", "schedule", "clip_norm"}),
+    ),
     "growth": TaskEntry("zoo.tasks.cascade:Cascade", EVERY_FIT | FOR_TARGETS),
 }
 

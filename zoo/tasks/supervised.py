@@ -10,7 +10,6 @@ from zoo.errors import ZooError, choose
 from zoo.losses import LOSSES, CrossEntropy, Loss, Poisson
 from zoo.models import RBM
 from zoo.models.layered import Layered
-from zoo.models.spec import spec_of
 from zoo.tasks.batch import Batch, outline
 from zoo.tasks.layers import layers_of, rate_for_width
 from zoo.tasks.optimizers import OptimizerChoice
@@ -92,7 +91,7 @@ class Supervised(Task):
                 f"This {type(self.network).__name__} has no outputs for labels. Call "
                 "model.replace_head(n_classes) first."
             )
-        outputs, targets = output_rows(self(inputs), targets, self._is_recurrent)
+        outputs, targets = output_rows(self(inputs), targets, self.is_recurrent)
         loss = self.loss or LOSSES[default_loss(self.network, has_labels)]()
         if not isinstance(loss, Loss):
             return self._users_loss(loss, outputs, targets)
@@ -112,11 +111,6 @@ class Supervised(Task):
         if isinstance(self.loss, Loss):  # a running scale has by now one value for each member
             for name, buffer in self.loss.named_buffers():
                 setattr(self.loss, name, checkpoint["state_dict"].get(f"loss.{name}", buffer).clone())
-
-    @property
-    def _is_recurrent(self) -> bool:
-        has_rnn = any(isinstance(module, nn.RNNBase) for module in self.network.modules())
-        return has_rnn or spec_of(self.network).input == "sequence"
 
     def _users_loss(self, loss: LossFunction, outputs: Tensor, targets: Tensor) -> Tensor:
         """Call a loss as torch's are called: with labels (rows,), or with floats in the outputs' shape."""

@@ -136,6 +136,12 @@ class Task(L.LightningModule):
         return self.model.network if isinstance(self.model, ImageModel) else self.model
 
     @property
+    def is_recurrent(self) -> bool:
+        """Whether the model reads sequences, (batch, steps, inputs)."""
+        has_rnn = any(isinstance(module, nn.RNNBase) for module in self.network.modules())
+        return has_rnn or spec_of(self.network).input == "sequence"
+
+    @property
     def stack(self) -> Stack:
         """The model, in a fit of the pipeline's."""
         assert isinstance(self.model, Stack)
@@ -297,6 +303,10 @@ class Task(L.LightningModule):
         inputs, targets = split_batch(batch)
         self.scoring = (split, loader)
         loss = self.plain_loss(inputs, targets)
+        self._log_loss(split, loss, len(inputs))
+        return loss * len(inputs) if self.is_summed else loss
+
+    def _log_loss(self, split: str, loss: Tensor, n_rows: int) -> None:
         self.log(
             f"{split}/loss",
             loss,
@@ -304,9 +314,8 @@ class Task(L.LightningModule):
             on_epoch=True,
             prog_bar=True,
             sync_dist=True,
-            batch_size=len(inputs),
+            batch_size=n_rows,
         )
-        return loss * len(inputs) if self.is_summed else loss
 
     def _metric(self, name: str, make: Callable[[], Metric]) -> Metric:
         """Return this epoch's metric. It is made at the first batch, which shows what the targets are."""

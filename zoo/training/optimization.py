@@ -36,9 +36,22 @@ def warm_cosine(optimizer: optim.Optimizer, total_steps: int, warmup: float = 0.
     return lr_scheduler.LambdaLR(optimizer, factor)
 
 
+def warm_linear(
+    optimizer: optim.Optimizer, total_steps: int, warmup: float = 0.04, decay: float = 0.7
+) -> lr_scheduler.LambdaLR:
+    """Rise over the `warmup` share of the steps, hold, then fall along a line over the last `decay` share."""
+    if not (warmup >= 0 and 0 < decay <= 1):
+        raise ValueError("warmup and decay are shares of the steps")
+    rise, fall = warmup * total_steps + 1, decay * total_steps
+    return lr_scheduler.LambdaLR(
+        optimizer, lambda step: min(1, (step + 1) / rise, (total_steps - step) / fall)
+    )
+
+
 SCHEDULES: dict[str, Callable[..., lr_scheduler.LRScheduler | None]] = {
     "constant": constant,
     "warm_cosine": warm_cosine,
+    "warm_linear": warm_linear,
 }
 SCHEDULES |= subclasses(lr_scheduler, lr_scheduler.LRScheduler)
 

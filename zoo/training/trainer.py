@@ -3,7 +3,7 @@
 import logging
 import signal
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -172,7 +172,7 @@ class TrainerSettings:
 def fit(
     trainer: L.Trainer,
     task: L.LightningModule,
-    train: Batches,
+    train: Iterable[object],
     validation: Batches | None,
     resume: Path | None,
 ) -> None:

@@ -1,0 +1,4 @@
+# @package _global_
+# The network of the pretrained forecaster, which gives quantiles from a history alone.
+model:
+  name: forecaster

@@ -1,0 +1,1 @@
+"""Pretraining the forecaster on simulated series: `recipe=pretrain_forecaster`."""
