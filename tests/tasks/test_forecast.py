@@ -46,7 +46,7 @@ def test_it_learns_the_empirical_quantiles_of_each_step(trainer):
     future = torch.stack([torch.randn(1000), torch.empty(1000).exponential_()], 1)
     future[::10] = torch.nan
     history = torch.tensor([0.0, 1.0]).expand(1000, 2)
-    task = Forecast(nn.Linear(2, 6), quantiles=(0.2, 0.5, 0.9), lr=0.03)
+    task = Forecast(nn.Linear(2, 6), quantiles=(0.2, 0.5, 0.9), clip_norm=None, lr=0.06)
     trainer().fit(task, DataLoader([(history, future)] * 150, batch_size=None))
     expected = np.nanquantile(future, task.quantiles, axis=0).T
     np.testing.assert_allclose(task(history[:1])[0].detach(), expected, atol=0.05)
@@ -55,7 +55,7 @@ def test_it_learns_the_empirical_quantiles_of_each_step(trainer):
 @pytest.mark.parametrize("name", MODELS)
 def test_it_learns_through_gaps_and_reloads_from_its_path_alone(trainer, waves, name):
     loader, best = DataLoader(TensorDataset(*waves), 16), ModelCheckpoint(monitor="val/loss")
-    task = Forecast(MODELS[name](), quantiles=None if name == "forecaster" else [0.2, 0.5, 0.8], lr=0.01)
+    task = Forecast(MODELS[name](), quantiles=None if name == "forecaster" else [0.2, 0.5, 0.8])
     (before,) = trainer().validate(task, loader, verbose=False)
     trainer(4, callbacks=[best]).fit(task, loader, loader)
     twin = Forecast.load_from_checkpoint(best.best_model_path)
