@@ -68,7 +68,9 @@ def test_a_run_folder_gives_its_ensemble(homes, train, tmp_path):
     assert zoo.create_model(str(tmp_path / "run"), n_outputs=4)(x).shape == (120, 4)
 
 
-@pytest.mark.parametrize("name", sorted(set(MODELS) - {"lenet", "elman", "jordan", "knn", "grnn", "pnn"}))
+@pytest.mark.parametrize(
+    "name", sorted(set(MODELS) - {"lenet", "elman", "jordan", "gru", "lstm", "knn", "grnn", "pnn"})
+)
 def test_a_new_model_takes_the_usual_sizes(name):
     assert zoo.create_model(name, n_inputs=4, n_outputs=2)(torch.rand(3, 4)).shape == (3, 2)
 

@@ -32,6 +32,8 @@ EXACT = {
     "lbfgs": ["recipe=bodyfat", "optimizer=lbfgs", "model=linear", "stages.train.epochs=2"],
     "elman": ["recipe=ldeaths", SHORT],
     "jordan": ["recipe=ldeaths", "model=jordan", "model.teacher_forcing=true", SHORT],
+    "gru": ["recipe=ldeaths", "model=gru", SHORT],
+    "lstm": ["recipe=ldeaths", "model=lstm", SHORT],
     "sparse": ["recipe=sparse_autoencoder", "data.name=bodyfat", SHORT],
     "lenet": ["recipe=digits", "stages.train.epochs=1", "stages.train.augment={shift:0,rotate:0,zoom:0}"],
 }

@@ -133,7 +133,7 @@ def test_classes_are_matched_by_name(zoo, train, homes, old, new, labels):
         np.testing.assert_allclose(after["p_b"] / after["p_c"], before["p_b"] / before["p_c"], rtol=1e-4)
 
 
-@pytest.mark.parametrize("model", ["cascade", "elman", "jordan", "linear", "perceptron"])
+@pytest.mark.parametrize("model", ["cascade", "elman", "jordan", "lstm", "linear", "perceptron"])
 def test_any_network_takes_a_new_target(zoo, homes, model):
     homes.assign(band=homes["area"] // 60).to_csv("homes.csv", index=False)
     short = ["model.max_hidden=2"] if model == "cascade" else ["stages.train.epochs=2"]

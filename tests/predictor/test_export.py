@@ -108,11 +108,17 @@ def test_the_command_exports_one_file_for_images(zoo, draw, tmp_path):
         )
 
 
-def test_sequences_go_in_padded(tmp_path):
+@pytest.mark.parametrize("overrides", [[], ["model=lstm", "model.bidirectional=true"]])
+def test_sequences_go_in_padded(tmp_path, overrides):
     rng, lengths = np.random.default_rng(0), np.array([3, 1, 2, 3, 2, 1, 3])
     frame = pd.DataFrame({"id": np.arange(7).repeat(lengths), "x": rng.normal(size=15)})
     model = trained(
-        frame.assign(y=frame["id"] % 2), "recipe=sequences", "data.id=id", "data.target=y", "members=1"
+        frame.assign(y=frame["id"] % 2),
+        "recipe=sequences",
+        "data.id=id",
+        "data.target=y",
+        "members=1",
+        *overrides,
     )
     model.export(tmp_path / "model.onnx")
     numbers = np.full((7, 3, 1), np.nan)

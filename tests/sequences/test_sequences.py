@@ -32,10 +32,11 @@ def machine():
     return pd.DataFrame({"t": range(500), "x": x, "label": np.where(x.shift(2) > 0, "fault", "fine")})
 
 
-@pytest.mark.parametrize("model", ["elman", "jordan", "mlp"])
+@pytest.mark.parametrize("model", ["elman", "jordan", "gru model.bidirectional=true", "mlp"])
 def test_whole_sequences_of_unequal_length(signals, tmp_path, model):
     shuffled = signals.sample(frac=1, random_state=0)
-    result = run(shuffled, "data.id=id", f"model={model}", "stages.train.epochs=120")
+    epochs = 30 if "gru" in model else 120
+    result = run(shuffled, "data.id=id", *f"model={model}".split(), f"stages.train.epochs={epochs}")
     assert result.assessment.scores.table["model"]["accuracy"].value > 0.9
     assert len(result.assessment.held_out.frame()) == 80
     assert next(iter(result.assessment.importance)) == "x"
@@ -57,8 +58,9 @@ def test_a_network_with_ramps_reads_the_summaries_of_sequences(signals):
     assert result.assessment.scores.table["model"]["accuracy"].value > 0.9
 
 
-def test_rows_are_classified_from_those_before_them_and_scored_in_time_order(machine):
-    result = run(machine, "data.window=4", "stages.train.epochs=40")
+@pytest.mark.parametrize("model", [[], ["model=lstm", "model.bidirectional=true"]])
+def test_rows_are_classified_from_those_before_them_and_scored_in_time_order(machine, model):
+    result = run(machine, "data.window=4", "stages.train.epochs=40", *model)
     assert result.assessment.scores.table["model"]["accuracy"].value > 0.9
     assert all(split.train.max() < split.test.min() for split in result.dataset.protocol.splits)
     first, second = (

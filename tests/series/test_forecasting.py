@@ -69,7 +69,7 @@ def test_logs_are_taken_where_they_suit():
     assert not Decomposer.fit(2 + T + 20 * noise, none, [], None).log
 
 
-@pytest.mark.parametrize("model", ["elman", "jordan"])
+@pytest.mark.parametrize("model", ["elman", "jordan", "gru", "lstm"])
 def test_the_network_learns_what_no_linear_model_can(fit, model):
     x = [0.3]
     for _ in range(400):
@@ -77,6 +77,11 @@ def test_the_network_learns_what_no_linear_model_can(fit, model):
     overrides = [f"model={model}", "data.season=1", "eval.horizon=1", "eval.folds=1", "eval.holdout=60"]
     scores = fit(pd.DataFrame({"units": x}), *overrides, epochs=None).assessment.scores.table
     assert scores["model"]["rmse"].value < 0.6 * scores["linear"]["rmse"].value
+
+
+def test_a_bidirectional_network_is_refused(fit, sales):
+    with pytest.raises(ZooError, match="no later steps to read backwards"):
+        fit(sales, "model=gru", "model.bidirectional=true")
 
 
 @pytest.mark.parametrize("model", ["mlp", "linear", "knn", "polynomial", "cascade", "classic"])

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
 
 from zoo.errors import ZooError
-from zoo.models import KNN, MLP, Elman, Ensemble, LeNet5, Linear
+from zoo.models import KNN, LSTM, MLP, Elman, Ensemble, LeNet5, Linear
 from zoo.tasks import Supervised
 
 
@@ -80,8 +80,9 @@ def test_numbers_are_never_broadcast(trainer, shape):
 
 
 @pytest.mark.parametrize("per_step", [True, False])
-def test_a_recurrent_network_answers_at_each_step_or_at_the_last(trainer, per_step):
-    model, x = Elman(n_inputs=2, n_outputs=3), torch.randn(6, 5, 2)
+@pytest.mark.parametrize("kind", [Elman, LSTM])
+def test_a_recurrent_network_answers_at_each_step_or_at_the_last(trainer, kind, per_step):
+    model, x = kind(n_inputs=2, n_outputs=3), torch.randn(6, 5, 2)
     y, logits = torch.randint(3, (6, 5)), model(x)[0]
     (scores,) = trainer().test(Supervised(model), loader(x, y if per_step else y[:, -1]))
     expected = F.cross_entropy(logits.mT, y) if per_step else F.cross_entropy(logits[:, -1], y[:, -1])

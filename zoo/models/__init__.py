@@ -8,11 +8,13 @@ from zoo.models.elman import Elman
 from zoo.models.embedding import PiecewiseLinear
 from zoo.models.ensemble import Ensemble
 from zoo.models.forecaster import QuantileForecaster
+from zoo.models.gru import GRU
 from zoo.models.image_model import ImageModel
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
 from zoo.models.lenet import LeNet5
 from zoo.models.linear import Linear
+from zoo.models.lstm import LSTM
 from zoo.models.mlp import MLP
 from zoo.models.network import Network
 from zoo.models.parzen import GRNN, PNN
@@ -28,7 +30,9 @@ from zoo.models.spec import ModelSpec
 __all__ = [
     "DBN",
     "GRNN",
+    "GRU",
     "KNN",
+    "LSTM",
     "MLP",
     "MODELS",
     "PNN",

@@ -72,11 +72,11 @@ def is_head(parameter_name: str) -> bool:
     return any(part in HEADS for part in parameter_name.split("."))
 
 
-def features_of(model: nn.Module, x: Tensor) -> Tensor:
+def features_of(model: nn.Module, x: Tensor, **options: Tensor) -> Tensor:
     """Return `model.features(x)` for a wrapped model, which may be a user's that has none."""
     if not callable(features := getattr(model, "features", None)):
         raise ZooError(f"{type(model).__name__} has no features. Make it a subclass of zoo.models.Network.")
-    return features(x)
+    return features(x, **options)
 
 
 def replace_head_of(model: nn.Module, n_outputs: int) -> None:

@@ -38,11 +38,14 @@ class Readout(nn.Module):
         self.network, self.has_steps = network, has_steps
         self.n_inputs: int = n_inputs or vars(network)["n_inputs"]
         spec = spec_of(network)
-        self.is_causal = spec.causal
-        self.spec = replace(spec, input="flat", stackable=spec.stackable and spec.causal)
+        self.is_causal, self.takes_lengths = spec.causal, spec.takes_lengths
+        runs_padded = spec.causal or spec.takes_lengths
+        self.spec = replace(spec, input="flat", stackable=spec.stackable and runs_padded)
 
     def forward(self, x: Tensor) -> Tensor:
         inputs, teacher, weights = _split(x, self.n_inputs, self.has_steps)
+        if self.takes_lengths:
+            return _weighted_sum(self.network(inputs, lengths=_lengths(weights)), weights)
         if not self.is_causal:
             return _without_padding(self.network, inputs, teacher, weights)
         if self.training and getattr(self.network, "teacher_forcing", False):
@@ -53,6 +56,8 @@ class Readout(nn.Module):
     def features(self, x: Tensor) -> Tensor:
         """Return the network's features, summed over the steps as its outputs are: (..., features)."""
         inputs, teacher, weights = _split(x, self.n_inputs, self.has_steps)
+        if self.takes_lengths:
+            return _weighted_sum(features_of(self.network, inputs, lengths=_lengths(weights)), weights)
         if self.is_causal:
             return _weighted_sum(features_of(self.network, inputs), weights)
         return _without_padding(partial(features_of, self.network), inputs, teacher, weights)
@@ -76,6 +81,13 @@ def _split(x: Tensor, n_inputs: int, has_steps: bool) -> tuple[Tensor, Tensor, T
         )
     inputs, teacher, weights = x.tensor_split([n_inputs, -1], -1)
     return inputs, teacher, weights
+
+
+@torch.fx.wrap
+def _lengths(weights: Tensor) -> Tensor:
+    """Return each sequence's number of steps up to its last of any weight: (..., steps, 1) -> (...)."""
+    counts = torch.arange(1, weights.shape[-2] + 1, device=weights.device)
+    return ((weights[..., 0] != 0) * counts).amax(-1).clamp(min=1)
 
 
 @torch.fx.wrap
@@ -104,9 +116,7 @@ def _without_padding(
     """Run a network on the sequences of each length in turn, so that it never sees any padding."""
     batch_shape, steps = inputs.shape[:-2], inputs.shape[-2]
     inputs, weights = inputs.reshape(-1, *inputs.shape[-2:]), weights.reshape(-1, steps, 1)
-    lengths = (
-        ((weights[..., 0] != 0) * torch.arange(1, steps + 1, device=weights.device)).amax(1).clamp(min=1)
-    )
+    lengths = _lengths(weights)
 
     def answer(rows: Tensor | slice, length: int) -> Tensor:
         result = network(inputs[rows, :length])

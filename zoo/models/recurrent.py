@@ -1,4 +1,4 @@
-"""What Elman and Jordan networks share."""
+"""What Elman and Jordan networks share, and the checks of every recurrent network."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -54,10 +54,7 @@ class SimpleRecurrent(Network):
         teacher_forcing: bool = False,
     ) -> None:
         super().__init__()
-        if not isinstance(hidden_sizes, Sequence) or isinstance(hidden_sizes, str) or not hidden_sizes:
-            raise ValueError(f"hidden_sizes is a list such as [8] or [8,4]; got {hidden_sizes!r}.")
-        if not all(isinstance(size, int) and size > 0 for size in [n_inputs, *hidden_sizes, n_outputs]):
-            raise ValueError(f"Every layer needs a unit; got {n_inputs=}, {hidden_sizes=}, {n_outputs=}.")
+        check_sizes(n_inputs, hidden_sizes, n_outputs)
         if not abs(self_weight) < 1:
             raise ValueError(
                 f"A context would grow without limit unless -1 < self_weight < 1; got {self_weight}."
@@ -93,11 +90,22 @@ class SimpleRecurrent(Network):
     def start(self, x: Tensor, state: Tensor | None) -> Tensor:
         """Check the input, and return the state to start from. A narrow context uses its first columns."""
         widths = [width for width, _ in self.context_shapes()]
-        return _start(x, state, self.n_inputs, widths, self.initial_context)
+        return starting_state(x, state, self.n_inputs, widths, self.initial_context)
+
+
+def check_sizes(n_inputs: int, hidden_sizes: Sequence[int], n_outputs: int) -> None:
+    """Refuse a network that has no hidden layer, or a layer without a unit."""
+    if not isinstance(hidden_sizes, Sequence) or isinstance(hidden_sizes, str) or not hidden_sizes:
+        raise ValueError(f"hidden_sizes is a list such as [8] or [8,4]; got {hidden_sizes!r}.")
+    if not all(isinstance(size, int) and size > 0 for size in [n_inputs, *hidden_sizes, n_outputs]):
+        raise ValueError(f"Every layer needs a unit; got {n_inputs=}, {hidden_sizes=}, {n_outputs=}.")
 
 
 @torch.fx.wrap
-def _start(x: Tensor, state: Tensor | None, n_inputs: int, widths: list[int], initial: float) -> Tensor:
+def starting_state(
+    x: Tensor, state: Tensor | None, n_inputs: int, widths: list[int], initial: float
+) -> Tensor:
+    """Check the input and the state, (len(widths), batch, widest), which is all `initial` if not given."""
     if x.dim() < 2 or not x.shape[-2] or x.shape[-1] != n_inputs:
         raise ZooError(f"The input must be (batch, steps, {n_inputs}); got {tuple(x.shape)}.")
     shape = (len(widths), *x.shape[:-2], max(widths))

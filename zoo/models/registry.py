@@ -14,10 +14,12 @@ from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
 from zoo.models.forecaster import QuantileForecaster
+from zoo.models.gru import GRU
 from zoo.models.jordan import Jordan
 from zoo.models.knn import KNN
 from zoo.models.lenet import LeNet5
 from zoo.models.linear import Linear
+from zoo.models.lstm import LSTM
 from zoo.models.mlp import MLP
 from zoo.models.parzen import GRNN, PNN
 from zoo.models.perceptron import Perceptron
@@ -34,10 +36,12 @@ MODELS: dict[str, type[nn.Module]] = {
     "elman": Elman,
     "forecaster": QuantileForecaster,
     "grnn": GRNN,
+    "gru": GRU,
     "jordan": Jordan,
     "knn": KNN,
     "lenet": LeNet5,
     "linear": Linear,
+    "lstm": LSTM,
     "mlp": MLP,
     "perceptron": Perceptron,
     "pnn": PNN,

@@ -23,6 +23,8 @@ class ModelSpec:
         loss: The name of its own loss, if the usual one for the target does not suit it.
         causal: Whether a model of sequences gives outputs for every step, from that step and earlier ones
             alone. Padded sequences then run as one batch, which is faster than one length at a time.
+        takes_lengths: Whether a model of sequences that is not causal ignores padding, given the `lengths`
+            (batch,) in `forward` and `features`. Padded sequences then run as one batch too.
         leaves_one_out: Whether the `fit` of a closed-form model returns, for each of its rows, the outputs
             of a fit without that row: (rows, n_outputs), with NaN for rows that it did not compute.
         takes_groups: Whether that `fit` has a fourth argument, (rows,), with equal numbers for rows that
@@ -44,6 +46,7 @@ class ModelSpec:
     leaves_one_out: bool = False
     takes_groups: bool = False
     solves_in_float32: bool = False
+    takes_lengths: bool = False
 
 
 def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:

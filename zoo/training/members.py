@@ -15,7 +15,8 @@ from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.splits import group_order, hold_out
 from zoo.errors import ZooError
-from zoo.models.registry import build, build_for_examples, complete, model_spec
+from zoo.models.gated import GatedRecurrent
+from zoo.models.registry import build, build_for_examples, class_of, complete, model_spec
 from zoo.settings import Settings, Stage
 
 MOST_ROWS_PER_GROUP = 10  # a subject with more rows than this also varies within
@@ -69,6 +70,12 @@ class EnsembleSetup:
         if self.architecture.get("teacher_forcing") and settings.data.kind != "series":
             raise ZooError(
                 "model.teacher_forcing is for forecasts. Here it would show the network its answer."
+            )
+        is_gated = issubclass(class_of(self.architecture), GatedRecurrent)
+        if is_gated and self.architecture["bidirectional"] and settings.data.kind == "series":
+            raise ZooError(
+                "model.bidirectional is for recipe=sequences. A forecast is made at the last known step, "
+                "where there are no later steps to read backwards from."
             )
 
         # Seeded by its own rows, a model does not depend on which others are fitted beside it.
