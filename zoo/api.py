@@ -21,7 +21,7 @@ from zoo.training.context import RunContext
 
 
 def train(
-    data: pd.DataFrame | str | Path | None = None,
+    data: pd.DataFrame | pd.Series | str | Path | None = None,
     target: str | Sequence[str] | None = None,
     *,
     recipe: str | Path = "table",
@@ -32,7 +32,7 @@ def train(
 
     Args:
         data: A data frame, or the path of a table or of a folder of images. Leave it out for a recipe that
-            brings its own.
+            brings its own. For `recipe="series"` it may be a pandas series, with dates as its index.
         target: The column to predict, or several. Images take their classes from their folders.
         recipe: A name from `zoo list`, or the path of a YAML file.
         settings: Any other keys of the command line, such as `{"model": "knn", "eval.folds": 10}`.
@@ -45,6 +45,9 @@ def train(
         >>> run = zoo.train(frame, target="price", settings={"stages.train.epochs": 50})
         >>> run.verdict
     """
+    if isinstance(data, pd.Series):
+        target = target or str(data.name or "value")
+        data = data.to_frame(str(target))
     is_path = isinstance(data, str | Path)
     if not (data is None or is_path or isinstance(data, pd.DataFrame)):
         raise ZooError(f"The data must be a pandas data frame or a path; got {type(data).__name__}.")

@@ -25,6 +25,7 @@ _FOR_TARGETS = {"data.task", "data.target_scaling", "data.non_negative", "eval.f
 _FOR_COLUMNS = {"data.target", "data.features", "data.drop", "data.categorical", "data.ordered", "data.log"}
 _FOR_ORDER = {"data.time", "data.id", "data.window"}
 _FOR_FORECASTS = {"data.season", "data.lags", "data.auto_log", "data.decompose", "data.aggregate"}
+_FOR_FORECASTS |= {"data.gaps", "data.wild_cells"}
 KEYS_OF = {
     "table": _FOR_EXAMPLES
     | _FOR_TARGETS
@@ -124,6 +125,7 @@ class Data(FileFormat):
     auto_log: bool = True  # take logs of the targets where they suit; `log` takes them in any case
     decompose: bool = True  # whether season, trend and level are taken out for the network
     aggregate: str | None = None  # how rows with the same time are combined
+    gaps: str | None = None  # what an absent step is: "missing" or "zero"; None: missing, unless in doubt
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -148,6 +150,8 @@ class Data(FileFormat):
         )
         if self.aggregate:
             self.aggregate = choose("data.aggregate", self.aggregate, {"sum": "sum", "mean": "mean"})
+        if self.gaps:
+            self.gaps = choose("data.gaps", self.gaps, {"missing": "missing", "zero": "zero"})
         self.scaling = self.scaling.lower()
         self.missing = choose("data.missing", self.missing, {"impute": "impute", "drop": "drop"})
         self.wild_cells = choose("data.wild_cells", self.wild_cells, {"missing": "missing", "keep": "keep"})

@@ -31,5 +31,6 @@ def run(options: Namespace) -> None:
     with caught_warnings() as messages:
         future = predictor.forecast(data and predictor.open(data, data_format), options.horizon)
     show_warnings(messages)
+    future = predictor.layout.spelled(future)
     write_frame(future, out)
     show(f"Forecast {future['time'].min()} to {future['time'].max()}: {out}")

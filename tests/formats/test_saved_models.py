@@ -16,7 +16,7 @@ SAVED = sorted(file.parent for file in HERE.glob("*/*/model.json"))
 def answers(folder):
     model = zoo.load(folder)
     if model.kind == "series":
-        return model.forecast(horizon=4)
+        return model.layout.spelled(model.forecast(horizon=4))
     data = folder.parent / ("scans" if model.kind == "images" else "rows.csv")
     if not model.schema.targets:
         return model.encode(data)

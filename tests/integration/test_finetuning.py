@@ -162,7 +162,7 @@ def test_a_forecaster_is_scored_on_what_came_after_its_training(zoo):
     assert zoo("finetune", "source", "data.path=new.csv", *QUICK, "out=run").code == 0
     assert pd.read_csv("run/predictions.csv")["time"].min() == "2021-01"
     assert list(scores("run"))[:3] == ["model", "source", "scratch"]
-    assert library.load("run").forecast()["time"][0] == "2023-01"
+    assert library.load("run").forecast()["time"][0] == pd.Timestamp("2023-01")
     assert "not trained on" in zoo("finetune", "source", "data.path=old.csv", *QUICK).err
 
     assert zoo("finetune", "source", "data.path=other.csv", *STILL, "eval.folds=2", "out=other").code == 0

@@ -140,12 +140,12 @@ def test_covariates_are_used_and_their_future_is_required(fit, sales):
 def test_newer_values_may_come_whole_or_as_the_new_rows_alone(fit, sales):
     forecaster = fit(sales[:80]).predictor
     whole = forecaster.forecast(sales)
-    assert whole["time"][0] == "2023-01"
+    assert whole["time"][0] == pd.Timestamp("2023-01")
     for part in (sales[80:], sales[70:], sales[::-1]):
         pd.testing.assert_frame_equal(forecaster.forecast(part), whole)
     other = forecaster.forecast(sales[40:].assign(units=10 * sales["units"]))
     np.testing.assert_allclose(other["prediction"], 10 * whole["prediction"], rtol=0.06)
-    assert forecaster.forecast(sales[:60])["time"][0] == "2020-01"
+    assert forecaster.forecast(sales[:60])["time"][0] == pd.Timestamp("2020-01")
     with pytest.warns(ZooWarning, match="2 steps with no row"):
         forecaster.forecast(sales[82:])
     with pytest.raises(ZooError, match="does not continue"):

@@ -14,6 +14,9 @@ def dates(start, freq, form="%Y-%m-%d", n=63):
     [
         (dates("2019-01-01", "MS", "%Y-%m"), [12]),
         (dates("2019-01-01", "MS", "%Y%m"), [12]),
+        (dates("2019-01-01", "MS", "%YM%m"), [12]),
+        (dates("2019-01-01", "MS", "%Y %b"), [12]),
+        ([month.upper() for month in dates("2019-01-01", "MS", "%Y %b")], [12]),
         (dates("2019-01-31", "ME"), [12]),
         ([day[:-2] + "15" for day in dates("2019-01-01", "MS")], [12]),
         (dates("2001-03-31", "QE"), [4]),
@@ -41,7 +44,10 @@ def test_a_calendar_goes_on_as_the_user_wrote_it(read, times, seasons):
     assert dataset.notes[0].startswith("2 steps with no row")
 
 
-@pytest.mark.parametrize("form", ["%b %Y", "%B %d, %Y", "%m/%Y", "%d %b %Y", "%b-%y", "%Y%m"])
+@pytest.mark.parametrize(
+    "form",
+    ["%b %Y", "%B %d, %Y", "%m/%Y", "%d %b %Y", "%b-%y", "%Y%m", "%YM%m", "%Y %B", "%d/%m/%Y", "%m/%d/%y"],
+)
 def test_other_spellings_give_the_same_series(read, sales, form):
     other = sales.assign(month=pd.to_datetime(sales["month"]).dt.strftime(form))[::-1]
     dataset = read(other)  # the one date column is found unasked
@@ -78,10 +84,10 @@ def test_one_series_may_be_the_total_of_the_others(read, sales):
 
 
 def test_day_and_month_are_never_guessed(read):
-    frame = pd.DataFrame({"day": dates("2031-01-01", "MS", "%d/%m/%Y", 30), "units": np.arange(30.0)})
+    frame = pd.DataFrame({"day": dates("2031-01-01", "MS", "%d/%m/%Y", 12), "units": np.arange(12.0)})
     with pytest.raises(ZooError, match=r"01/02/2031.*data\.date_format"):
         read(frame)
-    assert read(frame, "data.date_format=day_first").layout.calendar.frequency == "monthly"
+    assert read(frame, "data.date_format=day_first", "eval.folds=0").layout.calendar.frequency == "monthly"
 
 
 def test_repeated_times_are_named_or_combined(read, sales):

@@ -36,14 +36,14 @@ class TargetTyper(ColumnTyper):
 
     def infer_target(self, name: str, several: bool) -> Column:
         """Return the target column, as numbers or as classes. `several` says that there are other targets."""
-        text = self.text(name)
         if self.is_series:
-            if len(text) and not self.holds_numbers(name):
+            if not self.holds_numbers(name) and len(text := self.text(name)):
                 raise ZooError(
                     f"{describe_cell(self.table.frame[name], text.index[0])}, but only numbers can be "
                     "forecast. For classes in time, use recipe=sequences."
                 )
             return self.number_column(name)
+        text = self.text(name)
         self.refuse_doubtful_label(name, text)
         if text.nunique() < 2:
             contents = f"is always {text.iloc[0]!r}" if len(text) else "is empty"

@@ -28,7 +28,7 @@ def refuse_totals_row(table: Table, schema: Schema, id: str | None = None) -> No
     totals = _unlabelled_totals(values)
     for name in table.frame.columns.difference([*names.values(), id or ""]):
         cells = table.frame[name]
-        if not pd.api.types.is_numeric_dtype(cells):
+        if not pd.api.types.is_numeric_dtype(cells) and cells.dtype.kind != "M":
             totals = totals or _labelled_totals(values, printable(cells).astype("string"))
     if totals:
         row = table.frame.index[totals[0]]

@@ -56,6 +56,16 @@ def compact_format(text: pd.Series) -> str | None:
     return None
 
 
+def order_of_months(text: pd.Series) -> str | None:
+    """Return the one of `ORDERS` in which dates such as 01/02/2020 are one day of each month, for years.
+
+    In the other order they would be the first days of one month in each year, which no series is.
+    """
+    parts = text.str.extract(r"^(\d\d?)[-/.] ?(\d\d?)[-/.] ?(\d+)").dropna().astype(int)
+    first, second, years = parts.nunique() > 1
+    return ORDERS[int(first)] if years and first != second else None
+
+
 def read_dates(
     column: pd.Series, file_format: FileFormat, training_format: str | None = None
 ) -> tuple[np.ndarray, str | None]:

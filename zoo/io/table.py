@@ -9,7 +9,7 @@ import pandas as pd
 
 from zoo._utils.limits import check_table
 from zoo.errors import ZooError, choose, listed
-from zoo.io.cells import as_text, describe_cell, tidy
+from zoo.io.cells import as_text, describe_cell, printable, tidy
 from zoo.io.dates import minutes_to_offset, read_dates
 from zoo.io.numbers import NumberCells, finite, is_numeric
 from zoo.io.reading import read_chunks, read_frame
@@ -43,6 +43,7 @@ class Table:
             self.name, frame = "the data", pd.DataFrame(source)
         self.frame = frame.rename(columns=lambda name: tidy(str(name)))
         self._separator = self.frame.attrs.pop("separator", None)
+        self._index = self.frame.index
         if not self.frame.index.is_unique or self.frame.index.nlevels > 1:
             self.frame = self.frame.reset_index(drop=True)
         repeated = self.frame.columns[self.frame.columns.duplicated()]
@@ -75,7 +76,31 @@ class Table:
 
     def take(self, positions: np.ndarray) -> "Table":
         """Return a table of some of the rows. In messages they keep the numbers that they have here."""
-        table = Table(self.frame.iloc[positions], self.file_format)
+        return self._with_frame(self.frame.iloc[positions])
+
+    def distinct(self, name: str) -> tuple["Table", np.ndarray]:
+        """Return the first row of each different cell in the column `name`, and each row's place among them.
+
+        A column that repeats a few cells is read much faster so.
+        """
+        places = pd.factorize(printable(self.frame[name]), use_na_sentinel=False)[0]
+        return self.take(np.flatnonzero(np.diff(np.maximum.accumulate(places), prepend=-1))), places
+
+    def with_dated_index(self, name: str | None = None) -> "Table":
+        """Return the table with its frame's index as columns, if that holds dates. `name` renames those."""
+        levels = [self._index.get_level_values(i) for i in range(self._index.nlevels)]
+        columns = {}
+        for level in levels:
+            if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex):
+                columns[name or str(level.name or "time")] = level
+            elif level.name and len(levels) > 1:
+                columns[str(level.name)] = level
+        if not any(isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) for level in levels):
+            return self
+        return self._with_frame(pd.DataFrame(columns | dict(self.frame.reset_index(drop=True).items())))
+
+    def _with_frame(self, frame: pd.DataFrame) -> "Table":
+        table = Table(frame, self.file_format)
         table.name, table._separator = self.name, self._separator
         table._column_formats = self._column_formats
         return table
@@ -125,6 +150,8 @@ class Table:
         """
         column = self.frame[name]
         if is_numeric(column):
+            if not self.file_format.missing_values:
+                return finite(column), None
             missing_numbers = pd.to_numeric(
                 pd.Series(self.file_format.missing_values, dtype=object), errors="coerce"
             )

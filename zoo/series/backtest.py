@@ -127,7 +127,14 @@ class Backtest(Assessment):
     def _errors(self) -> np.ndarray:
         return self.error_scale.errors(self.held_out.observed, self.held_out.predicted["model"])
 
+    @cached_property
+    def _is_wild(self) -> np.ndarray:
+        """Whether each scored value is wild. Such a one is scored, but must not widen the intervals."""
+        wild = {(series.name, series.start + step) for series in self.series for step, _ in series.wild}
+        return np.array([key in wild for key in zip(self.names, self.origins + self.steps - 1, strict=True)])
+
     def _bands(self, used: np.ndarray) -> list[Band]:
+        used = tame if (tame := used & ~self._is_wild).any() else used
         span = len(set(zip(self.names[used], (self.origins + self.steps)[used], strict=True)))
         return [Band.fit(errors[used], self.steps[used], span, self.coverage) for errors in self._errors.T]
 

@@ -42,7 +42,7 @@ class HistoricalMean(Baseline):
     """Forecasts the mean of all the known values."""
 
     def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:
-        return np.array([np.nanmean(history.observed, 0) for history in histories])[:, None].repeat(
+        return np.array([np.nanmean(history.screened, 0) for history in histories])[:, None].repeat(
             horizon, 1
         )
 
@@ -82,6 +82,9 @@ def classic_baselines(season: int, naive_seasons: Sequence[int]) -> dict[str, Ba
 
 def naive_seasons(season: int, calendar: Calendar) -> list[int]:
     """Return what the seasonal naive forecast may repeat: the season and, if that is a day, the week."""
+    if calendar.opening:
+        cycles = [round(cycle) for cycle in calendar.seasons or []]
+        return cycles if cycles[:1] == [season] else [season]
     is_day = calendar.unit == "second" and season > 1 and season == round(DAY / calendar.step)
     return [season, round(7 * DAY / calendar.step)] if is_day else [season]
 

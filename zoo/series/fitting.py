@@ -108,7 +108,7 @@ def _examples(
 
             # A filled value is an input, never a target. A level stands in for lags from before the start.
             first = window.lags // 2 if model.method.decompose else min(window.lags, len(series) // 2)
-            steps = np.flatnonzero(~np.isnan(series.observed).any(1))
+            steps = np.flatnonzero(~np.isnan(series.screened).any(1))
             steps = steps[steps >= max(1, first)]
             last = steps - 1 + window.span - 1
             changes = remainder[last + 1] - level[last]

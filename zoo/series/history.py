@@ -1,14 +1,16 @@
 """The history of one series, and how its gaps are filled from the past."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import torch
 
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema
+from zoo.data.schema import FAR, Schema
 from zoo.errors import counted
+from zoo.series.wild import wild_steps
 
 
 @dataclass
@@ -20,6 +22,7 @@ class Series:
     observed: np.ndarray  # (steps, targets), NaN where missing
     covariates: np.ndarray  # (steps or more, columns): numbers, then level indices; NaN where missing
     rows: np.ndarray  # (steps,): each step's data row in the file, from 0, or -1 if it has none
+    screen: list[float] | None = None  # the seasons by which wild values are judged; None keeps them all
 
     def __len__(self) -> int:
         return len(self.observed)
@@ -32,12 +35,24 @@ class Series:
     @property
     def floor(self) -> np.ndarray:
         """The lowest forecast for each target: 0 if it has never been negative, and otherwise -inf."""
-        return np.where(np.nanmin(self.observed, 0) >= 0, 0, -np.inf)
+        return np.where(np.nanmin(self.screened, 0) >= 0, 0, -np.inf)
+
+    @cached_property
+    def wild(self) -> list[tuple[int, int]]:
+        """The step and the target of each wild value. A history is judged by its own values alone."""
+        if self.screen is None:
+            return []
+        covariates, targets = self.covariates[: len(self)], enumerate(self.observed.T)
+        return [(step, i) for i, values in targets for step in wild_steps(values, covariates, self.screen)]
 
     @property
     def screened(self) -> np.ndarray:
-        """The targets as a model may read them, (steps, targets), with NaN for those that it may not."""
-        return self.observed
+        """The targets as a model may read them, (steps, targets): NaN where missing or wild."""
+        if not self.wild:
+            return self.observed
+        screened = self.observed.copy()
+        screened[*zip(*self.wild, strict=True)] = np.nan
+        return screened
 
     def before(self, step: int) -> "Series":
         """Return what was known at the forecast origin `step`: the earlier values, and all the covariates."""
@@ -47,12 +62,14 @@ class Series:
     def since(self, step: int) -> "Series":
         """Return the part of the series from `step` on."""
         kept = slice(max(0, step - self.start), None)
-        return Series(
-            self.name, max(step, self.start), self.observed[kept], self.covariates[kept], self.rows[kept]
-        )
+        observed, covariates, rows = self.observed[kept], self.covariates[kept], self.rows[kept]
+        return Series(self.name, max(step, self.start), observed, covariates, rows, self.screen)
 
-    def after(self, earlier: "Series") -> "Series":
-        """Return this series merged with an `earlier` record of it, which supplies what this one lacks."""
+    def after(self, earlier: "Series", between: float = np.nan) -> "Series":
+        """Return this series merged with an `earlier` record of it, which supplies what this one lacks.
+
+        The steps after the one and before the other get the value `between`.
+        """
         start = min(self.start, earlier.start)
 
         def by_step(values: np.ndarray, first_step: int) -> pd.DataFrame:
@@ -60,18 +77,19 @@ class Series:
 
         def merge(new: np.ndarray, old: np.ndarray, end: int) -> np.ndarray:
             merged = by_step(new, self.start).combine_first(by_step(old, earlier.start))
-            return merged.reindex(range(start, end)).to_numpy(dtype=float)
+            return merged.reindex(range(start, end)).to_numpy(dtype=float, copy=True)
 
         end = self.end if len(self) else earlier.end
         covariates_end = max(end, *(series.start + len(series.covariates) for series in (self, earlier)))
         observed = merge(self.observed, earlier.observed, end)
+        observed[earlier.end - start : self.start - start] = between
         covariates = merge(self.covariates, earlier.covariates, covariates_end)
         rows = np.full(end - start, -1)
         rows[self.start - start :][: len(self)] = self.rows
-        return Series(self.name, start, observed, covariates, rows)
+        return Series(self.name, start, observed, covariates, rows, self.screen)
 
     def values(self, season: int) -> np.ndarray:
-        """Return the targets, (steps, targets), with their gaps filled from earlier values.
+        """Return the targets, (steps, targets), with their gaps and wild values filled from earlier values.
 
         A missing value is the last known one, plus the change that the series made over the same steps one
         `season` earlier. It is kept within the range seen so far.
@@ -79,6 +97,9 @@ class Series:
         filled = self.screened.copy()
         for column in filled.T:
             is_missing = np.isnan(column)
+            if not is_missing.any():
+                continue
+            column[0] = column[is_missing.argmin()]  # the first value may be wild
             last_known = np.maximum.accumulate(np.where(is_missing, 0, np.arange(len(column))))
             low, high = np.fmin.accumulate(column), np.fmax.accumulate(column)
             for t in np.flatnonzero(is_missing):
@@ -97,15 +118,28 @@ class Series:
 
 def gap_notes(all_series: list[Series]) -> list[str]:
     """Return notes for the user on how many steps lack a target or a covariate, and what is done then."""
-    n_missing_targets = sum(int(np.isnan(series.observed).any(1).sum()) for series in all_series)
-    n_missing_covariates = sum(
-        int(np.isnan(series.covariates[: len(series)]).any(1).sum()) for series in all_series
-    )
+    observed = np.concatenate([series.observed for series in all_series])
+    covariates = np.concatenate([series.covariates[: len(series)] for series in all_series])
+    n_missing_targets, n_missing_covariates = (int(np.isnan(x).any(1).sum()) for x in (observed, covariates))
     counts = {
         "no row or a missing value: filled from earlier values": n_missing_targets,
         "a missing covariate: its last value is kept": n_missing_covariates,
     }
     return [f"{counted(count, 'step')} with {what}." for what, count in counts.items() if count]
+
+
+def far_covariate_notes(histories: list[Series], schema: Schema, horizon: int) -> list[str]:
+    """Return a note on each numeric covariate that lies far outside its training range in the steps ahead."""
+    ahead = np.concatenate([history.covariates[len(history) :][:horizon] for history in histories])
+    notes = []
+    for column, values in zip(schema.numeric, ahead.T, strict=False):
+        beyond = np.maximum(column.low - values, values - column.high)
+        if column.kind == "number" and (beyond > FAR * (column.high - column.low)).any():
+            notes.append(
+                f"Column {column.name!r} is {values[np.nanargmax(beyond)]:g} in the steps ahead, far outside "
+                f"the training range of {column.low:g} to {column.high:g}. Those forecasts are unreliable."
+            )
+    return notes
 
 
 def known_before(all_series: list[Series], step: int) -> list[Series]:

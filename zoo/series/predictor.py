@@ -26,7 +26,7 @@ from zoo.series.bands import Band, ErrorScale
 from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
 from zoo.series.graph import StepGraph
-from zoo.series.history import Series, gap_notes
+from zoo.series.history import Series, far_covariate_notes, gap_notes
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
 from zoo.series.origins import origins_between
@@ -69,7 +69,12 @@ class Forecaster(Predictor):
         horizon = self.horizon if horizon is None else horizon
         if not 1 <= horizon <= MOST_HORIZON:
             raise ZooError(f"The horizon must be 1 to {MOST_HORIZON:,} steps; got {horizon}.")
-        return self.forecast_from(self.series if data is None else self.histories(data), horizon)
+        if data is None:
+            warn(far_covariate_notes(self.series, self.schema, horizon))
+            return self.layout.on_the_clock(self.forecast_from(self.series, horizon))
+        table = self.reader.open(data)
+        forecaster = replace(self, layout=self.layout.updated(table))
+        return forecaster.layout.on_the_clock(forecaster.forecast_from(forecaster.histories(table), horizon))
 
     def forecast_from(self, histories: list[Series], horizon: int) -> pd.DataFrame:
         """Do what `forecast` does, for series that have been read already."""
@@ -89,10 +94,7 @@ class Forecaster(Predictor):
             )
             low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
 
-        columns: dict[str, Any] = {}
-        if self.layout.id:
-            columns["series"] = np.repeat([history.name for history in histories], horizon)
-        columns["time"] = self.layout.calendar.labels(np.concatenate([h.end - 1 + steps for h in histories]))
+        columns = self.layout.future(histories, horizon)
         for target in range(len(self.schema.targets)):
             for prefix, values in (("prediction", predicted), ("low", low), ("high", high)):
                 columns[self.schema.output_names(prefix)[target]] = values[..., target].ravel()
@@ -101,6 +103,8 @@ class Forecaster(Predictor):
     def evaluate(self, data: UserData) -> Backtest:
         """Backtest on the values after the training ones, without retraining."""
         table = self.reader.open(data)
+        if (layout := self.layout.updated(table)) != self.layout:
+            return replace(self, layout=layout).evaluate(table)
         all_series, trained = self.histories(table), max(series.end for series in self.series)
         end = max(series.end for series in all_series)
         if end <= trained:
@@ -194,6 +198,7 @@ class Forecaster(Predictor):
                     f"the training values. A forecast from it needs {needed}."
                 )
         trained = max(series.end for series in self.series)
+        notes += self.layout.wild_notes(histories, self.schema, since=trained)
         warn(notes + gap_notes([history.since(trained) for history in histories]))
         return histories
 
@@ -205,7 +210,8 @@ class Forecaster(Predictor):
         ours, theirs = _shared_values(saved, new)
         # A few revised values leave it the same series; mostly other values make it another one.
         agrees = 2 * np.isclose(ours, theirs, rtol=0.02).sum() >= ours.size
-        is_near = new.start - saved.end <= max(self.horizon, len(saved) // 10) and new.end >= saved.start
+        longest_gap = len(saved) if self.layout.gaps == "zero" else len(saved) // 10
+        is_near = new.start - saved.end <= max(self.horizon, longest_gap) and new.end >= saved.start
         return saved if agrees and is_near else None
 
     def restated(self, new: Series) -> Series | None:
@@ -222,7 +228,7 @@ class Forecaster(Predictor):
             return new
         if not self.layout.time and not len(new):  # covariates alone are the future's
             new = replace(new, start=saved.end)
-        return replace(new, name=saved.name).after(saved)
+        return replace(new, name=saved.name).after(saved, 0 if self.layout.gaps == "zero" else np.nan)
 
     @cached_property
     def _by_name(self) -> dict[str, Series]:

@@ -2,18 +2,23 @@
 
 from dataclasses import dataclass, replace
 
-from zoo.data.column_types import ColumnTyper
+import numpy as np
+import pandas as pd
+
+from zoo.data.column_types import IDENTIFIER, ROW_NUMBERS, ColumnTyper
 from zoo.data.inference import infer_schema
-from zoo.data.schema import Schema
+from zoo.data.schema import Schema, match_columns
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, listed
-from zoo.io.cells import find_columns
+from zoo.io.cells import find_column, find_columns, printable
 from zoo.io.table import Table
-from zoo.io.times import read_times, time_column
+from zoo.io.time_parts import find_parts, with_parts
+from zoo.io.times import Times, read_times, time_column
 from zoo.series.calendar import Calendar
+from zoo.series.clocks import follows_local_clock
 from zoo.series.history import Series
-from zoo.series.layout import Layout
-from zoo.series.seasons import seasons_of
+from zoo.series.layout import Layout, number_series
+from zoo.series.seasons import found_seasons, stated_seasons
 from zoo.settings import Data
 
 
@@ -25,7 +30,7 @@ class Reading:
     layout: Layout
     series: list[Series]  # in the order of their names
     seasons: list[float]  # in steps, shortest first. A series may be too short to show them
-    notes: list[str]  # for the user, on what was assumed or not used. `gap_notes` gives those on the values
+    notes: list[str]  # for the user, on what was assumed or not used. `gap_notes` gives those on gaps
     left_out: dict[str, str]  # the reason, by column
 
 
@@ -37,29 +42,80 @@ def read_series(
     Args:
         table: The user's table.
         data: The `data` settings. The column of times is searched for if they name none.
-        infer_columns: Whether the target and the column that tells series apart are searched for too.
+        infer_columns: Whether the target and the column that tells series apart are searched for too. This
+            is for a forecast with no training, so a season is also searched for in all of each series.
         source: The schema and the layout of the source model when fine-tuning. Its calendar is kept.
     """
     data = replace(data, kind="series")
-    time, id = time_column(table, data), data.id and find_columns("data.id", data.id, table.columns)[0]
+    table, time = _with_time_column(table, data)
+    id = data.id and find_columns("data.id", data.id, table.columns)[0]
+    known_schema, known = source or (None, Layout(None, None, None, Calendar(), gaps=None))
+    times, parts = _read_times(table, data, time, id, known) if time else (None, {})
+    reserved = {time: "holds the times"} | dict.fromkeys(parts.values(), "holds a part of the times")
     if infer_columns:
-        id = id or _id_column(table, data, time)
-        data = replace(data, target=data.target or _target_column(table, data, [time, id]))
-    reserved = {time: "holds the times", id: "tells the series apart"}
-    inference = infer_schema(table, data, reserved, source[0] if source else None)
+        id = id or (_id_column(table, data, times, [*reserved]) if times else None)
+        data = replace(data, target=data.target or _target_column(table, data, [*reserved, id]))
+    features = find_columns("data.features", data.features, table.columns)
+    reserved = {name: part for name, part in reserved.items() if name == time or name not in features}
+    reserved[id] = "tells the series apart"
+    inference = infer_schema(table, data, reserved, known_schema)
     schema = inference.schema
     refuse_totals_row(table, schema, id)
+
+    gaps, aggregate = data.gaps or known.gaps, data.aggregate or known.aggregate
+    layout = replace(known, time=time, id=id, aggregate=aggregate, parts=parts, gaps=gaps)
     if source:
-        layout = replace(source[1], time=time, id=id, aggregate=data.aggregate or source[1].aggregate)
-    elif time:
-        times = read_times(table, time)
-        layout = Layout(time, id, data.aggregate, Calendar.of(times), times.date_format)
+        layout = layout.updated(table) if time else layout
     else:
-        layout = Layout(time, id, data.aggregate, Calendar())
-    all_series, notes = layout.read(table, schema)
-    seasons = seasons_of(data, layout.calendar, max(all_series, key=len))
+        values = schema.targets[0].read(table, schema.targets[0].name)
+        _narrow_ranges(schema, table, ~np.isnan(values))
+        if times:
+            is_local = times.offsets is not None and follows_local_clock(
+                times, values, number_series(table, id)[0]
+            )
+            layout.calendar, layout.date_format = Calendar.of(times, is_local), times.date_format
+    seasons = stated_seasons(data, layout.calendar)
+    layout.screen = None if data.wild_cells == "keep" or (source and known.screen is None) else seasons or []
+    all_series, notes = layout.read(table, schema, times)
+    layout.gaps = gaps or "missing"
+    if seasons is None:
+        # A default backtest never scores the first half.
+        seasons = found_seasons(all_series, share=1 if infer_columns else 0.5)
+        if layout.screen is not None:
+            layout.screen = seasons
+            all_series = [replace(series, screen=seasons) for series in all_series]
+    notes = inference.notes + notes + layout.wild_notes(all_series, schema)
     left_out = {name: reason for name, reason in inference.left_out.items() if name not in reserved}
-    return Reading(schema, layout, all_series, seasons, inference.notes + notes, left_out)
+    return Reading(schema, layout, all_series, seasons, notes, left_out)
+
+
+def _with_time_column(table: Table, data: Data) -> tuple[Table, str | None]:
+    """Return the table and its column of times. If it has none, the dates of a frame's index become one."""
+    dated = table.with_dated_index(data.time)
+    names_index = any(name and not find_column(name, table.columns) for name in (data.time, data.id))
+    if not names_index and ((time := time_column(table, data)) or dated is table):
+        return table, time
+    return dated, time_column(dated, data)
+
+
+def _read_times(
+    table: Table, data: Data, time: str, id: str | None, known: Layout
+) -> tuple[Times, dict[str, str]]:
+    """Return the times, and the other columns that were needed to tell them apart, such as a month."""
+    times = read_times(table, time, known.date_format, known.calendar.spelling)
+    parts = find_parts(times, _unassigned(table, replace(data, features=[]), [time, id]))
+    repeats = bool(parts) and not data.aggregate and table.frame.duplicated([time, id or time]).any()
+    return (with_parts(times, table, parts), parts) if parts and (repeats or known.parts) else (times, {})
+
+
+def _narrow_ranges(schema: Schema, table: Table, has_target: np.ndarray) -> None:
+    """Keep the covariates of the steps ahead out of the training ranges, so that far ones are noticed."""
+    columns = [column for column in schema.inputs if column.kind == "number"]
+    names = match_columns(columns, table)
+    for column in columns:
+        values = column.read(table, names[column.name])[has_target]
+        if not np.isnan(values).all():
+            column.low, column.high = float(np.nanmin(values)), float(np.nanmax(values))
 
 
 def _unassigned(table: Table, data: Data, taken: list[str | None]) -> list[str]:
@@ -69,22 +125,29 @@ def _unassigned(table: Table, data: Data, taken: list[str | None]) -> list[str]:
     return [name for name in table.columns if name not in taken]
 
 
-def _id_column(table: Table, data: Data, time: str | None) -> str | None:
-    """Return the column that tells apart the rows of one time, if times repeat and just one does."""
-    if not time or data.aggregate or table.frame[time].is_unique:
+def _id_column(table: Table, data: Data, times: Times, taken: list[str | None]) -> str | None:
+    """Return the column that tells apart the rows of one time, if times repeat and one does.
+
+    Where several do, it is the one with the fewest values, since a measurement may differ by chance.
+    """
+    instants, distinct = pd.factorize(times.at_offset(0))
+    if data.aggregate or len(distinct) == len(table):
         return None
-    frame = table.frame
-    candidates = [
-        name
-        for name in _unassigned(table, data, [time])
-        if 2 * frame[name].nunique() <= len(frame) and not frame.duplicated([time, name]).any()
-    ]
-    return candidates[0] if len(candidates) == 1 else None
+    counts = {}
+    for name in _unassigned(table, data, taken):
+        numbers, values = pd.factorize(printable(table.frame[name]), use_na_sentinel=False)
+        if 2 * len(values) <= len(table) and pd.Index(numbers * len(distinct) + instants).is_unique:
+            counts[name] = len(values)
+    others = _unassigned(table, data, taken)
+    return min(counts, key=counts.__getitem__) if counts and (data.target or len(others) > 1) else None
 
 
 def _target_column(table: Table, data: Data, taken: list[str | None]) -> str:
     """Return the only column of numbers that has no other part."""
     others = _unassigned(table, data, taken)
+    others = [
+        name for name in others if not (IDENTIFIER.search(name) or ROW_NUMBERS.fullmatch(name))
+    ] or others
     candidates = list(filter(ColumnTyper(table, data).holds_numbers, others))
     if len(candidates) != 1:
         choices = listed(candidates or table.columns, 25)

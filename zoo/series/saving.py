@@ -54,10 +54,10 @@ def add_series(state: State, all_series: Sequence[Series]) -> None:
 
 def saved_series(state: State) -> list[Series]:
     """Rebuild the training values. They no longer belong to the rows of any file."""
-    all_series = []
+    all_series, screen = [], state.description["layout"].get("screen")
     for i, (name, start) in enumerate(state.description["series"].items()):
         observed, covariates = (
             state.tensors[f"series.{i}.{part}"].numpy() for part in ("observed", "covariates")
         )
-        all_series.append(Series(name, start, observed, covariates, rows=np.full(len(observed), -1)))
+        all_series.append(Series(name, start, observed, covariates, np.full(len(observed), -1), screen))
     return all_series
