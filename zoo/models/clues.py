@@ -15,7 +15,7 @@ LEVEL_MEMORIES = (0.02, 0.4, 0.65, 0.8, 0.9, 0.96, 1.0)  # of the smoothed level
 DRIFT_MEMORIES = (0.5, 0.85, 1.0)
 USUAL_SEASONS = (4, 7, 12, 24, 52)
 N_BLOCKS = 16  # of the latest cycles, whose means are read
-N_TRAITS, N_FIT, N_HISTORY, N_LEVELS, N_STEP = 22, 49, 239, 16, 17  # the widths of what the functions give
+N_TRAITS, N_FIT, N_HISTORY, N_LEVELS, N_STEP = 22, 4, 239, 16, 17  # the widths of what the functions give
 
 
 def ages_to_read(seasons: Tensor) -> Tensor:
@@ -43,18 +43,17 @@ def traits(past: Past, is_zero: Past, warp: Warp, seasons: Tensor) -> Tensor:
 
 
 def fit_of(profiles: Profiles) -> Tensor:
-    """Say how well each profile fits the past, and how well its changes do. Returns (series, N_FIT)."""
+    """Say how well each profile fits the past, and how well its changes do: (series, N_PROFILES, N_FIT)."""
     estimates, actual = profiles.estimates[..., :READ], profiles.deviation[:, None, :READ]
     known = (profiles.known * (profiles.n_cycles > 0))[:, None, :READ]
     changes = estimates[..., :RECENT].diff(), actual[..., :RECENT].diff(), _pairs(known[..., :RECENT])
-    clues = [known.mean(-1)]
+    clues = []
     for x, y, weights in ((estimates, actual, known), changes):
-        correlation = (
-            average(x * y, weights) / (average(x * x, weights) * average(y * y, weights) + 1e-12).sqrt()
-        )
-        size = average(y.abs(), weights) + 1e-6
-        clues += [correlation[..., 0], (0.01 + average((y - x).abs(), weights) / size).log()[..., 0]]
-    return torch.cat(clues, 1)
+        powers = average(x * x, weights) * average(y * y, weights)
+        error, size = average((y - x).abs(), weights), average(y.abs(), weights)
+        clues += [average(x * y, weights) / (powers + 1e-12).sqrt()]
+        clues += [(0.01 + (error + 1e-6) / (size + 1e-6)).log()]
+    return torch.cat(clues, -1)
 
 
 class Adjusted:

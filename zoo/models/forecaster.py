@@ -52,8 +52,10 @@ class QuantileForecaster(Network):
 
     def __init__(self, *, width: int = 256, depth: int = 3, step_width: int = 96) -> None:
         super().__init__()
-        self.judge = nn.Sequential(nn.Linear(clues.N_TRAITS + 2 * clues.N_FIT, 128), GatedBlock(128))
-        self.mix = nn.Linear(128, 2 * N_PROFILES)
+        self.judge = nn.Sequential(
+            nn.Linear(clues.N_TRAITS + 2 * N_PROFILES * clues.N_FIT, 128), GatedBlock(128)
+        )
+        self.mix = ProfileMix(128)
         self.body = nn.Sequential(
             nn.Linear(clues.N_HISTORY + clues.N_TRAITS + 128, width),
             *(GatedBlock(width) for _ in range(depth)),
@@ -64,10 +66,8 @@ class QuantileForecaster(Network):
         self.decoder = nn.Sequential(GatedBlock(step_width), GatedBlock(step_width))
         self.head = nn.Linear(step_width, N_TERMS + len(QUANTILES))
         with torch.no_grad():  # it starts near the last level and a mean of the cycles, with normal errors
-            for layer in (self.mix, self.head):
-                layer.weight.mul_(0.05)
-                layer.bias.zero_()
-            self.mix.bias[2] = 0.7
+            self.head.weight.mul_(0.05)
+            self.head.bias.zero_()
             self.head.bias[N_TERMS + 1 :] = torch.special.ndtri(torch.tensor(QUANTILES)).diff().log()
 
     def forward(self, history: Tensor, horizon: int | Tensor = 12, seasons: Seasons = ()) -> Tensor:
@@ -109,8 +109,9 @@ class QuantileForecaster(Network):
         estimates = torch.cat([of_season.estimates for of_season in profiles], 1)
 
         traits = clues.traits(past, is_zero, warp, seasons)
-        judgement = self.judge(torch.cat([traits, *map(clues.fit_of, profiles)], 1))
-        seasonal = (self.mix(judgement)[:, None] @ estimates)[:, 0]
+        fits = torch.stack([clues.fit_of(of_season) for of_season in profiles], 1)
+        judgement = self.judge(torch.cat([traits, fits.flatten(1)], 1))
+        seasonal = (self.mix(judgement, fits)[:, None] @ estimates)[:, 0]
         adjusted = clues.Adjusted(past, past_ages, seasonal[:, :-n_steps], seasons)
         state = self.body(torch.cat([adjusted.clues(is_zero, warp), traits, judgement], 1))
 
@@ -123,7 +124,7 @@ class QuantileForecaster(Network):
 
         distance = (steps / (1 + steps / 64)).to(scale)[:, None]  # it levels off, so that trends fade
         terms = [
-            0.3 * estimates,
+            0.1 * estimates,
             0.3 * adjusted.levels[:, None].expand(-1, n_steps, -1),
             0.3 * adjusted.values[:, clues.READ :, None],
             0.5 * adjusted.drifts[:, None] * distance,
@@ -134,6 +135,25 @@ class QuantileForecaster(Network):
         rising = F.pad((log_width + log_gaps).clamp(max=8).exp().cumsum(-1), (1, 0)) * distance**0.25
         spread = rising - rising[..., MEDIAN, None]
         return (adjusted.anchor + seasonal)[..., None] + scale * (median + spread)
+
+
+class ProfileMix(nn.Module):
+    """Weighs the profiles of two seasons. Within a season, those that fit best get most of its weight."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.merit = nn.Parameter(torch.tensor([0.0, -1.0, 0.0, -1.0]))  # of each measure of fit
+        self.layer = nn.Linear(width, 2 * (1 + 2 * N_PROFILES))
+        with torch.no_grad():
+            self.layer.weight.mul_(0.05)
+            self.layer.bias.zero_()
+
+    def forward(self, judgement: Tensor, fits: Tensor) -> Tensor:
+        """Map (series, width) and fits (series, 2, N_PROFILES, N_FIT) to weights (series, 2 × N_PROFILES)."""
+        outputs = self.layer(judgement).unflatten(1, (2, -1))
+        strength, preference, correction = outputs.split([1, N_PROFILES, N_PROFILES], -1)
+        shares = (preference + 2 * fits @ self.merit).softmax(-1)
+        return ((0.5 + 0.5 * strength) * shares + 0.05 * correction).flatten(1)
 
 
 class GatedBlock(nn.Module):

@@ -18,7 +18,7 @@ def operational(draw: Draws, seasons: Sequence[float]) -> np.ndarray:
         smoothness = draw.uniform(0, 1.5) if first < 10 else draw.uniform(0.8, 3)
         pattern = _pattern(draw, first, smoothness)
         if len(seasons) == 2 and seasons[1] / first in WEEKS:
-            pattern = pattern + _weekends(draw, seasons, pattern, smoothness) * draw.chance(0.6)
+            pattern = pattern + _weekends(draw, seasons, pattern, smoothness) * draw.chance(0.7)
         elif len(seasons) == 2:
             x += _year(draw, seasons[1])
         strength = np.where(draw.chance(0.75), 1, draw.log_uniform(0.02, 1))
