@@ -146,6 +146,8 @@ def test_bad_series_are_refused(read, sales, change, overrides, message):
 def test_a_spreadsheets_serial_numbers_are_dates(read):
     dataset = read(pd.DataFrame({"Date": range(44206, 44246), "units": np.arange(40.0) % 7}))
     assert (dataset.layout.calendar.labels([0]), dataset.method.seasons) == (["2021-01-10"], [7])
+    hours = read(pd.DataFrame({"at": (44206 + np.arange(60) / 24).round(6), "units": np.arange(60.0) % 7}))
+    assert (hours.layout.calendar.labels([61]), hours.method.seasons) == (["2021-01-12 13:00:00"], [24])
 
 
 def test_steps_before_the_first_value_are_counted(read, sales):

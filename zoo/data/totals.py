@@ -52,7 +52,8 @@ def _labelled_totals(values: np.ndarray, cells: pd.Series) -> list[int]:
     Such a row may sum up the group above it, the group below it, or all the unlabelled rows. `values` is
     (rows, numeric columns), and `cells` is the text column in which labels are looked for.
     """
-    labelled = np.flatnonzero(cells.str.fullmatch(LABEL, na=False))
+    labels = cells.drop_duplicates()
+    labelled = np.flatnonzero(cells.isin(labels[labels.str.fullmatch(LABEL, na=False)]))
     if not len(labelled):
         return []
     edges = [-1, *labelled, len(values)]

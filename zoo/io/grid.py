@@ -22,6 +22,8 @@ def _is_blank(value: object) -> bool:
 
 def _filled_width(cells: Cells) -> int:
     """Return how many cells a row has, without the blank ones at its end."""
+    if cells and not _is_blank(cells[-1]):  # nearly always, and much faster
+        return len(cells)
     return next((i for i in range(len(cells), 0, -1) if not _is_blank(cells[i - 1])), 0)
 
 

@@ -21,7 +21,7 @@ PERIODS = r"(?i)(year[ _-]?)?(day|week|month|quarter)"  # these may also name a 
 QUARTER = r"(?i)^(?:([12]\d{3})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?([12]\d{3}))$"
 MONTH_ONLY = r"(?i)[12]\d{3}[-/]\d\d|\d\d/[12]\d{3}|[a-z]+\.?[- ]\d+"
 # A spreadsheet's date that has lost its format shows as a serial number: its days since 1900.
-DATE_NAME = r"(?i)date|week|month"  # only a column with such a name is taken to hold serial numbers
+DATE_NAME = r"(?i)date|week|month"  # whole numbers are serial numbers only under such a name
 SERIALS = (20_000, 70_000)  # the years 1954 to 2091
 SERIAL_OF_1970 = 25_569
 YEARS, UNIX_TIMES = (1700, 2100), (1e8, 5e18)  # the latter in seconds, or down to nanoseconds
@@ -97,7 +97,7 @@ def time_column(table: Table, data: Data) -> str | None:
     candidates = candidates or [name for name in periods if _never_repeats(table, name, data)]
     if not candidates and data.kind == "series" and (data.target or len(unassigned) > 1):
         counters = {name: counts for name in unassigned if (counts := _counts(table, name)) is not None}
-        candidates = [name for name, counts in counters.items() if _are_years_or_unix_times(counts)]
+        candidates = [name for name, counts in counters.items() if _count_time(name, counts)]
         candidates = candidates or [name for name in unassigned if match_key(name) in YEAR_NAMES]
         for name in [] if candidates else unassigned:
             is_out_of_order = (
@@ -117,7 +117,7 @@ def time_column(table: Table, data: Data) -> str | None:
 
 
 def read_times(
-    table: Table, name: str, training_format: str | None = None, training_spelling: str = ""
+    table: Table, name: str, training_format: str | None = None, training_spelling: str | None = None
 ) -> Times:
     """Parse the column `name` as times. Every row must have one.
 
@@ -144,7 +144,7 @@ def read_times(
     return times
 
 
-def _parse(table: Table, name: str, training_format: str | None, training_spelling: str) -> Times:
+def _parse(table: Table, name: str, training_format: str | None, training_spelling: str | None) -> Times:
     column, text = table.frame[name], table.text(name)
     if periods := _read_period_dates(text, training_spelling):
         dates, pattern = periods
@@ -158,9 +158,17 @@ def _parse(table: Table, name: str, training_format: str | None, training_spelli
         offsets = utc_offsets(column)
         return Times(column, days, pattern, date_format, None if np.isnan(offsets).any() else offsets)
     values, _ = table.numbers(name)
-    if re.search(DATE_NAME, name) and SERIALS[0] < np.nanmin(values) and np.nanmax(values) < SERIALS[1]:
-        return Times(column, values - SERIAL_OF_1970, _iso_pattern(values))
+    if training_spelling != "" and _are_serials(name, values):
+        days = (86_400 * (values - SERIAL_OF_1970)).round() / 86_400
+        return Times(column, days, _iso_pattern(days))
     return Times(column, values)
+
+
+def _are_serials(name: str, values: np.ndarray) -> bool:
+    """Return whether the numbers are a spreadsheet's dates, by their name or by fractions such as 1/24."""
+    on_minutes, are_round = (np.abs(x - x.round()).max() < 0.01 for x in (24 * 60 * values, 1000 * values))
+    is_in_range = SERIALS[0] < np.nanmin(values) and np.nanmax(values) < SERIALS[1]
+    return bool(is_in_range and (re.search(DATE_NAME, name) or (on_minutes and not are_round)))
 
 
 def _iso_pattern(days: np.ndarray) -> str:
@@ -176,7 +184,7 @@ def _never_repeats(table: Table, name: str, data: Data) -> bool:
 
 
 def _counts(table: Table, name: str) -> np.ndarray | None:
-    """Return the column's numbers if they are evenly spaced, and are distinct or go step by step."""
+    """Return the column's numbers if they are evenly spaced, and are distinct or mostly go step by step."""
     try:
         values = table.numbers(name)[0]
     except ZooError:
@@ -185,13 +193,15 @@ def _counts(table: Table, name: str) -> np.ndarray | None:
     if len(gaps) < 5 or np.isnan(values).any():
         return None
     step = np.median(gaps)
-    is_orderly = len(gaps) + 1 == len(values) or np.mean(np.abs(np.diff(values)) < 1.5 * step) > 0.8
+    is_orderly = len(gaps) + 1 == len(values) or np.mean(np.abs(np.diff(values)) < 1.5 * step) > 0.6
     is_even = np.mean(np.abs(gaps - step) <= (0.02 if step % 1 else 0) * step) > 0.5
     return values if is_orderly and is_even else None
 
 
-def _are_years_or_unix_times(counts: np.ndarray) -> bool:
-    return any(low <= counts.min() and counts.max() <= high for low, high in (YEARS, UNIX_TIMES))
+def _count_time(name: str, counts: np.ndarray) -> bool:
+    """Return whether evenly spaced numbers are years, Unix times or a spreadsheet's dates."""
+    is_in_range = any(low <= counts.min() and counts.max() <= high for low, high in (YEARS, UNIX_TIMES))
+    return is_in_range or _are_serials(name, counts)
 
 
 def _may_label_times(table: Table, name: str) -> bool:
@@ -219,7 +229,7 @@ def _holds_dates(table: Table, name: str) -> bool:
     return is_periods or looks_like_dates(column, table.file_format.date_format)
 
 
-def _read_period_dates(text: pd.Series, training_format: str = "") -> tuple[pd.Series, str] | None:
+def _read_period_dates(text: pd.Series, training_format: str | None = None) -> tuple[pd.Series, str] | None:
     """Parse quarters, or dates in a `COMPACT` format, of which `training_format` is tried first.
 
     Return the dates and their spelling, or None if the text is neither.

@@ -102,7 +102,7 @@ def _read_times(
     table: Table, data: Data, time: str, id: str | None, known: Layout
 ) -> tuple[Times, dict[str, str]]:
     """Return the times, and the other columns that were needed to tell them apart, such as a month."""
-    times = read_times(table, time, known.date_format, known.calendar.spelling)
+    times = read_times(table, time, known.date_format, known.calendar.spelling if known.time else None)
     parts = find_parts(times, _unassigned(table, replace(data, features=[]), [time, id]))
     repeats = bool(parts) and not data.aggregate and table.frame.duplicated([time, id or time]).any()
     return (with_parts(times, table, parts), parts) if parts and (repeats or known.parts) else (times, {})

@@ -79,4 +79,4 @@ def _reach(values: np.ndarray) -> float:
         return np.inf
     largest = changes.max()
     tail = largest / max(np.median(changes), largest / FARTHEST)
-    return largest * max(tail, NEAREST) * (1 + 10 / len(values))
+    return largest * max(tail, NEAREST) * (1 + 30 / len(values))
