@@ -29,6 +29,10 @@ class Graph(nn.Module):
         """Return a batch of `EXAMPLE_ROWS` for each input of `forward`, by the input's name."""
         raise NotImplementedError
 
+    def free_axes(self) -> tuple[dict[int, torch.export.Dim], ...]:
+        """Name the axes of each input that may have any size."""
+        return ({0: torch.export.Dim("batch")},) * len(self.example())
+
 
 def exportable(model: ModuleT) -> ModuleT:
     """Return a copy of a model in which nothing branches on a tensor's value."""
@@ -48,7 +52,6 @@ def write_onnx(graph: Graph, path: Path, model_name: str) -> None:
     if not (find_spec("onnx") and find_spec("onnxscript")):
         raise ZooError("Exporting needs packages that are not installed: pip install onnx onnxscript")
     example = graph.example()
-    shapes = ({0: torch.export.Dim("batch")},) * len(example)
     logging.disable(logging.WARNING)
     try:
         with warnings.catch_warnings(action="ignore"):
@@ -57,7 +60,7 @@ def write_onnx(graph: Graph, path: Path, model_name: str) -> None:
                 tuple(example.values()),
                 input_names=list(example),
                 output_names=graph.output_names,
-                dynamic_shapes=(shapes,),
+                dynamic_shapes=(graph.free_axes(),),
                 dynamo=True,
                 verbose=False,
             )
