@@ -32,6 +32,7 @@ EXAMPLES = """examples:
   zoo predict runs/homes new.csv -o predictions.csv
   zoo predict runs/homes new.csv --explain
   zoo evaluate runs/homes labelled.csv -o scores/
+  zoo forecast forecaster sales.csv --horizon 12 -o future.csv
   zoo train recipe=series data.path=sales.csv data.time=month data.target=units out=runs/sales
   zoo forecast runs/sales --horizon 12 -o future.csv
   zoo train recipe=images data.path=photos/ out=runs/photos

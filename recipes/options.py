@@ -1,6 +1,7 @@
 """The arguments that several subcommands share."""
 
 from argparse import ArgumentParser
+from collections.abc import Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -59,13 +60,15 @@ def config_dir_words(folders: list[Path]) -> list[str]:
     return [word for folder in folders for word in ("--config-dir", str(folder))]
 
 
-def file_format(settings: list[str]) -> FileFormat:
-    """Read the `key=value` words that say how a file is written, and refuse any other."""
+def file_format(settings: list[str], others: Sequence[str] = ()) -> FileFormat:
+    """Read the `key=value` words that say how a file is written. Pass over the `others`; refuse the rest."""
     valid = [f"data.{setting.name}" for setting in fields(FileFormat)]
     values: dict[str, Any] = {}
     for key, _, text in (word.partition("=") for word in settings):
+        if key in others:
+            continue
         if key not in valid:
-            raise ZooError(f"This command does not take {key!r}. {suggestion(key, valid)}")
+            raise ZooError(f"This command does not take {key!r}. {suggestion(key, [*others, *valid])}")
         values[key.removeprefix("data.")] = items(text) if key == "data.missing_values" else unquoted(text)
     if (header := values.pop("header", "true").lower()) not in ("true", "false"):
         raise ZooError(f"data.header is true or false; got {header!r}.")

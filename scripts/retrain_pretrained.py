@@ -17,7 +17,8 @@ from zoo.errors import choose
 from zoo.evaluation.assessment import metric_name
 from zoo.images.named_sets import IMAGE_SETS
 from zoo.predictor.storage import write
-from zoo.prepare import prepare
+from zoo.prepare import pose, prepare
+from zoo.training.fitting import Fit
 from zoo.unsupervised.assessment import annealing_steps
 
 RECIPES = {
@@ -26,6 +27,7 @@ RECIPES = {
     "rbm-mnist": ("mnist_rbm", "An RBM that encodes and samples handwritten digits"),
     "dbn-mnist": ("mnist_dbn", "A deep belief network that reads and samples handwritten digits"),
     "sda-mnist": ("mnist_sda", "Stacked denoising autoencoders for handwritten digits"),
+    "forecaster": ("pretrain_forecaster", "Forecasts any series, with intervals and with no training"),
 }
 
 
@@ -45,24 +47,50 @@ def ship(name: str, predictor: Any) -> None:
         )
     with tempfile.TemporaryDirectory() as draft:
         write(predictor.state(), Path(draft, name), compact=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        shutil.move(Path(draft, name), folder)
-    shipped: Any = zoo.load(folder)
+        shutil.copytree(Path(draft, name), folder, dirs_exist_ok=True)
+    shipped = zoo.load(folder)
+    score, entries = (forecaster_card if shipped.kind == "series" else mnist_card)(shipped, recipe)
+    card = {
+        "summary": f"{title}; {score}",
+        "command": f"zoo train recipe={recipe}",
+        **entries,
+        "sha256": json.loads((folder / "model.json").read_text("utf-8"))["weights_sha256"],
+    }
+    (folder / "card.json").write_text(json.dumps(card, indent=2) + "\n", "utf-8")
+    print(f"{name}: {card['summary']}")
+
+
+def mnist_card(shipped: Any, recipe: str) -> tuple[str, dict[str, Any]]:
+    """Return the test score in words, and the card's entries on the data and the score."""
     scores = shipped.evaluate(IMAGE_SETS["mnist"]()[1]).scores
     inputs, score = shipped.model.inputs, scores.table["model"][scores.metric]
     shown = f"{score.value:.2%}" if scores.metric == "accuracy" else f"{score.value:.1f}"
-    card = {
-        "summary": f"{title}; test {metric_name(scores.metric)} {shown}",
-        "command": f"zoo train recipe={recipe}",
+    return f"test {metric_name(scores.metric)} {shown}", {
         "data": "MNIST, by LeCun, Cortes and Burges: 60,000 training and 10,000 test images",
         "preprocessing": asdict(shipped.schema.image)
         | {"centre": inputs.centre.tolist(), "gain": inputs.gain.tolist()},
         "labels": shipped.schema.labels,
         "score": {"metric": scores.metric, **score._asdict()},
-        "sha256": json.loads((folder / "model.json").read_text("utf-8"))["weights_sha256"],
     }
-    (folder / "card.json").write_text(json.dumps(card, indent=2) + "\n", "utf-8")
-    print(f"{name}: {card['summary']}")
+
+
+def forecaster_card(shipped: Any, recipe: str) -> tuple[str, dict[str, Any]]:
+    """Return the same for the forecaster, which is scored on its recipe's held-out simulated series."""
+    problem = pose(compose([f"recipe={recipe}"]))
+    baselines = problem.baselines(problem.final_training_set, quick=True)
+    assessment = problem.assess([baselines], Fit(shipped.model, shipped.architecture, {}))
+    score, naive = (assessment.scores.table[name]["mase"] for name in ("model", "seasonal_naive"))
+    return f"MASE on simulated series {score.value / naive.value:.2f} of the last season's", {
+        "data": "Series from zoo.simulation alone. docs/benchmarks.md has its scores on real ones.",
+        "quantiles": shipped.module.quantiles,
+        "score": {
+            "metric": "mase",
+            **score._asdict(),
+            "on": assessment.protocol.description,
+            "seasonal_naive": naive.value,
+            **assessment.details(),
+        },
+    }
 
 
 def main() -> None:

@@ -27,6 +27,7 @@ def create_model(
 
     A saved model comes in eval mode. One of images takes what torchvision's `ToTensor()` gives, floats from
     0 to 1 as (images, channels, height, width). One of a table takes what `zoo.load(name).transform` gives.
+    "forecaster" is the trained one, and takes raw histories; `zoo.models.QuantileForecaster()` is a new one.
 
     Args:
         name: A name from `list_models`, or a run folder.
@@ -69,6 +70,8 @@ def _new_model(name: str, n_outputs: int | None, arguments: dict[str, Any]) -> n
 def _with_new_head(model: nn.Module, n_outputs: object) -> nn.Module:
     if not (isinstance(n_outputs, int) and n_outputs > 0):
         raise ZooError(f"n_outputs must be a whole number, 1 or more; got {n_outputs!r}.")
+    if spec_of(model).input == "history":
+        raise ZooError("A forecaster gives its own quantiles for any horizon. Leave out n_outputs.")
     replace_head = getattr(model, "replace_head", None)
     if not callable(replace_head):
         raise ZooError(f"{type(model).__name__} has no head to replace. Leave out n_outputs.")

@@ -28,5 +28,5 @@ def run(options: Namespace) -> None:
             for name, file in files.options(group).items()
         )
         show()
-    show("Pretrained weights (zoo predict NAME ..., zoo finetune NAME ...)", "bold")
+    show("Pretrained weights (zoo predict NAME ..., zoo forecast NAME ..., zoo finetune NAME ...)", "bold")
     show_table((name, card["summary"]) for name, card in cards().items())

@@ -24,6 +24,7 @@ class Graph(nn.Module):
 
     output_names: list[str]
     metadata: dict[str, Any]  # each entry is stored as JSON
+    has_tiny_constants = False  # the exporter's optimiser would take x + 1e-12 for x, so it is left out
 
     def example(self) -> dict[str, Tensor]:
         """Return a batch of `EXAMPLE_ROWS` for each input of `forward`, by the input's name."""
@@ -62,6 +63,7 @@ def write_onnx(graph: Graph, path: Path, model_name: str) -> None:
                 output_names=graph.output_names,
                 dynamic_shapes=(graph.free_axes(),),
                 dynamo=True,
+                optimize=not graph.has_tiny_constants,
                 verbose=False,
             )
     except torch.onnx.OnnxExporterError as error:
@@ -70,6 +72,12 @@ def write_onnx(graph: Graph, path: Path, model_name: str) -> None:
     finally:
         logging.disable(logging.NOTSET)
     assert program
+    if graph.has_tiny_constants:
+        from onnxscript import optimizer
+
+        optimizer.inline(program.model)
+        optimizer.fold_constants(program.model, onnx_shape_inference=True)
+        optimizer.remove_unused_nodes(program.model)
     for node in program.model.graph.all_nodes():
         node.metadata_props.clear()  # stack traces, with this machine's paths
     program.model.metadata_props.update(

@@ -11,11 +11,12 @@ from zoo.data.schema import Schema
 from zoo.errors import ZooError, counted, listed
 from zoo.io.table import Table
 from zoo.models.registry import model_spec
+from zoo.series.future import MOST_HORIZON, usual_horizon
 from zoo.series.history import Series, gap_notes, known_before
 from zoo.series.layout import Layout
 from zoo.series.model import Method
 from zoo.series.origins import backtest_protocol
-from zoo.series.predictor import FEWEST_STEPS, MOST_HORIZON, Forecaster
+from zoo.series.predictor import FEWEST_STEPS, Forecaster
 from zoo.series.reading import read_series
 from zoo.series.windows import Window
 from zoo.settings import Settings
@@ -59,7 +60,7 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
     start, end = min(series.start for series in all_series), max(series.end for series in all_series)
     length = max(map(len, all_series))
     seasons = source.model.method.seasons if source else reading.seasons
-    usual = source.horizon if source else round(seasons[0]) if seasons and 4 <= seasons[0] <= 24 else 12
+    usual = source.horizon if source else usual_horizon(seasons)
     unseen = length if seen is None else end - seen  # the steps that may be scored
     horizon = evaluation.horizon or max(1, min(usual, length // 4, unseen))
     if evaluation.folds and unseen < horizon <= length:

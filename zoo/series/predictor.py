@@ -25,6 +25,7 @@ from zoo.series.backtest import Backtest, backtest, error_scale_of
 from zoo.series.bands import Band, ErrorScale
 from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
+from zoo.series.future import check_horizon, future_frame
 from zoo.series.graph import StepGraph
 from zoo.series.history import Series, far_covariate_notes, gap_notes
 from zoo.series.layout import Layout
@@ -32,7 +33,7 @@ from zoo.series.model import SeriesModel
 from zoo.series.origins import origins_between
 from zoo.tables.reader import TableReader
 
-FEWEST_STEPS, MOST_HORIZON = 12, 10_000
+FEWEST_STEPS = 12
 
 
 class SeriesReader(TableReader):
@@ -67,8 +68,7 @@ class Forecaster(Predictor):
         `data` brings newer values, or the covariates of the steps ahead as rows with no target.
         """
         horizon = self.horizon if horizon is None else horizon
-        if not 1 <= horizon <= MOST_HORIZON:
-            raise ZooError(f"The horizon must be 1 to {MOST_HORIZON:,} steps; got {horizon}.")
+        check_horizon(horizon)
         if data is None:
             warn(far_covariate_notes(self.series, self.schema, horizon))
             return self.layout.on_the_clock(self.forecast_from(self.series, horizon))
@@ -94,11 +94,7 @@ class Forecaster(Predictor):
             )
             low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
 
-        columns = self.layout.future(histories, horizon)
-        for target in range(len(self.schema.targets)):
-            for prefix, values in (("prediction", predicted), ("low", low), ("high", high)):
-                columns[self.schema.output_names(prefix)[target]] = values[..., target].ravel()
-        return pd.DataFrame(columns)
+        return future_frame(self.layout, self.schema, histories, predicted, low, high)
 
     def evaluate(self, data: UserData) -> Backtest:
         """Backtest on the values after the training ones, without retraining."""

@@ -11,6 +11,8 @@ from zoo.predictor.onnx import EXAMPLE_ROWS, Graph, exportable
 class QuantileGraph(Graph):
     """Maps history (batch, past), seasons (batch, 2) and steps (ahead,) to (batch, ahead, quantiles)."""
 
+    has_tiny_constants = True
+
     def __init__(self, network: QuantileForecaster) -> None:
         super().__init__()
         self.network, self.output_names = exportable(network), ["quantiles"]

@@ -21,6 +21,8 @@ from zoo.series.layout import Layout, number_series
 from zoo.series.seasons import found_seasons, stated_seasons
 from zoo.settings import Data
 
+UNREAD = "a forecast with no training reads no covariates"
+
 
 @dataclass
 class Reading:
@@ -58,6 +60,8 @@ def read_series(
     features = find_columns("data.features", data.features, table.columns)
     reserved = {name: part for name, part in reserved.items() if name == time or name not in features}
     reserved[id] = "tells the series apart"
+    if infer_columns:
+        reserved |= dict.fromkeys(_unassigned(table, data, [*reserved]), UNREAD)
     inference = infer_schema(table, data, reserved, known_schema)
     schema = inference.schema
     refuse_totals_row(table, schema, id)
@@ -85,7 +89,9 @@ def read_series(
             layout.screen = seasons
             all_series = [replace(series, screen=seasons) for series in all_series]
     notes = inference.notes + notes + layout.wild_notes(all_series, schema)
-    left_out = {name: reason for name, reason in inference.left_out.items() if name not in reserved}
+    left_out = {
+        name: reason for name, reason in inference.left_out.items() if reserved.get(name, UNREAD) == UNREAD
+    }
     return Reading(schema, layout, all_series, seasons, notes, left_out)
 
 

@@ -11,13 +11,13 @@ from matplotlib.ticker import MaxNLocator
 
 from zoo.errors import ZooError, ZooWarning
 from zoo.evaluation.assessment import BASELINES, metric_name
-from zoo.report import describe
 from zoo.report.contents import Fact
 from zoo.report.figures import BLUE, GREY, ORANGE, Plot, svg, truncate
 from zoo.report.plots import score_label
 from zoo.series.backtest import Backtest
 from zoo.series.calendar import Calendar
 from zoo.series.decomposition import Decomposer
+from zoo.series.facts import reading_facts
 from zoo.series.history import Series
 from zoo.series.layout import Layout
 from zoo.series.model import Method
@@ -31,16 +31,7 @@ LINES |= {"historical_mean": (GREY, "-."), "theta": (DARK, "-"), "linear": (ORAN
 
 def time_facts(layout: Layout, all_series: list[Series], method: Method) -> list[Fact]:
     """Say what was made of the times: their span, the seasons and the lags."""
-    calendar = layout.calendar
-    start, end = min(series.start for series in all_series), max(series.end for series in all_series)
-    first, last = calendar.labels([start, end - 1])
-    span = f"{layout.time}: {first} to {last}, {calendar.frequency}"
-    facts = [Fact("Time", span if layout.time else "the order of the rows")]
-    if layout.id:
-        names = describe.names([series.name for series in all_series], 6)
-        facts.append(Fact("Series", f"{len(all_series):,}, by {layout.id}: {names}"))
-    seasons = " and ".join(f"{season:g}" for season in method.seasons)
-    facts.append(Fact("Season", f"{seasons} steps" if seasons else "none (data.season sets one)"))
+    facts = [Fact(*fact) for fact in reading_facts(layout, all_series, method.seasons).items()]
     window = f", read over a window of {method.window.steps} steps" if method.window.steps else ""
     return [*facts, Fact("Lags", f"{method.window.lags}{window}")]
 
