@@ -34,7 +34,7 @@ def test_scikit_learns_own_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("model", sorted(set(ConfigFiles().options("model")) - {"own"}))
+@pytest.mark.parametrize("model", sorted(set(ConfigFiles().options("model")) - {"own", "forecaster"}))
 def test_they_have_the_command_lines_defaults(model):
     assert load_settings(changes={"model": model, "seed": 3}) == compose([f"model={model}", "seed=3"])
 

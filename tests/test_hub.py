@@ -46,7 +46,7 @@ def test_the_module_after_the_transform_gives_what_predict_gives(name, digits):
     assert (probabilities.argmax(1) == labels).float().mean() > 0.7
 
 
-@pytest.mark.parametrize("name", zoo.list_models(pretrained=True))
+@pytest.mark.parametrize("name", [*CLASSIFIERS, "rbm-mnist"])
 def test_a_new_head_keeps_the_body(name):
     x, old, new = torch.rand(5, 1, 28, 28), zoo.create_model(name), zoo.create_model(name, n_outputs=3)
     assert not any(module.training for model in (old, new) for module in model.modules())
@@ -69,14 +69,20 @@ def test_a_run_folder_gives_its_ensemble(homes, train, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", sorted(set(MODELS) - {"lenet", "elman", "jordan", "gru", "lstm", "knn", "grnn", "pnn"})
+    "name",
+    sorted(set(MODELS) - {"lenet", "forecaster", "elman", "jordan", "gru", "lstm", "knn", "grnn", "pnn"}),
 )
 def test_a_new_model_takes_the_usual_sizes(name):
     assert zoo.create_model(name, n_inputs=4, n_outputs=2)(torch.rand(3, 4)).shape == (3, 2)
 
 
+def test_the_forecaster_comes_with_its_weights():
+    history, model = torch.rand(2, 40), torch.hub.load(str(ROOT), "forecaster", source="local")
+    assert torch.equal(model(history, 6, 12), zoo.load("forecaster").module(history, 6, 12))
+
+
 def test_the_lists_of_names():
-    assert set(zoo.list_models()) - set(zoo.list_models(pretrained=True)) == set(MODELS)
+    assert sorted(zoo.list_models()) == sorted({*zoo.list_models(pretrained=True), *MODELS})
     assert "lenet5-mnist" in zoo.list_models(pretrained=True)
 
 
@@ -89,6 +95,7 @@ def test_the_lists_of_names():
         ("mlp-mnist", {"dropout": 0.5}, "keeps its architecture"),
         ("mlp-mnist", {"n_outputs": 0}, "1 or more"),
         (ROOT / "tests/formats/1/knn", {"n_outputs": 7}, "head"),
+        ("forecaster", {"n_outputs": 3}, "its own quantiles"),
         ("runs/nowhere", {}, "no saved model"),
     ],
 )

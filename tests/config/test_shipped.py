@@ -14,6 +14,7 @@ from zoo.settings import KINDS, Data, Settings, Stage
 from zoo.tasks.registry import stage_keys
 from zoo.training.stages import StageRunner
 
+USERS_KINDS = [kind for kind in KINDS if kind != "simulated"]  # each has a recipe of its name
 ROWS_AND_INPUTS = {
     "boston": (506, 9),
     "pima": (768, 8),
@@ -25,7 +26,7 @@ ROWS_AND_INPUTS = {
 }
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", USERS_KINDS)
 def test_the_terminal_and_python_share_their_defaults(kind):
     settings = Settings(data=Data(kind=kind))
     assert settings.model["name"] == {"table": "mlp", "images": "lenet"}.get(kind, "elman")
@@ -33,7 +34,7 @@ def test_the_terminal_and_python_share_their_defaults(kind):
         assert compose([f"{key}={kind}"]) == settings
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", USERS_KINDS)
 @pytest.mark.parametrize("name", MODELS)
 def test_a_models_name_brings_its_training(kind, name):
     chosen = compose([f"kind={kind}", f"model={name}"])
@@ -55,7 +56,7 @@ def test_what_is_given_is_kept_and_no_settings_share_their_defaults():
     assert Settings().stages["train"].epochs is None
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", USERS_KINDS)
 @pytest.mark.parametrize("name", ["knn", "polynomial", "cascade"])
 def test_a_model_without_gradient_steps_gets_no_settings_for_them(kind, name):
     settings = with_tasks(compose([f"kind={kind}", f"model={name}", f"finetune={kind}"]))

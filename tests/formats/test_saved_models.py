@@ -15,6 +15,8 @@ SAVED = sorted(file.parent for file in HERE.glob("*/*/model.json"))
 
 def answers(folder):
     model = zoo.load(folder)
+    if model.saved_kind == "simulated":
+        return model.forecast(pd.DataFrame({"y": [5 + t % 4 + t % 7 / 3 for t in range(30)]}), 4, season=4)
     if model.kind == "series":
         return model.layout.spelled(model.forecast(horizon=4))
     data = folder.parent / ("scans" if model.kind == "images" else "rows.csv")

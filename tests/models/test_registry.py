@@ -20,6 +20,8 @@ from zoo.models.registry import build, build_for_examples, complete
 from zoo.models.spec import spec_of
 from zoo.tasks.stack import Stack
 
+# The forecaster reads raw histories of any length, and has its own tests.
+OF_EXAMPLES = [name for name, model in MODELS.items() if spec_of(model).input != "history"]
 STORE_ROWS = {"knn", "grnn", "pnn"}
 
 
@@ -41,7 +43,7 @@ def randomised(name, **arguments):
     return model
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", OF_EXAMPLES)
 class TestEveryModel:
     @pytest.mark.parametrize("rows", [1, 7])
     def test_keeps_the_row_axis(self, name, rows):
@@ -122,7 +124,7 @@ class TestEveryModel:
             build(complete({"name": name}, shape(name, 0), 1))
 
 
-@pytest.mark.parametrize("name", sorted(set(MODELS) - STORE_ROWS))  # they have neither layers nor a head
+@pytest.mark.parametrize("name", sorted(set(OF_EXAMPLES) - STORE_ROWS))  # they have neither layers nor a head
 def test_every_network_keeps_its_features_under_a_new_head(name):
     model, x = randomised(name), inputs(name, 7)
     network, steps = (model.network, x[:, None]) if isinstance(model, Readout) else (model, x)

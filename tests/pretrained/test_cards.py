@@ -8,9 +8,11 @@ from PIL import Image, ImageDraw, ImageFont
 import zoo as library
 from recipes.config import compose
 from zoo import pretrained
+from zoo.data.named_tables import bundled
 from zoo.images.named_sets import IMAGE_SETS
 
 CARDS = pretrained.cards()
+MNIST = ["lenet5-mnist", "mlp-mnist", "rbm-mnist", "dbn-mnist", "sda-mnist"]
 
 
 @pytest.fixture
@@ -33,9 +35,10 @@ def scans(tmp_path):
 
 
 def test_all_are_listed_and_small(zoo):
-    assert set(CARDS) == {"lenet5-mnist", "mlp-mnist", "rbm-mnist", "dbn-mnist", "sda-mnist"}
+    assert set(CARDS) == {*MNIST, "forecaster"}
     assert all(name in zoo("list").out for name in CARDS)
     assert sum(file.stat().st_size for file in pretrained.FOLDER.glob("*-*/*")) < 10_000_000
+    assert sum(file.stat().st_size for file in (pretrained.FOLDER / "forecaster").iterdir()) < 6_000_000
     assert "'lenet5-mnist'" in zoo("predict", "lenet-mnist", "scans").err
 
 
@@ -46,12 +49,12 @@ def test_a_card_describes_its_files_and_its_recipe(name):
         hashlib.sha256((pretrained.FOLDER / name / "model.safetensors").read_bytes()).hexdigest()
         == card["sha256"]
     )
-    assert card["labels"] == model.schema.labels
+    assert card.get("labels", []) == model.schema.labels
     recipe = compose(card["command"].split()[2:]).model
     assert all(value in (model.architecture[key], "auto") for key, value in recipe.items())
 
 
-@pytest.mark.parametrize("name", CARDS)
+@pytest.mark.parametrize("name", MNIST)
 def test_a_cards_score_is_that_of_the_test_set(name, test_set):
     model, score = library.load(name), CARDS[name]["score"]
     rows = model.reader.examples(model.open(test_set), labelled=True).rows
@@ -60,6 +63,13 @@ def test_a_cards_score_is_that_of_the_test_set(name, test_set):
     else:
         found = model.model.measure(rows)[score["metric"]].mean()
     assert found == pytest.approx(score["value"], rel=3e-4)
+
+
+def test_the_forecaster_beats_the_last_season_on_real_temperatures():
+    values = bundled("nottem").iloc[:, -1].to_numpy(dtype=float)
+    years = [(str(year), value) for year in range(10, 20) for value in values[: 12 * year]]
+    future = library.load("forecaster").forecast(pd.DataFrame(years), 12, id=0, target=1, season=12)
+    assert np.abs(future["prediction"] - values[120:]).mean() < np.abs(values[108:-12] - values[120:]).mean()
 
 
 def test_lenet_reads_scans(zoo, scans):
