@@ -28,7 +28,7 @@ def ages_to_read(seasons: Tensor) -> Tensor:
 def traits(past: Past, is_zero: Past, warp: Warp, seasons: Tensor) -> Tensor:
     """Describe the kind of series: its seasons, its length and its zeros. Returns (series, N_TRAITS)."""
     count, first, has_season = past.known.sum(1, keepdim=True).clamp(min=1), seasons[:, :1], seasons >= 2
-    clues = [
+    clues: list[Tensor] = [
         seasons.log() / 3,
         has_season,
         4 / (first + 3),
@@ -85,7 +85,7 @@ class Adjusted:
         )
         self.anchor = smoothed[:, :1]
         self.values, self.changes = self.measured(values) * self.known, changes / self.scale
-        self.drifts = _smoothed(self.changes, self.paired, DRIFT_MEMORIES)
+        self.drifts = _smoothed(self.changes.clamp(-3, 3), self.paired, DRIFT_MEMORIES)  # a jump is no drift
 
         block = seasons[:, :1].clamp(min=4)
         means, counts = past.by_cycle(block, N_BLOCKS)

@@ -1,5 +1,6 @@
 """Batches of histories and their futures, over the frequencies that people forecast."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -11,10 +12,12 @@ from zoo.simulation.draws import Draws
 from zoo.simulation.economic import draw_traits, economic
 from zoo.simulation.mishaps import with_mishaps
 from zoo.simulation.operational import operational
+from zoo.simulation.textbook import textbook
 
 N_ORIGINS = 4  # for each series, since simulating a long one costs more than a step of training on it
 N_MIXED = 24  # simulations, whose batches are shuffled together
-MISHAPS = {"economic": 0.15, "operational": 0.6}
+TEXTBOOK = 0.08  # the share of every batch that follows a formula
+MISHAPS = {"economic": 0.15, "operational": 0.6, "textbook": 0.8}
 
 
 class SeriesBatch(NamedTuple):
@@ -69,15 +72,21 @@ def _simulate(rng: np.random.Generator, frequency: Frequency, batch_size: int) -
     horizon = frequency.horizon * (5 if rng.random() < 0.06 else 1)
     gap = frequency.horizon // 2 + 1
     draw = Draws(rng, batch_size, length + horizon + gap * (N_ORIGINS - 1), now=length + gap)
-    if rng.random() < frequency.economic:
-        series = with_mishaps(
-            draw, economic(draw, seasons[0], draw_traits(draw, seasons[0])), MISHAPS["economic"]
-        )
-    else:
-        series = with_mishaps(draw, operational(draw, seasons), MISHAPS["operational"])
+    series = _series(draw, seasons, is_economic=rng.random() < frequency.economic)
     for start in range(0, gap * N_ORIGINS, gap):
         has_begun = draw.time[:length] >= draw.uniform(0, 0.5) * draw.chance(0.5) * (length - 3)
         history = np.where(has_begun, series[:, start : start + length], np.nan)
         future = series[:, start + length : start + length + horizon]
         lengths = torch.tensor(seasons, dtype=torch.float32).expand(batch_size, -1)
         yield SeriesBatch(torch.tensor(history), torch.tensor(future), lengths)
+
+
+def _series(draw: Draws, seasons: Sequence[float], is_economic: bool) -> np.ndarray:
+    if is_economic:
+        series = economic(draw, seasons[0], draw_traits(draw, seasons[0]))
+    else:
+        series = operational(draw, seasons)
+    series = with_mishaps(draw, series, MISHAPS["economic" if is_economic else "operational"])
+    few = Draws(draw.rng, math.ceil(TEXTBOOK * draw.n_series), draw.n_steps, draw.now)
+    series[: few.n_series] = with_mishaps(few, textbook(few, seasons[0]), MISHAPS["textbook"])
+    return series

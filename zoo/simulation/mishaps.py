@@ -21,8 +21,16 @@ def with_mishaps(draw: Draws, series: np.ndarray, rate: float) -> np.ndarray:
     return np.where(_gaps(draw) & draw.chance(0.25 * rate), np.nan, y).astype(np.float32)
 
 
+def _since_lately(draw: Draws) -> np.ndarray:
+    """Count the steps since a moment that is more likely the nearer it is before `draw.now`."""
+    return np.maximum(draw.time - draw.now + draw.log_uniform(2, max(0.8 * draw.now, 3)), 0)
+
+
 def _steps(draw: Draws) -> np.ndarray:
-    return draw.jumps(draw.uniform(0.5, 2) / min(draw.n_steps, 300)).cumsum(1) * draw.log_uniform(0.1, 1)
+    """Return a level that jumps now and then. Jumps just before the forecast are the ones to learn from."""
+    steps = draw.jumps(draw.uniform(0, 1.5) / min(draw.n_steps, 300)).cumsum(1)
+    steps += (_since_lately(draw) > 0) * draw.normal() * draw.chance(0.6)
+    return steps * draw.log_uniform(0.1, 1)
 
 
 def _spikes(draw: Draws) -> np.ndarray:
@@ -32,8 +40,7 @@ def _spikes(draw: Draws) -> np.ndarray:
 
 def _death(draw: Draws) -> np.ndarray:
     """Return a factor that falls from 1 to 0, at once or slowly."""
-    since = np.maximum(draw.time - draw.n_steps + draw.log_uniform(3, max(0.8 * draw.n_steps, 4)), 0)
-    life = np.exp(-since / draw.log_uniform(0.1, max(draw.n_steps / 15, 1)))
+    life = np.exp(-_since_lately(draw) / draw.log_uniform(0.03, max(draw.n_steps / 15, 1)))
     return life * (life > 0.01)
 
 

@@ -34,11 +34,11 @@ def _weather(draw: Draws, season: float) -> np.ndarray:
         np.exp(draw.curve(draw.log_uniform(10, 300)) * draw.uniform(0, 0.5)),
     )
     noise = draw.shocks(tails) * draw.log_uniform(0.03, 1) * draw.chance(0.75)
-    fast = draw.lasting(draw.shocks(tails), pace * draw.log_uniform(0.05, 3))
+    fast = draw.lasting(draw.shocks(tails), pace * draw.log_uniform(0.08, 3))
     fast = standardised(draw.lasting(fast, pace * draw.log_uniform(0.02, 0.3) * draw.chance(0.5)))
     slow = draw.lasting(draw.white(), pace * draw.log_uniform(2, 200))
-    x = (noise + fast * draw.log_uniform(0.1, 1.5) * draw.chance(0.85)) * turbulence
-    x += slow * draw.log_uniform(0.1, 3) * draw.chance(0.7)
+    x = (noise + fast * draw.log_uniform(0.15, 2) * draw.chance(0.85)) * turbulence
+    x += slow * draw.log_uniform(0.1, 2) * draw.chance(0.6)
     x += draw.curve(pace * draw.log_uniform(10, 300)) * draw.log_uniform(0.2, 6) * draw.chance(0.5)
     x += draw.time / draw.n_steps * draw.normal() * draw.log_uniform(0.3, 10) * draw.chance(0.3)
     waves = draw.cycle(pace * draw.log_uniform(2, 15), 1 - draw.log_uniform(0.01, 0.2) / pace)
