@@ -67,6 +67,12 @@ def test_the_python_and_export_pages_run(zoo, homes, monkeypatch):
     assert names["price"].item() == pytest.approx(240_000, rel=0.2)
 
 
+def test_the_forecasters_page_runs():
+    exec(*blocks("forecaster.md", "python"), names := {})
+    assert names["quantiles"].shape == (1, 12, 15)
+    np.testing.assert_allclose(names["future"]["prediction"], names["quantiles"][0, :, 7].detach(), rtol=1e-6)
+
+
 def test_the_page_on_adding_a_model_runs(zoo, homes):
     homes.to_csv("homes.csv", index=False)
     Path("mine/recipe").mkdir(parents=True)

@@ -9,13 +9,14 @@ from torch import nn
 from torch.utils.data import DataLoader, TensorDataset
 
 from zoo.errors import ZooError
-from zoo.models import MLP, Elman, QuantileForecaster
+from zoo.models import GRU, MLP, Elman, QuantileForecaster
 from zoo.tasks import Forecast
 from zoo.tasks.quantile_loss import mean_change, pinball
 
 MODELS = {
     "mlp": lambda: MLP(n_inputs=16, n_outputs=4 * 3),
     "elman": lambda: Elman(n_inputs=1, n_outputs=4 * 3),
+    "gru": lambda: GRU(n_inputs=1, n_outputs=4 * 3),
     "forecaster": lambda: QuantileForecaster(width=8, depth=1, step_width=8),
 }
 

@@ -16,5 +16,6 @@ def test_the_pages_examples_run_and_learn():
             accuracies.append(names["trainer"].callback_metrics["test/accuracy"])
     assert len(accuracies) == 2
     assert min(accuracies) > 0.85
+    assert (names["median"] - names["future"][-30:]).abs().mean() < 0.35  # the mean is off by 0.75
     (pretraining,) = (block for block in blocks if "layer=layer" in block)
     assert len(pretraining.splitlines()) <= 15

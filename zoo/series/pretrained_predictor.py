@@ -164,4 +164,6 @@ def _data_settings(choices: dict[str, Any]) -> Data:
     for key in given.keys() & {"target", "drop", "missing_values"}:
         names = given[key] if isinstance(given[key], Sequence | pd.Index) else [given[key]]
         given[key] = [names] if isinstance(names, str) else [*map(str, names)]
-    return Data(kind="series", **given | {key: str(given[key]) for key in given.keys() & {"time", "id"}})
+    for key in given.keys() & {"time", "id"}:
+        given[key] = str(given[key])
+    return Data(kind="series", **given)

@@ -140,23 +140,24 @@ def _probabilities(quantiles: Sequence[float]) -> tuple[float, ...]:
 
 def _parts(batch: object) -> tuple[Tensor, Tensor | None, Tensor]:
     """Return the history, the future if there is one, and the seasons, which are 1 where there are none."""
-    parts = list(batch) if isinstance(batch, list | tuple) else [batch]
-    is_valid = 1 <= len(parts) <= 3 and all(isinstance(part, Tensor) and part.dim() for part in parts)
-    if is_valid:
-        history, others = parts[0], [part.reshape(len(part), -1) for part in parts[1:] if part.numel()]
-        is_valid = history.dim() in (2, 3) and len(history) > 0 and history.shape[1] > 1
-        is_valid &= len(others) == len(parts) - 1 and all(len(part) == len(history) for part in others)
-        is_valid &= all(part.shape[2:] in ((), (1,)) for part in parts[1:])
-    if not is_valid:
+    given = batch if isinstance(batch, list | tuple) else [batch]
+    parts = [part for part in given if isinstance(part, Tensor) and part.dim() and part.numel()]
+    if not (
+        1 <= len(parts) == len(given) <= 3
+        and parts[0].dim() in (2, 3)
+        and parts[0].shape[1] > 1
+        and all(len(part) == len(parts[0]) and part.shape[2:] in ((), (1,)) for part in parts[1:])
+    ):
         raise ZooError(
             "A batch must be (history, future) or (history, future, seasons): tensors (series, 2 or more "
             f"past steps), (series, steps ahead) and (series, 1 or 2); got {outline(batch)}."
         )
-    history = history if history.is_floating_point() else history.float()
+    history = parts[0] if parts[0].is_floating_point() else parts[0].float()
+    others = [part.reshape(len(part), -1).to(history) for part in parts[1:]]
     seasons = others[1] if len(others) > 1 else history.new_ones(len(history), 1)
     if seasons.shape[1] > 2 or not (seasons >= 1).all():
         raise ZooError("seasons must be one or two lengths for each series, in steps, with 1 for none.")
-    return history, others[0].to(history) if others else None, seasons.to(history)
+    return history, others[0] if others else None, seasons
 
 
 def _filled(history: Tensor) -> Tensor:
