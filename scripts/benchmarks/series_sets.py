@@ -24,15 +24,16 @@ class Case(NamedTuple):
     n_origins: int = 1
 
     def origins(self) -> np.ndarray:
-        """Return positions that are a horizon or more apart, and meet a season at different phases."""
+        """Return positions a horizon apart. Many are spread out, and meet a season at different phases."""
         room = len(self.series) // 4 // self.n_origins
-        gap = max(self.horizon, min(room, 10 * self.horizon)) + (self.n_origins > 3)
+        gap = max(self.horizon, min(room, 10 * self.horizon)) + 1 if self.n_origins > 3 else self.horizon
         return len(self.series) - self.horizon - gap * np.arange(self.n_origins)[::-1]
 
 
-def dated(values: object, frequency: str, start: str = "1700-01-01") -> pd.Series:
+def dated(values: object, frequency: str) -> pd.Series:
+    """Give the values dates at that frequency. All series end together, as those of one table would."""
     values = np.asarray(values, float)
-    return pd.Series(values, pd.date_range(start, periods=len(values), freq=frequency))
+    return pd.Series(values, pd.date_range(end="2020-01-01", periods=len(values), freq=frequency))
 
 
 def short_series(tuning: bool = False) -> dict[str, list[Case]]:
@@ -77,7 +78,7 @@ def long_series(tuning: bool = False) -> dict[str, Case]:
     cases = {}
     for name, frequency, values in _for_tuning() if tuning else _for_scoring():
         is_dated = isinstance(values.index, pd.DatetimeIndex)
-        series = values.astype(float) if is_dated else dated(values, frequency, "1750-01-05")
+        series = values.astype(float) if is_dated else dated(values, frequency)
         cases[name] = Case(series, *PLANS[frequency], n_origins=8)
     return cases
 

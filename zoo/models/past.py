@@ -36,11 +36,12 @@ class Past:
         self.sums = F.pad(self.both.cumsum(-1), (1, 0))
         self.ages = torch.arange(values.shape[1], device=values.device)[None]
 
-    def at(self, ages: Tensor) -> tuple[Tensor, ...]:
+    def at(self, ages: Tensor) -> tuple[Tensor, Tensor]:
         """Return the values and the flags at ages (series, n)."""
-        return take(self.both, ages).unbind(1)
+        values, known = take(self.both, ages).unbind(1)
+        return values, known
 
-    def latest(self, count: int) -> tuple[Tensor, ...]:
+    def latest(self, count: int) -> tuple[Tensor, Tensor]:
         """Return the latest so many values and their flags."""
         return self.at(torch.arange(count, device=self.ages.device).expand(self.values.shape[0], -1))
 

@@ -66,8 +66,8 @@ def simulated_batches(seed: int | Sequence[int], batch_size: int = 128) -> Itera
 
 def _simulate(rng: np.random.Generator, frequency: Frequency, batch_size: int) -> Iterator[SeriesBatch]:
     """Simulate one batch of series, and cut it at several origins."""
-    choices = frequency.seasons or [(round(np.exp(rng.uniform(1, 5.9))),)]
-    seasons, (shortest, longest) = choices[rng.integers(len(choices))], frequency.lengths
+    choices: Sequence[tuple[float, ...]] = frequency.seasons or [(round(np.exp(rng.uniform(1, 5.9))),)]
+    seasons, (shortest, longest) = choices[int(rng.integers(len(choices)))], frequency.lengths
     length = round(shortest + (longest - shortest) * rng.random() ** 1.3)
     horizon = frequency.horizon * (5 if rng.random() < 0.06 else 1)
     gap = frequency.horizon // 2 + 1

@@ -9,7 +9,7 @@ from scipy.special import expit
 from zoo.simulation.draws import Draws, autoregressed
 
 # For yearly, quarterly and monthly series, each trait has a mean, a spread of its own, and one that it shares
-# with the other traits. scripts/fit_simulator.py chooses them.
+# with the other traits. scripts/benchmarks/fit_simulator.py chooses them.
 PRIORS_FILE = Path(__file__).with_name("economic.json")
 PRIORS: dict[str, dict[str, list[float]]] = json.loads(PRIORS_FILE.read_text("utf-8"))
 

@@ -10,7 +10,7 @@ import json
 import re
 
 import numpy as np
-from benchmarks.series_sets import short_series
+from series_sets import short_series
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.metrics import roc_auc_score
 
