@@ -346,8 +346,10 @@ class Settings:
         others = self.blend if isinstance(self.blend, list | tuple) else [self.blend] if self.blend else []
         _require(all(isinstance(x, str | dict) for x in others), "blend", self.blend, "a list such as [rbf]")
         self.blend = [with_name("blend", x) if isinstance(x, dict) else {"name": x} for x in others]
-        if self.blend and self.data.kind != "table":
-            raise ZooError(f"blend has no meaning for recipe={self.data.kind}. It is for recipe=table.")
+        if self.blend and self.data.kind not in ("table", "series"):
+            raise ZooError(
+                f"blend has no meaning for recipe={self.data.kind}. It is for recipe=table or recipe=series."
+            )
         _require(self.members is None or _is_count(self.members), "members", self.members, "1 or more")
         _require(_is_count(self.seed, 0), "seed", self.seed, "a whole number, 0 or more")
         _require(bool(self.stages), "stages", self.stages, "at least one stage")

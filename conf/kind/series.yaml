@@ -1,4 +1,4 @@
 # @package _global_
 data: { kind: series }
-default_model: elman
+default_model: elman_blend
 members: 3

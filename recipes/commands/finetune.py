@@ -54,6 +54,8 @@ def implied_settings(model: str, words: list[str]) -> list[str]:
             f"model={'rbm' if objective == 'energy' else 'autoencoder'}",
             f"source={model}",
         ]
+    if model_spec(source.architecture).input == "history":  # its training is for fine-tuning already
+        return [f"kind={source.kind}", f"model={name}", f"source={model}"]
     if objective or name.startswith("own/"):
         name = "lenet" if source.schema.image else "mlp"
     return [f"kind={source.kind}", f"model={name}", f"finetune={source.kind}", f"source={model}"]

@@ -18,7 +18,8 @@ def test_the_series_job(zoo):
     trained = zoo(*TRAIN, "eval.horizon=6", *QUICK)
     assert (trained.code, trained.err) == (0, "")
     assert all(
-        words in trained.out for words in ("2015-01 to 2021-08, monthly", "12 steps", "intervals held")
+        words in trained.out
+        for words in ("2015-01 to 2021-08, monthly", "12 steps", "intervals held", "blended with forecaster")
     )
     metrics = json.loads(Path("run/metrics.json").read_text())
     assert list(metrics["scores"]) == [
@@ -32,7 +33,10 @@ def test_the_series_job(zoo):
     assert list(metrics["scores"]["model"]) == ["rmse", "mae", "mase"]
     assert 0.5 < metrics["intervals"]["measured_coverage"] <= 1
     page = Path("run/report.html").read_text()
-    assert all(title in page for title in ("History and forecast", "Backtests", "Error by horizon"))
+    assert all(
+        title in page
+        for title in ("History and forecast", "Backtests", "Error by horizon", "% elman", "% forecaster")
+    )
 
     assert zoo("forecast", "run", "--horizon", 12, "-o", "future.csv").code == 0
     future = pd.read_csv("future.csv")
@@ -52,6 +56,19 @@ def test_the_series_job(zoo):
     assert "nothing to score" in zoo("evaluate", "run", "sales.csv").err
     assert "zoo forecast" in zoo("predict", "run", "newer.csv").err
     assert "horizon must be" in zoo("forecast", "run", "--horizon", 0).err
+
+
+def test_the_forecaster_is_fine_tuned_twice_and_then_serves_like_any_run(zoo):
+    quick = ["eval.horizon=6", "eval.folds=1", "stages.train.epochs=2"]
+    assert zoo("finetune", "forecaster", *TRAIN[2:], "data.features=price", *quick, "out=run").code == 0
+    assert zoo("finetune", "run", "data.path=newer.csv", *quick, "out=again").code == 0
+    for run in ("run", "again"):
+        scores = json.loads(Path(run, "metrics.json").read_text())["scores"]
+        assert list(scores)[:3] == ["model", "source", "naive"]
+        assert scores["model"]["mae"]["value"] != scores["source"]["mae"]["value"]
+        assert scores["model"]["mae"]["value"] < 1.1 * scores["source"]["mae"]["value"]
+    assert zoo("evaluate", "run", "newer.csv").code == 0
+    assert "needs 'price'" in zoo("forecast", "again").err
 
 
 def test_a_table_model_does_not_forecast_and_says_which_recipe_does(zoo):

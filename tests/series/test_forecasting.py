@@ -5,7 +5,7 @@ import torch
 
 import zoo
 from zoo.errors import ZooError, ZooWarning
-from zoo.series.bands import Band
+from zoo.series.bands import Band, Spread
 from zoo.series.decomposition import Decomposer
 from zoo.series.fitting import _examples, _prepared
 
@@ -14,7 +14,13 @@ T = np.arange(120.0)
 
 
 @pytest.mark.parametrize(
-    "overrides", [[], ["data.features=price", "model=jordan"], ["stages.train.validation=0.2"]]
+    "overrides",
+    [
+        ["data.features=price"],
+        ["data.features=price", "model=jordan"],
+        ["stages.train.validation=0.2", "model=elman"],
+        ["source=forecaster", "eval.folds=3", "stages.train.epochs=1"],
+    ],
 )
 def test_values_after_an_origin_do_not_move_its_forecasts(fit, sales, overrides):
     sales.loc[[30, 74], "units"] = np.nan
@@ -27,6 +33,8 @@ def test_values_after_an_origin_do_not_move_its_forecasts(fit, sales, overrides)
     for who, predicted in before.held_out.predicted.items():
         np.testing.assert_array_equal(predicted[early], after.held_out.predicted[who][early])
         assert not np.allclose(predicted[~early], after.held_out.predicted[who][~early])
+    if isinstance(before.error_scale, Spread):  # the intervals that are scored, before their one factor
+        np.testing.assert_array_equal(before.error_scale.above[early], after.error_scale.above[early])
 
 
 def test_the_backtests_baselines_and_mase_by_hand(fit, sales):
@@ -206,4 +214,5 @@ def test_evaluation_counts_the_intervals_that_forecasts_would_have_given(fit):
 
 
 def test_a_model_that_was_not_backtested_claims_no_coverage(fit, sales):
-    assert np.isnan(fit(sales[:80], "eval.folds=0").predictor.evaluate(sales).measured_coverage)
+    model = fit(sales[:80], "eval.folds=0", "model=elman").predictor
+    assert np.isnan(model.evaluate(sales).measured_coverage)

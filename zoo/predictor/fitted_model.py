@@ -21,7 +21,7 @@ class BlendPart(NamedTuple):
 
     network: nn.Module
     architecture: dict[str, Any]
-    signed: bool  # whether it estimates -1 and +1 for classes
+    signed: bool = False  # whether it estimates -1 and +1 for classes
 
 
 class FittedModel(nn.Module):
@@ -30,6 +30,8 @@ class FittedModel(nn.Module):
     That module is the only member, or an `Ensemble` with the given `logits` and `temperature`.
     """
 
+    others: tuple[BlendPart, ...] = ()  # the models that it is blended with
+
     def __init__(self, networks: Sequence[nn.Module], logits: bool = False, temperature: float = 1.0) -> None:
         super().__init__()
         self.networks = tuple(networks)  # a tuple, so that their weights are not registered twice
@@ -37,6 +39,11 @@ class FittedModel(nn.Module):
         self.network = (
             networks[0] if is_single else Ensemble(networks, logits=logits, temperature=temperature)
         )
+
+    @property
+    def shares(self) -> list[float]:
+        """The weight of the members together, and then that of each of the `others`."""
+        return self.network.shares.tolist() if isinstance(self.network, Blend) else [1.0]
 
     @property
     def dtype(self) -> torch.dtype:

@@ -45,8 +45,9 @@ def write(state: State, folder: Path, compact: bool = False) -> None:
         raise ZooError(f"{folder} is not empty, and a model is never overwritten. Choose a new folder.")
     # Copies, because the baselines share their preprocessing and safetensors refuses shared memory.
     tensors = {key: x.detach().cpu().contiguous().clone() for key, x in state.tensors.items()}
-    if compact:
-        tensors |= {key: x.half() for key, x in tensors.items() if x.dtype == torch.float32 and x.dim() > 1}
+    layers = {key: x for key, x in tensors.items() if x.dtype == torch.float32 and x.dim() > 1}
+    # A copy of shipped weights has been rounded already, so 16 bits lose nothing of it.
+    tensors |= {key: x.half() for key, x in layers.items() if compact or x.half().float().equal(x)}
     weights = safetensors.torch.save(tensors)
     description = {"format": FORMAT, **state.description}
     description["weights_sha256"] = hashlib.sha256(weights).hexdigest()

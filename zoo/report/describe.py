@@ -11,12 +11,11 @@ from zoo.errors import counted, listed
 from zoo.evaluation.assessment import Assessment, metric_name
 from zoo.evaluation.metrics import LOWER_IS_BETTER
 from zoo.evaluation.scores import Interval, Scores
-from zoo.models import Blend, CascadeCorrelation, RBFNetwork
+from zoo.models import CascadeCorrelation, RBFNetwork
 from zoo.models.layered import Layered
 from zoo.models.parzen import ParzenNetwork
 from zoo.models.stored_rows import StoredRows
 from zoo.predictor.base import Predictor
-from zoo.predictor.fitted_model import SupervisedModel
 from zoo.settings import Stage
 
 HEADLINE = ["rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc"]
@@ -134,12 +133,13 @@ def column(column: Column) -> str:
 def model(predictor: Predictor) -> str:
     """Name the model and say how large it is. Of a blend, also say what share each part has."""
     fitted = predictor.model
-    if not (isinstance(fitted, SupervisedModel) and isinstance(fitted.network, Blend)):
+    if not fitted.others:
         return f"{predictor.architecture['name']}, {size(fitted.networks)}"
     parts = [f"{predictor.architecture['name']} ({size(fitted.networks)})"]
     parts += [f"{other.architecture['name']} ({size([other.network])})" for other in fitted.others]
-    shares = fitted.network.shares.tolist()
-    return "a blend of " + " and ".join(f"{x:.0%} {part}" for x, part in zip(shares, parts, strict=True))
+    return "a blend of " + " and ".join(
+        f"{x:.0%} {part}" for x, part in zip(fitted.shares, parts, strict=True)
+    )
 
 
 def size(networks: Sequence[nn.Module]) -> str:

@@ -14,11 +14,12 @@ from zoo.errors import ZooError
 from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.scores import FEWEST_CLUSTERS, make_metrics
-from zoo.series.bands import Band, ErrorScale
+from zoo.series.bands import Band, ErrorScale, Spread, Stretch
 from zoo.series.baselines import Baseline
 from zoo.series.history import Series, known_before
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
+from zoo.series.quantile_model import QuantileModel
 
 FEWEST_SERIES = 10  # that are resampled; fewer are taken as given
 
@@ -30,16 +31,16 @@ class Backtest(Assessment):
     series: list[Series]
     origins: np.ndarray  # of each prediction, as a step of the calendar
     names: np.ndarray  # of each prediction's series
-    error_scale: ErrorScale  # likewise, (predictions, targets)
+    error_scale: ErrorScale | Spread  # likewise, (predictions, targets)
     coverage: float  # that the intervals aim for
-    given_bands: list[Band] | None  # a saved model's, when it is scored later
+    given_bands: list[Band | Stretch] | None  # a saved model's, when it is scored later
 
     @property
     def steps(self) -> np.ndarray:
         return self.held_out.index["step"].to_numpy()
 
     @cached_property
-    def bands(self) -> list[Band]:
+    def bands(self) -> list[Band | Stretch]:
         """The widths of the prediction intervals, one for each target."""
         return self._bands(np.ones(len(self.steps), bool))
 
@@ -125,7 +126,8 @@ class Backtest(Assessment):
 
     @cached_property
     def _errors(self) -> np.ndarray:
-        return self.error_scale.errors(self.held_out.observed, self.held_out.predicted["model"])
+        errors = self.error_scale.errors(self.held_out.observed, self.held_out.predicted["model"])
+        return np.nan_to_num(errors, nan=np.inf)  # a history of two values has no interval to hold anything
 
     @cached_property
     def _is_wild(self) -> np.ndarray:
@@ -133,10 +135,11 @@ class Backtest(Assessment):
         wild = {(series.name, series.start + step) for series in self.series for step, _ in series.wild}
         return np.array([key in wild for key in zip(self.names, self.origins + self.steps - 1, strict=True)])
 
-    def _bands(self, used: np.ndarray) -> list[Band]:
+    def _bands(self, used: np.ndarray) -> list[Band | Stretch]:
         used = tame if (tame := used & ~self._is_wild).any() else used
         span = len(set(zip(self.names[used], (self.origins + self.steps)[used], strict=True)))
-        return [Band.fit(errors[used], self.steps[used], span, self.coverage) for errors in self._errors.T]
+        kind = Stretch if isinstance(self.error_scale, Spread) else Band
+        return [kind.fit(errors[used], self.steps[used], span, self.coverage) for errors in self._errors.T]
 
 
 def error_scale_of(model: SeriesModel, series: Sequence[Series]) -> ErrorScale:
@@ -159,17 +162,18 @@ def backtest(
     horizon: int,
     metric: str,
     coverage: float,
-    given_bands: list[Band] | None = None,
+    given_bands: list[Band | Stretch] | None = None,
 ) -> Backtest:
     """Let each split's models forecast from its origins. A value that was missing is not scored.
 
     `final` is the model that the intervals are for; it gives their units, and no forecast. If it has
     `given_bands` already, each origin's units come from the values before it, as a real forecast's do.
+    A model with quantiles brings its own units, at each origin.
     """
     schema = final.schema
     place = {series.name: i for i, series in enumerate(all_series)}
     season = final.method.season
-    index, observed, scales, starts = [], [], [], []
+    index, observed, scales, starts, spreads = [], [], [], [], []
     predicted: dict[str, list[np.ndarray]] = {name: [] for name in models[0]}
     for split, fitted in zip(protocol.splits, models, strict=True):
         histories = [h for origin in split.test for h in known_before(all_series, origin) if h.end == origin]
@@ -177,7 +181,12 @@ def backtest(
             continue
         starts += histories
         for name, model in fitted.items():
-            predicted[name].append(model.forecast(histories, horizon).reshape(-1, len(schema.targets)))
+            if name == "model" and isinstance(model, QuantileModel):
+                forecasts, spread = model.forecast_spread(histories, horizon, coverage)
+                spreads.append(np.reshape([spread.below, spread.above], (2, -1, len(schema.targets))))
+            else:
+                forecasts = model.forecast(histories, horizon)
+            predicted[name].append(forecasts.reshape(-1, len(schema.targets)))
         for history in histories:
             series, ahead = all_series[place[history.name]], slice(len(history), len(history) + horizon)
             lacking = (0, horizon - len(series.rows[ahead]))
@@ -201,11 +210,13 @@ def backtest(
         scales=np.concatenate(scales)[is_scored],
         **_resampling(which, origin, time, horizon),
     )
-    if given_bands:
-        units, which = error_scale_of(final, starts), np.arange(len(starts)).repeat(horizon)[is_scored]
+    error_scale: ErrorScale | Spread
+    if spreads:
+        error_scale = Spread(*np.concatenate(spreads, 1)[:, is_scored])
     else:
-        units = error_scale_of(final, all_series)
-    error_scale = ErrorScale(units.log[which], units.scale[which])
+        units = error_scale_of(final, starts if given_bands else all_series)
+        which = np.arange(len(starts)).repeat(horizon)[is_scored] if given_bands else which
+        error_scale = ErrorScale(units.log[which], units.scale[which])
     return Backtest(protocol, held_out, metric, all_series, origin, names, error_scale, coverage, given_bands)
 
 

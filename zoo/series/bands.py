@@ -1,12 +1,18 @@
-"""Prediction intervals from the errors of a backtest."""
+"""Prediction intervals from the errors of a backtest: a `Band`, or a `Stretch` of a model's own quantiles."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import stdtrit
 
+from zoo.series.future import MOST_HORIZON
+
 POWERS = np.linspace(0, 1, 11)  # the candidates for `Band.power`
 LEAST_POWER = 0.25  # beyond the backtested horizon, the interval must widen at least this fast
+PRIOR_MISSES = (
+    1.5  # the quantiles count as much as a backtest in which so many independent values fall outside
+)
+LEAST_STRETCH, MOST_STRETCH = 0.01, 10
 
 
 @dataclass
@@ -43,6 +49,53 @@ class Band:
         """Return half the interval's width at each number of `steps` ahead, in the units of the errors."""
         extra_widening = np.maximum(steps / self.horizon, 1) ** max(self.power, LEAST_POWER)
         return self.first * np.minimum(steps, self.horizon) ** self.power * extra_widening
+
+
+@dataclass
+class Stretch:
+    """The factor by which a backtest widens or narrows the intervals of a model that gives quantiles."""
+
+    factor: float = 1.0
+    horizon: int = MOST_HORIZON  # the most steps ahead that were backtested
+
+    @classmethod
+    def fit(cls, errors: np.ndarray, steps: np.ndarray, span: int, coverage: float) -> "Stretch":
+        """Fit a factor as `Band.fit` does a band, to the errors that `Spread.errors` gives.
+
+        It is the conformal quantile (Romano et al., 2019), drawn towards 1 if few errors are independent.
+        """
+        n_independent = span / steps.max() ** 0.5
+        level = min(1, coverage * (1 + 1 / span))
+        factor = np.quantile(np.abs(errors).clip(LEAST_STRETCH, MOST_STRETCH), level)
+        n_misses = n_independent * min(coverage, 1 - coverage)
+        return cls(float(factor ** (n_misses / (n_misses + PRIOR_MISSES))), int(steps.max()))
+
+    def half_width(self, steps: np.ndarray) -> np.ndarray:
+        """Return the factor for each number of `steps` ahead. Beyond the backtest, a narrowing fades."""
+        return np.maximum(self.factor, self.factor ** np.minimum(1, self.horizon / steps))
+
+
+@dataclass
+class Spread:
+    """Measures errors by how far a model's own interval reaches on their side of its forecast."""
+
+    below: np.ndarray  # both have the shape of the forecasts
+    above: np.ndarray
+
+    @classmethod
+    def of(cls, point: np.ndarray, ends: np.ndarray, floor: np.ndarray) -> "Spread":
+        """Take forecasts and their intervals' ends (..., 2). An end at the floor stays there in any case."""
+        rounding = 1e-12 * np.abs(point) + 1e-100
+        below = np.where(ends[..., 0] <= floor, np.inf, point - ends[..., 0])
+        return cls(np.maximum(below, rounding), np.maximum(ends[..., 1] - point, rounding))
+
+    def errors(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        """Return the errors of the predictions, which are -1 and 1 at the interval's ends."""
+        return (observed - predicted) / np.where(observed < predicted, self.below, self.above)
+
+    def interval(self, predicted: np.ndarray, half_width: np.ndarray) -> list[np.ndarray]:
+        """Return the lower and the upper ends of the intervals, each stretched by `half_width`."""
+        return [predicted - half_width * self.below, predicted + half_width * self.above]
 
 
 @dataclass

@@ -84,14 +84,17 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
 
     notes = reading.notes + gap_notes(all_series)
     if seasons and length < 2 * seasons[0]:
-        notes.append(
-            f"The season of {seasons[0]:g} steps is not used: the series must hold two whole cycles."
+        is_pretrained = settings.blend or model_spec(settings.model).input == "history"
+        use = (
+            "is left to the pretrained network: a fitted one needs"
+            if is_pretrained
+            else "is not used: the series must hold"
         )
+        notes.append(f"The season of {seasons[0]:g} steps {use} two whole cycles.")
     steps = (data.window or WINDOW) if model_spec(settings.model).input == "sequence" else None
     window = Window(data.lags or _lags(length, seasons), steps, FADE * data.decompose)
-    method = Method(
-        [s for s in seasons if length >= 2 * s or s == seasons[0]], window, data.auto_log, data.decompose
-    )
+    decomposed = [s for s in seasons if length >= 2 * s or s == seasons[0]]
+    method = Method(decomposed, window, data.auto_log, data.decompose, seasons)
     method = source.model.method if source else method
     needed = max(needed, end - start - unseen) if seen is not None else needed
     n_streams = len(all_series) * len(schema.targets)

@@ -11,6 +11,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.signal import lfilter
 
+from zoo.data.schema import FAR
+
 MEMORIES = (1.0, 0.9, 0.8, 0.65, 0.5, 0.3)  # the weight of one cycle in the next one's seasonal pattern
 SMOOTHINGS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.85, 1.0)
 LONG_SEASON = 24  # a longer season has so many harmonics that each must exceed twice its noise
@@ -56,6 +58,7 @@ class Decomposer:
     memories: list[float] = field(default_factory=list)  # one for each season
     smoothing: float = 0.0
     effects: list[float] = field(default_factory=list)  # one for each encoded covariate
+    limits: list[list[float]] = field(default_factory=list)  # their lowest and highest values that count
 
     @classmethod
     def fit(
@@ -71,10 +74,12 @@ class Decomposer:
                 one-step errors likelier.
         """
         seasons = [season for season in seasons if len(values) >= 2 * season]
-        plain = cls(False, seasons)._fit_effects(values, covariates)
+        margin = FAR * np.ptp(covariates, axis=0)
+        limits = [(covariates.min(0) - margin).tolist(), (covariates.max(0) + margin).tolist()]
+        plain = cls(False, seasons, limits=limits)._fit_effects(values, covariates)
         if logs is False or values.min() <= 0 or not np.ptp(values):
             return plain
-        logged = cls(True, seasons)._fit_effects(np.log(values), covariates)
+        logged = cls(True, seasons, limits=limits)._fit_effects(np.log(values), covariates)
         plain_scale = plain(values, covariates).scale
         # Multiplying by the geometric mean brings an error in logs to the units of the values.
         logged_scale = logged(values, covariates).scale * np.exp(np.log(values[1:]).mean())
@@ -94,7 +99,7 @@ class Decomposer:
                 np.full(len(covariates), history.mean()), remainder, np.zeros(n), scale, 0, 0, self.log
             )
 
-        projection = covariates @ self.effects if self.effects else np.zeros(len(covariates))
+        projection = self.effect(covariates)
         for season, memory in zip(self.seasons, self.memories, strict=True):
             if n >= 2 * season:
                 projection += _seasonal(history - projection[:n], season, memory, len(projection))
@@ -112,6 +117,15 @@ class Decomposer:
         return Components(
             projection, remainder / (scale or 1), level / (scale or 1), scale, pull, self.smoothing, self.log
         )
+
+    def effect(self, covariates: np.ndarray) -> np.ndarray:
+        """Return what the covariates (steps, width) add to each value, or to its log.
+
+        The training values say nothing of a covariate far outside their range, so it is held at a limit.
+        """
+        if not self.effects:
+            return np.zeros(len(covariates))
+        return (covariates.clip(*np.array(self.limits)) if self.limits else covariates) @ self.effects
 
     def _fit_effects(self, values: np.ndarray, covariates: np.ndarray) -> "Decomposer":
         """Return a tuned copy with the covariates' effects. `values` are already logs, if those are taken."""

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import reduce
+from itertools import cycle, product
 from operator import add
 
 import numpy as np
@@ -14,9 +15,16 @@ from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TablePreprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
+from zoo.models.registry import model_spec
+from zoo.predictor.base import Predictor
+from zoo.predictor.fitted_model import BlendPart
 from zoo.series.baselines import Baseline, classic_baselines, naive_seasons
+from zoo.series.blend import BlendModel
 from zoo.series.dataset import SeriesDataset
+from zoo.series.finetuning import finetune
 from zoo.series.model import Method, SeriesModel
+from zoo.series.predictor import Forecaster
+from zoo.series.quantile_model import QuantileModel, shipped_network
 from zoo.series.windows import Window, WindowPreprocessor
 from zoo.settings import Settings
 from zoo.tables.baselines import linear_module
@@ -33,9 +41,54 @@ def fit_forecasters(
     ends: Sequence[int],
     context: RunContext,
     seeds: Sequence[int],
-    source: SeriesModel | None = None,
+    source: Predictor | None = None,
 ) -> list[Fit[SeriesModel]]:
     """Fit a model on the values before each end with the first seed, then with the second, and so on."""
+    earlier = source.model if isinstance(source, Forecaster) else None
+    if model_spec(settings.model).input == "history":
+        return _fit_pretrained(settings, dataset, ends, context, seeds, source)
+    if not settings.blend:
+        return _fit_networks(settings, dataset, ends, context, seeds, earlier)
+    fits = _fit_networks(settings, dataset, ends, context.part(0, 0.85), seeds, earlier)
+    pretrained = earlier.others[0] if earlier else BlendPart(*shipped_network())
+    for i, (fit, end) in enumerate(zip(fits, cycle(ends))):
+        context.report(0.85 + 0.15 * i / len(fits))
+        fit.model = blend = BlendModel(fit.model, pretrained).eval()
+        blend.fit_odds(dataset.before(end), dataset.horizon)
+    return fits
+
+
+def _fit_pretrained(
+    settings: Settings,
+    dataset: SeriesDataset,
+    ends: Sequence[int],
+    context: RunContext,
+    seeds: Sequence[int],
+    source: Predictor | None,
+) -> list[Fit[SeriesModel]]:
+    """Fit the covariates' effects. The network is the shipped one as it is, or a source's trained further."""
+    network, architecture = (source.module, source.architecture) if source else shipped_network()
+    earlier, fits = source.model if isinstance(source, Forecaster) else None, list[Fit[SeriesModel]]()
+    n_fits = len(seeds) * len(ends)
+    for i, (seed, end) in enumerate(product(seeds, ends)):
+        model = _prepared(dataset, dataset.method, end, settings.data.scaling, earlier, QuantileModel)
+        model = model.with_networks([deepcopy(network) if source else network])
+        assert isinstance(model, QuantileModel)
+        part = context.part(i / n_fits, (i + 1) / n_fits, name=i)
+        curves = finetune(model, dataset.before(end), dataset.horizon, settings, part, seed) if source else {}
+        fits.append(Fit(model, architecture, curves))
+    return fits
+
+
+def _fit_networks(
+    settings: Settings,
+    dataset: SeriesDataset,
+    ends: Sequence[int],
+    context: RunContext,
+    seeds: Sequence[int],
+    source: SeriesModel | None,
+) -> list[Fit[SeriesModel]]:
+    """Train networks on the decomposed series, all together."""
     models = [_prepared(dataset, dataset.method, end, settings.data.scaling, source) for end in ends]
     inputs, data, examples = _examples(dataset, models, ends)
     targets = TargetTransform(dataset.schema.plain_targets()).fit(data.targets[:1], "none")
@@ -79,13 +132,18 @@ def fit_series_baselines(
 
 
 def _prepared(
-    dataset: SeriesDataset, method: Method, end: int, scaling: str, source: SeriesModel | None = None
+    dataset: SeriesDataset,
+    method: Method,
+    end: int,
+    scaling: str,
+    source: SeriesModel | None = None,
+    kind: type[SeriesModel] = SeriesModel,
 ) -> SeriesModel:
     """Return a model with all but its networks, fitted on the values before `end`."""
     known = dataset.before(end)
     covariates = reduce(add, (series.inputs(dataset.schema, len(series)) for series in known))
     inputs = source.covariates if source else TablePreprocessor(dataset.schema).fit(covariates, scaling)
-    model = SeriesModel(dataset.schema, method, inputs, {})
+    model = kind(dataset.schema, method, inputs, {})
     model.decomposers.update({series.name: model.fit_decomposers(series) for series in known})
     return model
 

@@ -10,6 +10,7 @@ OUTSIDE = (
     "The decomposition and the forecast loop. The graph is one step: from the last remainders and levels to "
     "the next remainder. See zoo.series.model for the rest."
 )
+BLENDED = " The pretrained network that this one is blended with, and the intervals: see zoo.series.blend."
 
 
 class StepGraph(Graph):
@@ -19,7 +20,8 @@ class StepGraph(Graph):
         super().__init__()
         self.window, self.network, self.dtype = model.method.window, exportable(model.network), model.dtype
         self.n_targets, self.n_covariates = len(model.schema.targets), model.covariates.width
-        self.output_names, self.metadata = ["next_remainder"], {"outside_the_graph": OUTSIDE}
+        outside = OUTSIDE + BLENDED if model.others else OUTSIDE
+        self.output_names, self.metadata = ["next_remainder"], {"outside_the_graph": outside}
 
     def example(self) -> dict[str, Tensor]:
         steps = self.window.steps or 1

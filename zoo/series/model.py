@@ -1,7 +1,8 @@
 """A fitted forecaster: one step at a time, each forecast taken as the next value."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -25,6 +26,7 @@ class Method:
     window: Window
     auto_log: bool
     decompose: bool
+    all_seasons: list[float] = field(default_factory=list)  # with those that are too long to decompose
 
     @property
     def season(self) -> int:
@@ -48,7 +50,7 @@ class SeriesModel(FittedModel):
 
     def with_networks(self, networks: Sequence[nn.Module]) -> "SeriesModel":
         """Return a model with the same fitted preparation, and these networks."""
-        return SeriesModel(self.schema, self.method, self.covariates, self.decomposers, networks).eval()
+        return type(self)(self.schema, self.method, self.covariates, self.decomposers, networks).eval()
 
     def fit_decomposers(self, series: Series) -> list[Decomposer]:
         """Choose how each target of the series is decomposed."""
@@ -59,20 +61,30 @@ class SeriesModel(FittedModel):
             )
             for target, values in zip(self.schema.targets, series.values(method.season).T, strict=True)
         ]
-        return fitted if method.decompose else [Decomposer(decomposer.log) for decomposer in fitted]
+        return fitted if method.decompose else [Decomposer(x.log, limits=x.limits) for x in fitted]
+
+    def decomposers_of(self, series: Series) -> list[Decomposer]:
+        """Return the choices that were made in training. A new series gets its own."""
+        return self.decomposers.get(series.name) or self.fit_decomposers(series)
 
     def scaled_covariates(self, series: Series, horizon: int) -> np.ndarray:
-        """Return the covariates as the network reads them: (steps + horizon, width)."""
+        """Return the encoded covariates: (steps + horizon, width)."""
         if not self.schema.inputs:
             return np.empty((len(series) + horizon, 0))
         rows = series.inputs(self.schema, len(series) + horizon)
         return self.covariates(rows.numbers, rows.categories, torch.float64).numpy()
 
     def decompose(self, series: Series, horizon: int = 0) -> tuple[list[Components], np.ndarray]:
-        """Return each target's components, and the scaled covariates. A new series gets its own choices."""
-        decomposers = self.decomposers.get(series.name) or self.fit_decomposers(series)
+        """Return each target's components, and the covariates as the network reads them."""
         values, covariates = series.values(self.method.season), self.scaled_covariates(series, horizon)
-        return [split(z, covariates) for split, z in zip(decomposers, values.T, strict=True)], covariates
+        splits = zip(self.decomposers_of(series), values.T, strict=True)
+        return [split(z, covariates) for split, z in splits], covariates.clip(*self._limits)
+
+    @cached_property
+    def _limits(self) -> tuple[np.ndarray | float, np.ndarray | float]:
+        """The range of the covariates that any of the training series supports."""
+        limits = np.array([by_target[0].limits for by_target in self.decomposers.values()])
+        return (limits[:, 0].min(0), limits[:, 1].max(0)) if limits.size else (-np.inf, np.inf)
 
     @torch.no_grad()
     def forecast(self, histories: Sequence[Series], horizon: int) -> np.ndarray:

@@ -15,6 +15,7 @@ from zoo.data.splits import EvaluationProtocol, Split
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
 from zoo.io.cells import find_column, match_key
+from zoo.models.forecaster import QuantileForecaster
 from zoo.predictor.base import Predictor, new_networks, warn
 from zoo.predictor.onnx import Graph
 from zoo.predictor.reader import Reader, UserData
@@ -22,7 +23,7 @@ from zoo.predictor.storage import State
 from zoo.predictor.supervised import new_linear
 from zoo.series import saving
 from zoo.series.backtest import Backtest, backtest, error_scale_of
-from zoo.series.bands import Band, ErrorScale
+from zoo.series.bands import Band, ErrorScale, Spread, Stretch
 from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
 from zoo.series.future import check_horizon, future_frame
@@ -31,6 +32,8 @@ from zoo.series.history import Series, far_covariate_notes, gap_notes
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
 from zoo.series.origins import origins_between
+from zoo.series.pretrained_graph import QuantileGraph
+from zoo.series.quantile_model import QuantileModel
 from zoo.tables.reader import TableReader
 
 FEWEST_STEPS = 12
@@ -56,11 +59,12 @@ class Forecaster(Predictor):
     series: list[Series]  # the training values, which a forecast goes on from
     horizon: int  # that was backtested
     coverage: float
-    bands: list[Band]  # for each target; none if it was not backtested
+    bands: list[Band | Stretch]  # for each target; none if it has neither a backtest nor quantiles
 
     @property
     def transform(self) -> Callable[[Any], Tensor]:
-        raise ZooError("A forecaster's network reads decomposed lags, not raw data. Use its forecast method.")
+        reads = "even steps" if isinstance(self.module, QuantileForecaster) else "decomposed lags"
+        raise ZooError(f"A forecaster's network reads {reads}, not raw data. Use its forecast method.")
 
     def forecast(self, data: UserData | None = None, horizon: int | None = None) -> pd.DataFrame:
         """Return `time`, `prediction`, `low` and `high` for the steps after the last known value.
@@ -80,20 +84,22 @@ class Forecaster(Predictor):
         """Do what `forecast` does, for series that have been read already."""
         for history in histories:
             self._require_covariates(history, horizon)
-        steps, predicted = np.arange(1, horizon + 1), self.model.forecast(histories, horizon)
-        low = high = np.full_like(predicted, np.nan)
-        if not self.bands:
-            warn(["The model was not backtested (eval.folds=0), so its forecasts have no intervals."])
+        scale: ErrorScale | Spread
+        if isinstance(self.model, QuantileModel):
+            predicted, scale = self.model.forecast_spread(histories, horizon, self.coverage)
+        elif self.bands:
+            predicted, units = self.model.forecast(histories, horizon), error_scale_of(self.model, histories)
+            scale = ErrorScale(units.log[:, None], units.scale[:, None])
         else:
-            if horizon > self.bands[0].horizon:
-                warn([f"Intervals beyond the backtest's {counted(self.horizon, 'step')} are extrapolated."])
-            error_scale = error_scale_of(self.model, histories)
-            widths = np.column_stack([band.half_width(steps) for band in self.bands])
-            low, high = ErrorScale(error_scale.log[:, None], error_scale.scale[:, None]).interval(
-                predicted, widths
-            )
-            low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
+            warn(["The model was not backtested (eval.folds=0), so its forecasts have no intervals."])
+            predicted = self.model.forecast(histories, horizon)
+            return future_frame(self.layout, self.schema, histories, predicted, *[predicted * np.nan] * 2)
 
+        if horizon > self.bands[0].horizon:
+            warn([f"Intervals beyond the backtest's {counted(self.horizon, 'step')} are extrapolated."])
+        widths = np.column_stack([band.half_width(np.arange(1, horizon + 1)) for band in self.bands])
+        low, high = scale.interval(predicted, widths)
+        low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
         return future_frame(self.layout, self.schema, histories, predicted, low, high)
 
     def evaluate(self, data: UserData) -> Backtest:
@@ -142,6 +148,8 @@ class Forecaster(Predictor):
         return super().data_settings() | {"time": self.layout.time, "id": self.layout.id}
 
     def graph(self) -> Graph:
+        if isinstance(self.module, QuantileForecaster):
+            return QuantileGraph(self.module, has_covariates=bool(self.schema.inputs))
         return StepGraph(self.model)
 
     def state(self) -> State:
@@ -173,7 +181,10 @@ class Forecaster(Predictor):
             series=saving.saved_series(state),
             horizon=description["horizon"],
             coverage=description["coverage"],
-            bands=[Band(**band) for band in description["bands"]],
+            bands=[
+                (Stretch if isinstance(model, QuantileModel) else Band)(**band)
+                for band in description["bands"]
+            ],
         )
 
     def histories(self, data: UserData) -> list[Series]:

@@ -46,8 +46,8 @@ def forecast_quantiles(
         horizon: The number of steps ahead.
         probabilities: Any between 0 and 1.
     """
-    periods = torch.tensor([[*seasons[:MOST_SEASONS]] or [1]], dtype=torch.float64)
-    n_read, lag = int(context_length(periods).ceil()), round(periods[0, 0].item())
+    periods, n_read = seasons_and_context(seasons)
+    lag = round(periods[0, 0].item())
     columns = [column for history in histories for column in history.screened[-n_read:].T]
     point, quantiles = (
         np.empty((len(columns), horizon)),
@@ -55,7 +55,7 @@ def forecast_quantiles(
     )
     interpolation = _interpolation(probabilities)
     for batch in _batches(np.array([len(column) for column in columns]), min(horizon, MOST_STEPS)):
-        past = _padded([columns[i] for i in batch])
+        past = padded([columns[i] for i in batch])
         is_signed, wants_mean = (past < 0).any(1), is_intermittent(past, lag)
         floor = np.where(is_signed, -np.inf, 0)[:, None, None]
         for steps in torch.arange(1, horizon + 1).split(MOST_STEPS):
@@ -68,6 +68,12 @@ def forecast_quantiles(
             point[i], quantiles[i] = [np.nan, *columns[i][np.isfinite(columns[i])]][-1], np.nan
     by_series = (x.reshape(len(histories), -1, *x.shape[1:]).swapaxes(1, 2) for x in (point, quantiles))
     return QuantileForecast(*by_series)
+
+
+def seasons_and_context(seasons: Sequence[float]) -> tuple[torch.Tensor, int]:
+    """Return the seasons as the network takes them, (1, 1 or 2), and how many past values it then reads."""
+    periods = torch.tensor([[*seasons[:MOST_SEASONS]] or [1]], dtype=torch.float64)
+    return periods, int(context_length(periods).ceil())
 
 
 def is_intermittent(past: np.ndarray, lag: int) -> np.ndarray:
@@ -93,7 +99,7 @@ def _batches(lengths: np.ndarray, n_steps: int) -> Iterator[np.ndarray]:
         order = order[size:]
 
 
-def _padded(columns: list[np.ndarray]) -> np.ndarray:
+def padded(columns: list[np.ndarray]) -> np.ndarray:
     """Return (series, steps), with NaN in front of the shorter ones."""
     past = np.full((len(columns), max(1, *map(len, columns))), np.nan)
     for row, column in zip(past, columns, strict=True):

@@ -13,7 +13,7 @@ class QuantileGraph(Graph):
 
     has_tiny_constants = True
 
-    def __init__(self, network: QuantileForecaster) -> None:
+    def __init__(self, network: QuantileForecaster, has_covariates: bool = False) -> None:
         super().__init__()
         self.network, self.output_names = exportable(network), ["quantiles"]
         self.metadata = {
@@ -25,6 +25,8 @@ class QuantileGraph(Graph):
             "quantiles": network.quantiles,
             "outside_the_graph": "Put each series on even steps, with NaN for missing and wild values.",
         }
+        if has_covariates:
+            self.metadata["outside_the_graph"] += " The covariates' effects: see zoo.series.quantile_model."
 
     def example(self) -> dict[str, Tensor]:
         return {

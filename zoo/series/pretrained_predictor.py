@@ -132,7 +132,7 @@ class PretrainedForecaster(Predictor):
     def evaluate(self, data: UserData) -> Assessment:
         raise ZooError(
             "This model has no training values for a backtest to start from. For a backtest on your series, "
-            "beside baselines, use zoo train recipe=series data.path=FILE data.target=COLUMN."
+            "beside baselines, use zoo train recipe=series model=forecaster data.path=FILE."
         )
 
     def graph(self) -> Graph:

@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from zoo.errors import ZooError, ZooWarning
 from zoo.evaluation.assessment import BASELINES, metric_name
+from zoo.models.forecaster import QuantileForecaster
 from zoo.report.contents import Fact
 from zoo.report.figures import BLUE, GREY, ORANGE, Plot, svg, truncate
 from zoo.report.plots import score_label
@@ -22,6 +23,7 @@ from zoo.series.history import Series
 from zoo.series.layout import Layout
 from zoo.series.model import Method
 from zoo.series.predictor import Forecaster
+from zoo.series.pretrained import MOST_SEASONS
 
 MOST_SERIES, MOST_DECOMPOSED, MOST_POINTS, MOST_BACKTESTS = 4, 12, 3000, 8
 WIDE, DARK = (9.9, 3.0), "#39424e"
@@ -29,15 +31,18 @@ LINES = {"model": (BLUE, "-"), "naive": (GREY, ":"), "seasonal_naive": (GREY, "-
 LINES |= {"historical_mean": (GREY, "-."), "theta": (DARK, "-"), "linear": (ORANGE, "-")}
 
 
-def time_facts(layout: Layout, all_series: list[Series], method: Method) -> list[Fact]:
+def time_facts(layout: Layout, all_series: list[Series], method: Method, has_lags: bool = True) -> list[Fact]:
     """Say what was made of the times: their span, the seasons and the lags."""
-    facts = [Fact(*fact) for fact in reading_facts(layout, all_series, method.seasons).items()]
+    seasons = method.seasons if has_lags else method.all_seasons[:MOST_SEASONS]
+    facts = [Fact(*fact) for fact in reading_facts(layout, all_series, seasons).items()]
     window = f", read over a window of {method.window.steps} steps" if method.window.steps else ""
-    return [*facts, Fact("Lags", f"{method.window.lags}{window}")]
+    return [*facts, Fact("Lags", f"{method.window.lags}{window}")] if has_lags else facts
 
 
 def facts(forecaster: Forecaster) -> list[Fact]:
     """Return the facts on the times, and how each series was decomposed or, of many, how many were."""
+    if isinstance(forecaster.module, QuantileForecaster):
+        return time_facts(forecaster.layout, forecaster.series, forecaster.model.method, has_lags=False)
     decomposers = {
         f"{target.name} {name}": decomposer
         for name, by_target in forecaster.model.decomposers.items()

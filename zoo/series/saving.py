@@ -9,11 +9,16 @@ from torch import nn
 
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.schema import Schema
+from zoo.models.forecaster import QuantileForecaster
+from zoo.models.registry import build_saved
+from zoo.predictor.fitted_model import BlendPart
 from zoo.predictor.storage import State
 from zoo.series.baselines import Baseline, Naive, classic_baselines
+from zoo.series.blend import BlendModel
 from zoo.series.decomposition import Decomposer
 from zoo.series.history import Series
 from zoo.series.model import Method, SeriesModel
+from zoo.series.quantile_model import QuantileModel
 from zoo.series.windows import Window
 
 
@@ -21,6 +26,8 @@ def add_models(state: State, models: Mapping[str, SeriesModel | Baseline]) -> No
     """Describe what the models have fitted besides their tensors. A classic baseline has fitted nothing."""
     if isinstance(naive := models.get("seasonal_naive"), Naive):
         state.description["naive_seasons"] = naive.seasons
+    if isinstance(model := models["model"], BlendModel):
+        state.description["blend"] = {"architecture": model.others[0].architecture, "odds": model.odds}
     fitted = {name: model for name, model in models.items() if isinstance(model, SeriesModel)}
     state.description["methods"] = {name: asdict(model.method) for name, model in fitted.items()}
     state.description["decomposers"] = {
@@ -37,7 +44,12 @@ def saved_model(state: State, name: str, schema: Schema, networks: Sequence[nn.M
         series: [Decomposer(**fields) for fields in by_target]
         for series, by_target in state.description["decomposers"][name].items()
     }
-    return state.fill(SeriesModel(schema, method, TablePreprocessor(schema), decomposers, networks), name)
+    kind = QuantileModel if isinstance(networks[0], QuantileForecaster) else SeriesModel
+    model = kind(schema, method, TablePreprocessor(schema), decomposers, networks)
+    if name == "model" and (blend := state.description.get("blend")):
+        pretrained = BlendPart(build_saved(blend["architecture"]), blend["architecture"])
+        model = BlendModel(model, pretrained, blend["odds"])
+    return state.fill(model, name)
 
 
 def saved_baselines(state: State, season: int) -> dict[str, Baseline]:

@@ -92,21 +92,15 @@ class SimulatedProblem(Problem[SimulatedDataset, FittedModel, LastCycle]):
         ]
 
     def _fit(self, seed: int, context: RunContext) -> Fit[FittedModel]:
-        from zoo.training.streaming import train_on_stream  # here, as it loads Lightning
+        from zoo.training.streaming import train_stages_on_stream  # here, as it loads Lightning
 
-        architecture, stages, curves = complete(self.settings.model, (1,), 0), self.settings.stages, {}
+        def draw(key: Sequence[int], size: int) -> Iterator[SeriesBatch]:
+            return simulated_batches((TRAINING, *key), size)
+
+        settings, architecture = self.settings, complete(self.settings.model, (1,), 0)
         with seeded(seed):
             network = build(architecture)
-        for position, (name, stage) in enumerate(stages.items()):
-
-            def draw(key: Sequence[int], size: int = stage.batch_size or BATCH_SIZE) -> Iterator[SeriesBatch]:
-                return simulated_batches((TRAINING, *key), size)
-
-            part = context.part(position / len(stages), (position + 1) / len(stages), name=name)
-            trainer, stage_seed = self.settings.trainer, seed * len(stages) + position
-            curves[name] = [
-                train_on_stream(network, draw, BATCHES_PER_EPOCH, stage, trainer, part, stage_seed)
-            ]
+        curves = train_stages_on_stream(network, draw, BATCHES_PER_EPOCH, BATCH_SIZE, settings, context, seed)
         return Fit(FittedModel([network]).eval(), architecture, curves)
 
     def source_model(self, fit: Fit[FittedModel]) -> None:

@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from zoo._utils.processes import is_rank_zero
 from zoo._utils.seeding import seeded
 from zoo.errors import ZooError
-from zoo.settings import Stage
+from zoo.settings import Settings, Stage
 from zoo.tasks.forecast import Forecast
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
@@ -55,6 +55,30 @@ class LossHistory(L.Callback):
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         self.losses = state_dict["losses"]
+
+
+def train_stages_on_stream(
+    network: nn.Module,
+    draw: Callable[..., Iterator[Sequence[Tensor]]],
+    batches_per_epoch: int,
+    batch_size: int,
+    settings: Settings,
+    context: RunContext,
+    seed: int,
+) -> dict[str, list[Curve]]:
+    """Run each stage in turn, and return their curves.
+
+    `draw` takes a seed and a `size`, which is the stage's batch size or else `batch_size`.
+    """
+    stages, curves = settings.stages, {}
+    for position, (name, stage) in enumerate(stages.items()):
+        batches = partial(draw, size=stage.batch_size or batch_size)
+        part = context.part(position / len(stages), (position + 1) / len(stages), name=name)
+        stage_seed = seed * len(stages) + position
+        curves[name] = [
+            train_on_stream(network, batches, batches_per_epoch, stage, settings.trainer, part, stage_seed)
+        ]
+    return curves
 
 
 def train_on_stream(

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -36,15 +37,17 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
         raise ZooError(
             f"{settings.source} is a model of recipe={source.kind}, not of recipe={settings.data.kind}."
         )
-    data = _adopted_data(settings.data, source)
+    # Simulated series leave no columns or preprocessing to keep.
+    data = settings.data if source.saved_kind == "simulated" else _adopted_data(settings.data, source)
     model = chosen_by_user(source.architecture)
     if not spec.supervised and (data.target or source.schema.image):
         # Under a head, an RBM is a belief network of one layer.
         units = {key: model[key] for key in ("visible", "hidden")}
         model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
     stages = {name: _adopted_stage(stage, source, data) for name, stage in settings.stages.items()}
-    others = source.model.others if isinstance(source, SupervisedPredictor) else ()
-    blend = [chosen_by_user(other.architecture) for other in others]
+    if spec.input == "history" and model_spec(settings.model).input != "history":
+        stages = {name: _restaged(stage, settings, model) for name, stage in stages.items()}
+    blend = [chosen_by_user(other.architecture) for other in source.model.others]
     return replace(
         settings, data=data, model=model, blend=blend, members=len(source.model.networks), stages=stages
     )
@@ -81,8 +84,19 @@ def _adopted_stage(stage: Stage, source: Predictor, data: Data) -> Stage:
     return replace(stage, loss=loss, temperature=targets.temperature)
 
 
+def _restaged(stage: Stage, settings: Settings, model: dict[str, Any]) -> Stage:
+    """Swap the defaults that the settings' own model brought for those of the source's."""
+    brought, suited = (
+        Settings(data=settings.data, model={"name": x["name"]}).last_stage for x in (settings.model, model)
+    )
+    changed = {key: value for key, value in vars(stage).items() if value != getattr(brought, key)}
+    return replace(suited, **changed)
+
+
 def from_scratch(settings: Settings) -> Settings | None:
     """Return the same network and training without its source or pretraining, or None if it has neither."""
+    if model_spec(settings.model).input == "history":
+        return None  # from a random start, so short a training teaches it nothing
     kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
         for name, stage in settings.stages.items()
