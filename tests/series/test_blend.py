@@ -131,6 +131,8 @@ def test_a_stretch_follows_many_errors_and_hardly_a_few(rng):
     many, few = (Stretch.fit(errors[:n], np.ones(n, int), n, 0.8) for n in (4000, 2))
     assert many.factor == pytest.approx(2, rel=0.05)
     assert few.factor == pytest.approx(1, abs=0.3)
+    exact = Spread(np.zeros(2), np.zeros(2)).errors(np.array([7.0, 8.0]), np.array([7.0, 7.0]))
+    assert Stretch.fit(exact, np.ones(2, int), 2, 0.8).factor == 1
     near, far = Stretch(0.1, horizon=2).half_width(np.array([2, 200]))
     assert (near, far) == pytest.approx((0.1, 1), abs=0.03)
 

@@ -49,7 +49,7 @@ class Backtest(Assessment):
         """How often each third of the scored times fell inside intervals made from the other two thirds."""
         if self.given_bands is not None:
             widths = np.array([band.half_width(self.steps) for band in self.given_bands]).T
-            return float((np.abs(self._errors) <= widths).mean()) if self.given_bands else np.nan
+            return float(np.mean(~(np.abs(self._errors) > widths))) if self.given_bands else np.nan
         times = self.origins + self.steps
         if len(np.unique(self.origins)) < 3:
             return np.nan
@@ -59,7 +59,7 @@ class Backtest(Assessment):
             widths[is_held_out] = np.column_stack(
                 [band.half_width(self.steps[is_held_out]) for band in self._bands(~is_held_out)]
             )
-        return float((np.abs(self._errors) <= widths).mean())
+        return float(np.mean(~(np.abs(self._errors) > widths)))
 
     def by_step(self, name: str) -> pd.Series:
         """Return the verdict's kind of error (MAE for `mase`, scaled), for each number of steps ahead."""
@@ -126,8 +126,7 @@ class Backtest(Assessment):
 
     @cached_property
     def _errors(self) -> np.ndarray:
-        errors = self.error_scale.errors(self.held_out.observed, self.held_out.predicted["model"])
-        return np.nan_to_num(errors, nan=np.inf)  # a history of two values has no interval to hold anything
+        return self.error_scale.errors(self.held_out.observed, self.held_out.predicted["model"])
 
     @cached_property
     def _is_wild(self) -> np.ndarray:

@@ -64,7 +64,9 @@ class Stretch:
 
         It is the conformal quantile (Romano et al., 2019), drawn towards 1 if few errors are independent.
         """
-        n_independent = span / steps.max() ** 0.5
+        if not (is_telling := np.isfinite(errors)).any():
+            return cls(1.0, int(steps.max()))
+        errors, n_independent = errors[is_telling], is_telling.mean() * span / steps.max() ** 0.5
         level = min(1, coverage * (1 + 1 / span))
         factor = np.quantile(np.abs(errors).clip(LEAST_STRETCH, MOST_STRETCH), level)
         n_misses = n_independent * min(coverage, 1 - coverage)
@@ -85,13 +87,17 @@ class Spread:
     @classmethod
     def of(cls, point: np.ndarray, ends: np.ndarray, floor: np.ndarray) -> "Spread":
         """Take forecasts and their intervals' ends (..., 2). An end at the floor stays there in any case."""
-        rounding = 1e-12 * np.abs(point) + 1e-100
         below = np.where(ends[..., 0] <= floor, np.inf, point - ends[..., 0])
-        return cls(np.maximum(below, rounding), np.maximum(ends[..., 1] - point, rounding))
+        return cls(below.clip(min=0), (ends[..., 1] - point).clip(min=0))
 
     def errors(self, observed: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Return the errors of the predictions, which are -1 and 1 at the interval's ends."""
-        return (observed - predicted) / np.where(observed < predicted, self.below, self.above)
+        """Return the errors of the predictions, which are -1 and 1 at the interval's ends.
+
+        Where an interval has no width, or is lacking, a hit is NaN and a miss is infinite.
+        """
+        errors = np.where(np.isclose(observed, predicted, rtol=1e-13, atol=0), 0, observed - predicted)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return errors / np.nan_to_num(np.where(errors < 0, self.below, self.above), posinf=np.inf)
 
     def interval(self, predicted: np.ndarray, half_width: np.ndarray) -> list[np.ndarray]:
         """Return the lower and the upper ends of the intervals, each stretched by `half_width`."""

@@ -232,7 +232,12 @@ def _cut_into_cycles(values: np.ndarray, season: float) -> tuple[np.ndarray, np.
 
 def _sum_earlier_cycles(cycles: np.ndarray, memory: float) -> np.ndarray:
     """Return, for each cycle and for one more, the sum of the cycles before it, each faded by its age."""
-    return lfilter([0, 1], [1, -memory], np.pad(cycles, ((0, 1), (0, 0))), axis=0)
+    return lfilter([0, 1], [1, -memory], _with_empty_cycle(cycles), axis=0)
+
+
+def _with_empty_cycle(cycles: np.ndarray) -> np.ndarray:
+    """Append a cycle of zeros. With `np.pad`, a backtest of many series would spend much of its time here."""
+    return np.concatenate([cycles, np.zeros((1, cycles.shape[1]))])
 
 
 def _best_memory(values: np.ndarray, season: float) -> float:
@@ -258,8 +263,8 @@ def _seasonal(
     cycles, exists = _cut_into_cycles(values, season)
 
     def sum_other_cycles(by_cycle: np.ndarray) -> np.ndarray:
-        return _sum_earlier_cycles(by_cycle, memory) + np.pad(
-            _sum_earlier_cycles(by_cycle[::-1], memory)[-2::-1], ((0, 1), (0, 0))
+        return _sum_earlier_cycles(by_cycle, memory) + _with_empty_cycle(
+            _sum_earlier_cycles(by_cycle[::-1], memory)[-2::-1]
         )
 
     patterns = sum_other_cycles(cycles) / sum_other_cycles(exists).clip(min=1e-300)

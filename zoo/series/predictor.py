@@ -32,6 +32,7 @@ from zoo.series.history import Series, far_covariate_notes, gap_notes
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
 from zoo.series.origins import origins_between
+from zoo.series.pretrained import FEWEST_VALUES
 from zoo.series.pretrained_graph import QuantileGraph
 from zoo.series.quantile_model import QuantileModel
 from zoo.tables.reader import TableReader
@@ -99,6 +100,8 @@ class Forecaster(Predictor):
             warn([f"Intervals beyond the backtest's {counted(self.horizon, 'step')} are extrapolated."])
         widths = np.column_stack([band.half_width(np.arange(1, horizon + 1)) for band in self.bands])
         low, high = scale.interval(predicted, widths)
+        if names := [x.name for x, ends in zip(histories, high, strict=True) if np.isnan(ends).any()]:
+            warn([f"With under {FEWEST_VALUES} recent values, series {listed(names, 5)} has no intervals."])
         low = np.maximum(low, np.array([history.floor for history in histories])[:, None])
         return future_frame(self.layout, self.schema, histories, predicted, low, high)
 
