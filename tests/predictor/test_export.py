@@ -10,6 +10,7 @@ from recipes.config import compose
 from zoo import pipeline
 from zoo.images.image_set import ImageSet
 from zoo.prepare import pose
+from zoo.series.model import SeriesModel
 
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
 SOLVED_OR_GROWN = ("knn", "pnn", "polynomial", "cascade")
@@ -131,7 +132,8 @@ def test_sequences_go_in_padded(tmp_path, overrides):
 
 def test_a_forecaster_exports_its_step(tmp_path):
     forecaster = trained(None, "recipe=ldeaths", "data.window=2", "stages.train.weight_decay=0", "members=1")
-    assert "forecast loop" in forecaster.export(tmp_path / "model.onnx")["outside_the_graph"]
+    outside = forecaster.export(tmp_path / "model.onnx")["outside_the_graph"]
+    assert "forecast loop" in outside and "pretrained network" in outside
     (parts,), _ = forecaster.model.decompose(forecaster.series[0], 1)
     values = {
         "remainder": parts.remainder[-forecaster.model.method.window.span :],
@@ -141,9 +143,8 @@ def test_a_forecaster_exports_its_step(tmp_path):
     (step,) = opened(tmp_path / "model.onnx")[0].run(
         None, {name: np.float32(x)[None, :, None] for name, x in values.items()}
     )
-    np.testing.assert_allclose(
-        parts.restore(step[0]), forecaster.forecast(horizon=1)["prediction"], rtol=1e-5
-    )
+    fitted_part = SeriesModel.forecast(forecaster.model, forecaster.series, 1)
+    np.testing.assert_allclose(parts.restore(step[0]), fitted_part[0, 0], rtol=1e-5)
 
 
 def test_a_missing_extra_gives_the_install_command(zoo, monkeypatch):

@@ -4,6 +4,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from zoo import load
+
 TRAIN = ["train", "recipe=series", "data.path=sales.csv", "data.time=month", "data.target=units"]
 QUICK = ["stages.train.epochs=10", "eval.folds=2", "out=run"]
 
@@ -68,6 +70,7 @@ def test_the_forecaster_is_fine_tuned_twice_and_then_serves_like_any_run(zoo):
         assert scores["model"]["mae"]["value"] != scores["source"]["mae"]["value"]
         assert scores["model"]["mae"]["value"] < 1.1 * scores["source"]["mae"]["value"]
     assert zoo("evaluate", "run", "newer.csv").code == 0
+    assert "covariates" in load("again").graph().metadata["outside_the_graph"]
     assert "needs 'price'" in zoo("forecast", "again").err
 
 
