@@ -108,3 +108,11 @@ def test_the_gradient_agrees_with_finite_differences(network):
         return torch.func.functional_call(network, {"mix.merit": merit}, (history, 2, 4))[..., ::7]
 
     assert torch.autograd.gradcheck(forecast, network.mix.merit.detach().clone().requires_grad_())
+
+
+def test_a_step_is_taken_out_but_no_spike_or_yearly_peak():
+    time = np.arange(60)
+    steady = 40.0 * (time % 12 == 3) + 70 * (time == 20) + np.random.default_rng(0).normal(size=60)
+    past = past_of(steady + 50 * (time >= 53))
+    cleaned = past.without_steps(torch.tensor([[12.0]])).values[0, :-1].flip(0)
+    np.testing.assert_allclose(cleaned, steady + 50, atol=6)

@@ -105,7 +105,9 @@ class QuantileForecaster(Network):
         ).round().long() - steps  # each step's phase in the last cycle
         past_ages = torch.cat([clues.ages_to_read(seasons), echoes], 1)
         ages = torch.cat([past_ages, -steps.expand_as(echoes)], 1)
-        profiles: list[Profiles] = [seasonal_profiles(past, season, ages) for season in seasons.split(1, 1)]
+        longest = seasons.amax(1, keepdim=True)  # a week explains the changes of a Monday, which days do not
+        steady = past.without_steps(longest.where(longest <= 7 * first, first))
+        profiles: list[Profiles] = [seasonal_profiles(steady, season, ages) for season in seasons.split(1, 1)]
         estimates = torch.cat([of_season.estimates for of_season in profiles], 1)
 
         traits = clues.traits(past, is_zero, warp, seasons)

@@ -13,6 +13,7 @@ CYCLES = 28  # of a season, the latest so many make its profiles
 MEMORIES = (0.1, 0.55, 0.85, 1.0)  # the weight of a cycle, as a share of the next one's
 SMOOTHINGS = (52, 7)  # besides the plain profile, there is one averaged over each such part of the cycle
 N_PROFILES = len(MEMORIES) * (1 + len(SMOOTHINGS))
+STEP = 6.0  # times the typical change. For normal noise, that is four standard deviations.
 WHOLE = 0.7  # the share of a cycle that must be known, for its mean to be its level
 
 
@@ -54,6 +55,23 @@ class Past:
         """Return what `between` does for each of the latest cycles of a season (series, 1)."""
         edges = (torch.arange(n_cycles + 1, device=season.device) * season).round().long()
         return self.between(edges[:, :-1], edges[:, 1:])
+
+    def without_steps(self, season: Tensor) -> "Past":
+        """Take out the sudden and lasting changes of level, which would pass for part of a season."""
+        lag = season.round().long()
+        earlier, has_earlier = self.at(self.ages + lag)
+        growth = Past(
+            self.values - earlier, self.known * has_earlier
+        )  # over one cycle, so free of the season
+        paired = F.pad(growth.known[:, :-1] * growth.known[:, 1:], (0, 1))
+        sudden = F.pad(-growth.values.diff(), (0, 1)) * paired
+        after, before = (growth.between(self.ages + 1 - k, self.ages + 1 - k + lag)[0] for k in (lag, 0))
+        is_large = sudden.abs() > STEP * average(sudden.abs().sqrt(), paired).square()
+        # A cycle after a step, the growth falls back just as suddenly, but the values do not.
+        own = F.pad(-self.values.diff(), (0, 1))
+        agrees = torch.minimum(own * sudden, (after - before) * sudden) > 0.6 * sudden.square()
+        steps = sudden * (is_large & agrees)
+        return Past(self.values + steps.cumsum(1) - steps, self.known)
 
     def detrended(self, season: Tensor) -> "Past":
         """Return the deviations from a line through the cycles' means. With no season, none is known."""
