@@ -17,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_hydra_flags(parser)
     parser.epilog = (
         "Then the keys of zoo train, such as data.path=FILE out=FOLDER. stages.train.freeze=body trains the "
-        "head alone, and stages.train.body_rate=0.1 slows the rest."
+        "head alone, and stages.train.body_rate=0.1 slows the rest. The forecaster is always trained whole."
     )
 
 

@@ -19,6 +19,12 @@ EPILOG = (
     "by data.time, data.target, data.id, data.season, data.gaps and data.aggregate; eval.coverage=0.8 sets "
     "the intervals."
 )
+ELSEWHERE = {  # what to do instead of giving a key of zoo train
+    "eval.horizon": "Use --horizon.",
+    "data.path": "Give the file after the model: zoo forecast MODEL FILE.",
+    "data.features": "Covariates are learnt in training: zoo train recipe=series data.features=[...].",
+    "eval.coverage": "A trained model keeps the coverage that zoo train was given.",
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -48,8 +54,13 @@ def run(options: Namespace) -> None:
     check_format(out)
     refuse_to_overwrite(out, options.model, data)
     predictor: Any = zoo.load(options.model)
-    if isinstance(predictor, PretrainedForecaster):
-        choices = read_choices(options.settings, [*(f"data.{key}" for key in CHOICES), "eval.coverage"])
+    is_pretrained = isinstance(predictor, PretrainedForecaster)
+    keys = [*(f"data.{key}" for key in CHOICES), "eval.coverage"] if is_pretrained else []
+    for key in (word.partition("=")[0] for word in options.settings):
+        if key in ELSEWHERE and key not in keys:
+            raise ZooError(f"This command does not take {key!r}. {ELSEWHERE[key]}")
+    if is_pretrained:
+        choices = read_choices(options.settings, keys)
         coverage = choices.pop("coverage", Evaluation.coverage)
         reading = predictor.read(data, **choices)
         layout, targets = reading.layout, ", ".join(target.name for target in reading.schema.targets)

@@ -1,13 +1,16 @@
 """The default for series. The bounds here are loose enough for any good pretrained weights."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 
 import zoo
-from zoo.errors import ZooError
+from zoo.errors import ZooError, ZooWarning
 from zoo.series.bands import Spread, Stretch
+from zoo.series.decomposition import Decomposer
 from zoo.series.finetuning import windows
 from zoo.series.shapes import has_break, is_sparse_noise
 
@@ -120,6 +123,8 @@ def test_an_effect_that_only_the_fitted_network_can_learn_is_kept(fit, rng):
 def test_the_shapes_that_mislead_a_decomposition(rng):
     noise, demand = rng.normal(size=96), rng.poisson(3, 96) * (rng.random(96) < 0.4) * 1.0
     assert has_break(np.where(T == 5, np.nan, noise + 40 * (T > 70)))
+    long = rng.normal(size=600) + 25 * (np.arange(600) > 580)
+    assert has_break(long) and has_break(noise + 25 * (T > 30) - 25 * (T > 70))
     assert not any(map(has_break, (noise, 40 * WAVE + noise, noise + 40 * (T == 70), 0 * noise)))
     assert is_sparse_noise(demand, 12)
     for values in (demand + 1, demand * (T < 50), 5.0 * (T % 12 < 5), 0 * demand):
@@ -151,3 +156,31 @@ def test_a_window_of_fine_tuning_goes_on_where_its_history_ends():
     is_known = expected < torch.where(history[:, -1:] < 100, 20, 500)
     torch.testing.assert_close(future, expected.where(is_known, torch.nan), equal_nan=True)
     assert seasons.tolist() == [[12]] * 64
+
+
+def test_a_category_that_no_training_value_met_is_named(fit, rng):
+    frame = pd.DataFrame({"units": np.r_[rng.normal(100, 3, 48), [np.nan] * 12]})
+    frame["sale"] = ["none", "small"] * 24 + ["none"] * 6 + ["big"] * 6
+    predictor = fit(frame, "data.features=sale", *UNSCORED, epochs=1).predictor
+    with warnings.catch_warnings(action="error", category=ZooWarning):
+        predictor.forecast(horizon=6)
+    for data in (None, frame):
+        with pytest.warns(ZooWarning, match="'sale' is 'big' in the steps ahead, but never"):
+            predictor.forecast(data, horizon=7)
+
+
+def test_a_monthly_model_refuses_weeks_by_their_frequency(fit, sales):
+    predictor = fit(sales, "eval.folds=0", epochs=1).predictor
+    with pytest.raises(ZooError, match=r"steps are monthly, but .* several different times"):
+        predictor.forecast(sales.assign(month=pd.date_range("2023-01-01", periods=96, freq="W")))
+    with pytest.raises(ZooError, match="repeats"):
+        predictor.forecast(pd.concat([sales, sales], ignore_index=True))
+
+
+def test_the_linear_baseline_shares_the_models_decomposition(fit, sales, monkeypatch):
+    lengths, original = [], Decomposer.fit
+    monkeypatch.setattr(Decomposer, "fit", lambda x, *rest: lengths.append(len(x)) or original(x, *rest))
+    predictor = fit(sales, "eval.folds=1", epochs=1).predictor
+    assert sorted(lengths) == [84, 96]
+    (whole,), (plain,) = predictor.model.decomposers[""], predictor.baselines["linear"].decomposers[""]
+    assert (whole.seasons, plain.seasons, plain.log) == ([12], [], whole.log)

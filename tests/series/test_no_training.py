@@ -104,6 +104,8 @@ def test_a_mistake_is_named(model, sales, rows, arguments, message):
     [
         (["forecast", "data.season=12"], "no series of its own"),
         (["forecast", "sales.csv", "data.season=yearly"], "takes numbers"),
+        (["forecast", "sales.csv", "eval.horizon=3"], "Use --horizon"),
+        (["forecast", "sales.csv", "data.features=[weather]"], "recipe=series"),
         (["predict", "sales.csv"], "zoo forecast"),
         (["evaluate", "sales.csv"], "recipe=series"),
         (["encode", "sales.csv"], "cannot encode"),
@@ -138,3 +140,10 @@ def test_the_exported_graph_is_the_whole_network_at_any_size(model, tmp_path):
         inputs = {"history": history, "steps": steps, "seasons": np.array([seasons] * n_series, float)}
         expected = model.module(*map(torch.tensor, inputs.values())).detach()
         np.testing.assert_allclose(session.run(None, inputs)[0], expected, rtol=1e-13, atol=1e-3)
+
+
+@pytest.mark.parametrize("spelling", ["{year}Q{quarter}", "Q{quarter} {year}", "{quarter}Q{year}"])
+def test_quarters_are_read_in_each_spelling(model, spelling):
+    quarters = [spelling.format(year=2020 + i // 4, quarter=1 + i % 4) for i in range(11)]
+    future = model.forecast(pd.DataFrame({"period": quarters, "units": np.arange(11)}), 2)
+    assert future["time"].astype(str).tolist() == ["2022-10-01", "2023-01-01"]

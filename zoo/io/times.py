@@ -18,7 +18,7 @@ from zoo.settings import Data
 NAMES = {"time", "t", "date", "year", "period", "step"}
 YEAR_NAMES = {"yr", "jahr", "année", "annee", "año", "ano", "anno", "jaar"}
 PERIODS = r"(?i)(year[ _-]?)?(day|week|month|quarter)"  # these may also name a place in a cycle
-QUARTER = r"(?i)^(?:([12]\d{3})[-/ ]?Q([1-4])|Q([1-4])[-/ ]?([12]\d{3}))$"
+QUARTER = r"(?i)^(?:([12]\d{3})[-/ ]?Q([1-4])|(?=\d?Q)Q?([1-4])Q?[-/ ]?([12]\d{3}))$"
 MONTH_ONLY = r"(?i)[12]\d{3}[-/]\d\d|\d\d/[12]\d{3}|[a-z]+\.?[- ]\d+"
 # A spreadsheet's date that has lost its format shows as a serial number: its days since 1900.
 DATE_NAME = r"(?i)date|week|month"  # whole numbers are serial numbers only under such a name

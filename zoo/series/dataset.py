@@ -1,7 +1,7 @@
 """A table made ready for forecasting: its series, how they are prepared, and the origins of the backtest."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,10 +11,12 @@ from zoo.data.schema import Schema
 from zoo.errors import ZooError, counted, listed
 from zoo.io.table import Table
 from zoo.models.registry import model_spec
+from zoo.series.decomposition import Decomposer
 from zoo.series.future import MOST_HORIZON, usual_horizon
-from zoo.series.history import Series, gap_notes, known_before
+from zoo.series.history import Series, known_before
 from zoo.series.layout import Layout
 from zoo.series.model import Method
+from zoo.series.notes import gap_notes
 from zoo.series.origins import backtest_protocol
 from zoo.series.predictor import FEWEST_STEPS, Forecaster
 from zoo.series.reading import read_series
@@ -33,6 +35,8 @@ class SeriesDataset(Dataset):
     series: list[Series]
     method: Method
     horizon: int
+    # A cache of each fit's choices by series, which the model and the linear baseline share.
+    decomposers: dict[tuple[type, int, str], dict[str, list[Decomposer]]] = field(default_factory=dict)
 
     @property
     def end(self) -> int:
@@ -79,7 +83,8 @@ def prepare_series(settings: Settings, table: Table, source: Forecaster | None) 
         )
         raise ZooError(
             f"The series has {counted(length, 'step')}, but needs {parts}. "
-            "Bring more, or lower eval.horizon, data.lags or data.window."
+            "Bring more, or lower eval.horizon, data.lags or data.window. With no training, three values "
+            "are enough: zoo forecast forecaster FILE."
         )
 
     notes = reading.notes + gap_notes(all_series)

@@ -143,9 +143,11 @@ def _prepared(
     known = dataset.before(end)
     covariates = reduce(add, (series.inputs(dataset.schema, len(series)) for series in known))
     inputs = source.covariates if source else TablePreprocessor(dataset.schema).fit(covariates, scaling)
-    model = kind(dataset.schema, method, inputs, {})
-    model.decomposers.update({series.name: model.fit_decomposers(series) for series in known})
-    return model
+    if (key := (kind, end, scaling if dataset.schema.inputs else "")) not in dataset.decomposers:
+        whole = kind(dataset.schema, replace(method, decompose=True), inputs, {})
+        dataset.decomposers[key] = {series.name: whole.fit_decomposers(series) for series in known}
+    decomposers = {name: method.used(fitted) for name, fitted in dataset.decomposers[key].items()}
+    return kind(dataset.schema, method, inputs, decomposers)
 
 
 def _examples(

@@ -8,8 +8,7 @@ import pandas as pd
 import torch
 
 from zoo.data.rows import Rows
-from zoo.data.schema import FAR, Schema
-from zoo.errors import counted
+from zoo.data.schema import Schema
 from zoo.series.wild import wild_steps
 
 
@@ -114,32 +113,6 @@ class Series:
         known = pd.DataFrame(self.covariates).reindex(range(steps)).ffill().to_numpy(dtype=float, copy=True)
         numbers, categories = torch.from_numpy(known).tensor_split([len(schema.numeric)], 1)
         return Rows(numbers, categories.nan_to_num(-1).long(), numbers[:, :0])
-
-
-def gap_notes(all_series: list[Series]) -> list[str]:
-    """Return notes for the user on how many steps lack a target or a covariate, and what is done then."""
-    observed = np.concatenate([series.observed for series in all_series])
-    covariates = np.concatenate([series.covariates[: len(series)] for series in all_series])
-    n_missing_targets, n_missing_covariates = (int(np.isnan(x).any(1).sum()) for x in (observed, covariates))
-    counts = {
-        "no row or a missing value: filled from earlier values": n_missing_targets,
-        "a missing covariate: its last value is kept": n_missing_covariates,
-    }
-    return [f"{counted(count, 'step')} with {what}." for what, count in counts.items() if count]
-
-
-def far_covariate_notes(histories: list[Series], schema: Schema, horizon: int) -> list[str]:
-    """Return a note on each numeric covariate that lies far outside its training range in the steps ahead."""
-    ahead = np.concatenate([history.covariates[len(history) :][:horizon] for history in histories])
-    notes = []
-    for column, values in zip(schema.numeric, ahead.T, strict=False):
-        beyond = np.maximum(column.low - values, values - column.high)
-        if column.kind == "number" and (beyond > FAR * (column.high - column.low)).any():
-            notes.append(
-                f"Column {column.name!r} is {values[np.nanargmax(beyond)]:g} in the steps ahead, far outside "
-                f"the training range of {column.low:g} to {column.high:g}. Those forecasts are unreliable."
-            )
-    return notes
 
 
 def known_before(all_series: list[Series], step: int) -> list[Series]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import WILD, Schema, match_columns, needed_column, read_ids
+from zoo.data.schema import Schema, match_columns, needed_column, read_ids
 from zoo.errors import ZooError, counted, listed
 from zoo.io.cells import find_column, match_key
 from zoo.io.table import Table
@@ -59,6 +59,8 @@ class Layout:
         series, steps, values = series[order], steps[order], values[order]
         if not (is_new := np.r_[True, (np.diff(series) != 0) | (np.diff(steps) != 0)]).all():
             if not self.aggregate:
+                if times:
+                    self._refuse_finer_times(times.values[order], steps, is_new, table)
                 notes.append(self._repeated_hour(steps, is_new, values[:, -1].astype(int), table))
             values = _combined(values, is_new, schema, self.aggregate == "sum")
             series, steps = series[is_new], steps[is_new]
@@ -120,7 +122,8 @@ class Layout:
             for series, step, target in wild[:5]
         ]
         more = f"; and {len(wild) - 5:,} more" if len(wild) > 5 else ""
-        effect = f"Forecasts take such a value as missing. {WILD}"
+        when = "" if since == -np.inf else " in training"
+        effect = f"Forecasts take such a value as missing, unless data.wild_cells=keep is set{when}."
         return [f"Far from its neighbours: {'; '.join(named)}{more}. {effect}"] if wild else []
 
     def _with_time_column(self, table: Table) -> Table:
@@ -130,6 +133,20 @@ class Layout:
             if self.time and not find_column(self.time, table.columns)
             else table
         )
+
+    def _refuse_finer_times(
+        self, times: np.ndarray, steps: np.ndarray, is_new: np.ndarray, table: Table
+    ) -> None:
+        """Raise a `ZooError` if most repeats are of other days, as when a monthly model meets weeks."""
+        repeats = np.flatnonzero(~is_new)
+        is_other_time = times[repeats] != times[repeats - 1]
+        if self.calendar.unit in ("month", "weekday") and is_other_time.mean() > 0.5:
+            (step,) = self.calendar.labels(steps[repeats[is_other_time][:1]])
+            raise ZooError(
+                f"The model's steps are {self.calendar.frequency}, but {table.name} has several different "
+                f"times in one, such as that of {step}. Resample the rows, or train with data.aggregate=sum "
+                "or data.aggregate=mean."
+            )
 
     def _repeated_hour(self, steps: np.ndarray, is_new: np.ndarray, rows: np.ndarray, table: Table) -> str:
         """Return a note if steps repeat only because the clocks went back. Refuse any other repeats."""

@@ -33,6 +33,10 @@ class Method:
         """The main season, in whole steps; 1 if there is none."""
         return round(self.seasons[0]) if self.seasons else 1
 
+    def used(self, fitted: list[Decomposer]) -> list[Decomposer]:
+        """Return the decomposers or, without `decompose`, only their choice of logs and their limits."""
+        return fitted if self.decompose else [Decomposer(x.log, limits=x.limits) for x in fitted]
+
 
 class SeriesModel(FittedModel):
     """Forecasts the next values of series from their histories, in the user's units."""
@@ -61,7 +65,7 @@ class SeriesModel(FittedModel):
             )
             for target, values in zip(self.schema.targets, series.values(method.season).T, strict=True)
         ]
-        return fitted if method.decompose else [Decomposer(x.log, limits=x.limits) for x in fitted]
+        return method.used(fitted)
 
     def decomposers_of(self, series: Series) -> list[Decomposer]:
         """Return the choices that were made in training. A new series gets its own."""

@@ -28,9 +28,10 @@ from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
 from zoo.series.future import check_horizon, future_frame
 from zoo.series.graph import StepGraph
-from zoo.series.history import Series, far_covariate_notes, gap_notes
+from zoo.series.history import Series
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
+from zoo.series.notes import far_covariate_notes, gap_notes, new_level_notes
 from zoo.series.origins import origins_between
 from zoo.series.pretrained import FEWEST_VALUES
 from zoo.series.pretrained_graph import QuantileGraph
@@ -75,11 +76,14 @@ class Forecaster(Predictor):
         horizon = self.horizon if horizon is None else horizon
         check_horizon(horizon)
         if data is None:
-            warn(far_covariate_notes(self.series, self.schema, horizon))
-            return self.layout.on_the_clock(self.forecast_from(self.series, horizon))
-        table = self.reader.open(data)
-        forecaster = replace(self, layout=self.layout.updated(table))
-        return forecaster.layout.on_the_clock(forecaster.forecast_from(forecaster.histories(table), horizon))
+            forecaster, histories = self, self.series
+            warn(far_covariate_notes(histories, self.schema, horizon))  # reading a file names its own
+        else:
+            table = self.reader.open(data)
+            forecaster = replace(self, layout=self.layout.updated(table))
+            histories = forecaster.histories(table)
+        warn(new_level_notes(histories, self.series, self.schema, horizon))
+        return forecaster.layout.on_the_clock(forecaster.forecast_from(histories, horizon))
 
     def forecast_from(self, histories: list[Series], horizon: int) -> pd.DataFrame:
         """Do what `forecast` does, for series that have been read already."""

@@ -5,14 +5,22 @@ import numpy as np
 from zoo.series.pretrained import MANY_ZEROS
 
 BREAK = 0.75  # the share of all the squared changes that one must have, to be a break
+STANDS_OUT, MOST_BREAKS, FEWEST_CHANGES = 4, 3, 12  # or so few are each so many times the next largest
 SIGNIFICANT = 3  # standard errors
 FEWEST_RECENT = 6
 
 
 def has_break(values: np.ndarray) -> bool:
-    """Tell if one change far outweighs all the others. A decomposition takes it for trend and season."""
-    squares = np.diff(values[np.isfinite(values)]) ** 2
-    return bool(squares.max(initial=0) > BREAK * squares.sum())
+    """Tell if a few steps far outweigh all other changes. A decomposition takes them for trend and season."""
+    changes = np.abs(np.diff(values[np.isfinite(values)]))
+    if changes.max(initial=0) ** 2 > BREAK * np.sum(changes**2):
+        return True
+    order = np.argsort(-changes)
+    return len(changes) >= FEWEST_CHANGES and any(
+        changes[order[n - 1]] > STANDS_OUT * changes[order[n]] > 0
+        and (np.diff(np.sort(order[:n])) > 1).all()  # two in a row are a peak
+        for n in range(1, MOST_BREAKS + 1)
+    )
 
 
 def is_sparse_noise(values: np.ndarray, season: int) -> bool:
