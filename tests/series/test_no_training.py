@@ -75,8 +75,15 @@ def test_a_new_series_keeps_its_last_value_and_leaves_the_others_alone(model, sa
 
 @pytest.mark.parametrize(
     ("values", "expected"),
-    [([5] * 3, 5), ([0] * 30, 0), (1e12 + np.arange(30), 1e12 + 1029), ([3, 9, 4, 1] * 12, 1)],
-    ids=["three equal values", "zeros", "a line near 1e12", "a season"],
+    [
+        ([5] * 3, 5),
+        ([0] * 30, 0),
+        (1e12 + np.arange(30), 1e12 + 1029),
+        ([3, 9, 4, 1] * 12, 1),
+        ([0, 1, 0, -1] * 12, -1),
+        ([2.0**-50] * 30, 2.0**-50),
+    ],
+    ids=["three equal values", "zeros", "a line near 1e12", "a season", "a wave around zero", "tiny values"],
 )
 def test_what_has_no_noise_continues_exactly(model, values, expected):
     last = model.forecast(pd.DataFrame({"y": values}), 1000).iloc[-1]

@@ -37,12 +37,15 @@ def refuse_totals_row(table: Table, schema: Schema, id: str | None = None) -> No
 
 
 def _unlabelled_totals(values: np.ndarray) -> list[int]:
-    """Return the position of the first or last row if most of its cells are the sum of all other rows."""
+    """Return the position of the first or last row if most of its cells are the sum of all other rows.
+
+    A zero does not count: a wave that starts at zero adds up to it.
+    """
     others_by_row = {0: values[1:], len(values) - 1: values[:-1]}
     return [
         row
         for row, others in others_by_row.items()
-        if _in_most_cells(_is_sum_of(values[row], others, fewest=4), values[row])
+        if _in_most_cells(_is_sum_of(values[row], others, fewest=4) & (values[row] != 0), values[row])
     ]
 
 
@@ -77,7 +80,10 @@ def _labelled_totals(values: np.ndarray, cells: pd.Series) -> list[int]:
 
 def _is_sum_of(row: np.ndarray, group: np.ndarray, fewest: int = FEWEST_PARTS) -> np.ndarray:
     """Return whether each cell of `row` is the sum of at least `fewest` non-zero values in `group`."""
-    return np.isclose(row, np.nansum(group, 0), rtol=1e-4) & ((np.abs(group) > 0).sum(0) >= fewest)
+    rounding = 1e-12 * np.nansum(np.abs(group), 0)
+    return np.isclose(row, np.nansum(group, 0), rtol=1e-4, atol=rounding) & (
+        (np.abs(group) > 0).sum(0) >= fewest
+    )
 
 
 def _in_most_cells(holds: np.ndarray, row: np.ndarray) -> bool:
