@@ -1,5 +1,5 @@
 # @package _global_
-# Remake the forecaster weights from simulated series, in about 45 minutes on one core.
+# Remake the forecaster weights from simulated series, in about 50 minutes on one core.
 #   zoo train recipe=pretrain_forecaster
 defaults:
   - override /kind: simulated
