@@ -162,7 +162,8 @@ def _too_few(n_rows: int, n_independent: float, coverage: float) -> str:
     """Return the caveat of intervals that rest on too few rows for their coverage, if they do."""
     if n_independent >= rows_needed(coverage):
         return ""
-    worth = f", worth about {counted(int(n_independent), 'independent row')}" * (n_independent < n_rows)
+    independent = counted(int(n_independent), "independent row")
+    worth = f", worth about {independent}" if n_independent < n_rows else ""
     return (
         f"{100 * coverage:g}% prediction intervals need {counted(rows_needed(coverage), 'left-out row')}, "
         f"and these rest on {n_rows:,}{worth}. So they assume normal errors, and may hold less than they "
