@@ -77,9 +77,9 @@ def run(options: Namespace) -> None:
             future = predictor.forecast(data and predictor.open(data, data_format), options.horizon)
         layout = predictor.layout
     show_warnings(messages)
-    future = layout.spelled(future)
-    write_frame(future, out)
-    show(f"Forecast {future['time'].min()} to {future['time'].max()}: {out}")
+    write_frame(layout.spelled(future), out)
+    first, last = layout.calendar.spell(future["time"].agg(["min", "max"]))
+    show(f"Forecast {first} to {last}: {out}")
 
 
 def is_setting(word: str) -> bool:

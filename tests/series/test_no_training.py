@@ -154,3 +154,9 @@ def test_quarters_are_read_in_each_spelling(model, spelling):
     quarters = [spelling.format(year=2020 + i // 4, quarter=1 + i % 4) for i in range(11)]
     future = model.forecast(pd.DataFrame({"period": quarters, "units": np.arange(11)}), 2)
     assert future["time"].astype(str).tolist() == ["2022-10-01", "2023-01-01"]
+
+
+def test_the_closing_line_orders_months_by_date_and_not_by_their_spelling(zoo):
+    months = pd.date_range("2020-01", periods=36, freq="MS").strftime("%Y %b").str.upper()
+    pd.DataFrame({"month": months, "units": np.arange(36) % 12}).to_csv("sales.csv", index=False)
+    assert "Forecast 2023 JAN to 2023 DEC" in zoo("forecast", "forecaster", "sales.csv").out
