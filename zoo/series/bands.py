@@ -9,9 +9,8 @@ from zoo.series.future import MOST_HORIZON
 
 POWERS = np.linspace(0, 1, 11)  # the candidates for `Band.power`
 LEAST_POWER = 0.25  # beyond the backtested horizon, the interval must widen at least this fast
-PRIOR_MISSES = (
-    1.5  # the quantiles count as much as a backtest in which so many independent values fall outside
-)
+# The quantiles count as much as a backtest in which so many independent values fall outside.
+PRIOR_MISSES = 1.5
 LEAST_STRETCH, MOST_STRETCH = 0.01, 10
 
 

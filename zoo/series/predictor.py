@@ -16,7 +16,7 @@ from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, counted, listed
 from zoo.io.cells import find_column, match_key
 from zoo.models.forecaster import QuantileForecaster
-from zoo.predictor.base import Predictor, new_networks, warn
+from zoo.predictor.base import new_networks, warn
 from zoo.predictor.onnx import Graph
 from zoo.predictor.reader import Reader, UserData
 from zoo.predictor.storage import State
@@ -24,6 +24,7 @@ from zoo.predictor.supervised import new_linear
 from zoo.series import saving
 from zoo.series.backtest import Backtest, backtest, error_scale_of
 from zoo.series.bands import Band, ErrorScale, Spread, Stretch
+from zoo.series.base_predictor import SeriesPredictor
 from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
 from zoo.series.future import check_horizon, future_frame
@@ -49,7 +50,7 @@ class SeriesReader(TableReader):
 
 
 @dataclass(repr=False, kw_only=True)
-class Forecaster(Predictor):
+class Forecaster(SeriesPredictor):
     """A saved model of series. It holds their training values, so it forecasts without a file."""
 
     saved_kind = "series"
@@ -136,19 +137,6 @@ class Forecaster(Predictor):
             self.metric,
             self.coverage,
             given_bands=self.bands,
-        )
-
-    def predict(self, data: UserData) -> pd.DataFrame:
-        raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
-
-    def encode(self, data: UserData) -> pd.DataFrame:
-        self.require("encode")
-        return self.predict(data)
-
-    def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame:
-        self.require("sample")
-        raise ZooError(
-            "This model's layers learnt lags, not a series, so it cannot sample one. Use zoo forecast."
         )
 
     def data_settings(self) -> dict[str, Any]:

@@ -13,11 +13,12 @@ from zoo.errors import ZooError, counted, listed, suggestion
 from zoo.evaluation.assessment import Assessment
 from zoo.io.table import Table
 from zoo.models.forecaster import QuantileForecaster
-from zoo.predictor.base import Predictor, new_networks, warn
+from zoo.predictor.base import new_networks, warn
 from zoo.predictor.fitted_model import FittedModel
 from zoo.predictor.onnx import Graph
 from zoo.predictor.reader import Reader, UserData
 from zoo.predictor.storage import State
+from zoo.series.base_predictor import SeriesPredictor
 from zoo.series.future import check_horizon, future_frame, usual_horizon
 from zoo.series.pretrained import FEWEST_VALUES, MOST_SEASONS, central, forecast_quantiles
 from zoo.series.pretrained_graph import QuantileGraph
@@ -29,7 +30,7 @@ MOST_ROWS = 50_000_000
 
 
 @dataclass(repr=False, kw_only=True)
-class PretrainedForecaster(Predictor):
+class PretrainedForecaster(SeriesPredictor):
     """A `QuantileForecaster` that learnt from simulated series. It holds no series of its own.
 
     Example:
@@ -117,17 +118,6 @@ class PretrainedForecaster(Predictor):
         low, high = np.minimum(ends[..., 0], point), np.maximum(ends[..., 1], point)
         layout = reading.layout
         return layout.on_the_clock(future_frame(layout, reading.schema, reading.series, point, low, high))
-
-    def predict(self, data: UserData) -> pd.DataFrame:
-        raise ZooError("This model forecasts a series. Use zoo forecast, or its forecast method.")
-
-    def encode(self, data: UserData) -> pd.DataFrame:
-        self.require("encode")
-        return self.predict(data)
-
-    def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame:
-        self.require("sample")
-        return self.predict([])
 
     def evaluate(self, data: UserData) -> Assessment:
         raise ZooError(

@@ -139,12 +139,11 @@ def _id_column(table: Table, data: Data, times: Times, taken: list[str | None]) 
     instants, distinct = pd.factorize(times.at_offset(0))
     if data.aggregate or len(distinct) == len(table):
         return None
-    counts = {}
-    for name in _unassigned(table, data, taken):
+    counts, others = {}, _unassigned(table, data, taken)
+    for name in others:
         numbers, values = pd.factorize(printable(table.frame[name]), use_na_sentinel=False)
         if 2 * len(values) <= len(table) and pd.Index(numbers * len(distinct) + instants).is_unique:
             counts[name] = len(values)
-    others = _unassigned(table, data, taken)
     return min(counts, key=counts.__getitem__) if counts and (data.target or len(others) > 1) else None
 
 

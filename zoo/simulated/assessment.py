@@ -15,7 +15,7 @@ from zoo.evaluation.assessment import Assessment
 from zoo.evaluation.held_out import HeldOut
 from zoo.models.forecaster import MEDIAN, QUANTILES
 from zoo.simulation import SeriesBatch
-from zoo.tasks.quantile_loss import mean_change, seasonal_lag
+from zoo.tasks.quantile_loss import filled_forward, mean_change, seasonal_lag
 
 WORST_MASE = 20  # a jump after a nearly flat history would otherwise decide the mean
 INTERVALS = {0.8: (0.1, 0.9), 0.95: (0.025, 0.975)}
@@ -30,8 +30,7 @@ class LastCycle(nn.Module):
 
     def forward(self, history: Tensor, horizon: int, seasons: Tensor) -> Tensor:
         lag = seasonal_lag(history, seasons if self.is_seasonal else torch.ones_like(seasons))
-        filled = torch.tensor(pd.DataFrame(history.numpy()).ffill(axis=1).bfill(axis=1).to_numpy())
-        return filled.gather(1, history.shape[1] - lag + torch.arange(horizon) % lag)
+        return filled_forward(history).gather(1, history.shape[1] - lag + torch.arange(horizon) % lag)
 
 
 @dataclass

@@ -10,7 +10,7 @@ from zoo.errors import ZooError
 from zoo.models.forecaster import QuantileForecaster
 from zoo.tasks.batch import outline
 from zoo.tasks.optimizers import OptimizerChoice
-from zoo.tasks.quantile_loss import mean_change, pinball, seasonal_lag
+from zoo.tasks.quantile_loss import filled_forward, mean_change, pinball, seasonal_lag
 from zoo.tasks.task import ModelOrDescription, Task
 
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
@@ -70,7 +70,7 @@ class Forecast(Task):
                     f"A QuantileForecaster reads a series alone, (series, steps); got {outline(x)}."
                 )
             return self.model(x.flatten(1), horizon, () if seasons is None else seasons)
-        filled = _filled(x)
+        filled = filled_forward(x)
         outputs = super().forward(filled[..., None] if self.is_recurrent and x.dim() == 2 else filled)
         outputs = (outputs[:, -1] if self.is_recurrent and outputs.dim() == 3 else outputs).flatten(1)
         if outputs.shape[1] % len(self.quantiles):
@@ -158,11 +158,3 @@ def _parts(batch: object) -> tuple[Tensor, Tensor | None, Tensor]:
     if seasons.shape[1] > 2 or not (seasons >= 1).all():
         raise ZooError("seasons must be one or two lengths for each series, in steps, with 1 for none.")
     return history, others[0] if others else None, seasons
-
-
-def _filled(history: Tensor) -> Tensor:
-    """Fill each gap with the value before it, and one at the start with the first value, or else with 0."""
-    is_known = ~history.isnan()
-    steps = torch.arange(history.shape[1], device=history.device).view(-1, *[1] * (history.dim() - 2))
-    first = is_known.int().argmax(1, keepdim=True)
-    return history.gather(1, steps.where(is_known, first).cummax(1).values).nan_to_num()

@@ -1,4 +1,4 @@
-"""The pinball loss, in units that make series of any size and steps at any distance alike."""
+"""The pinball loss, and what it and its baselines take from a history with gaps."""
 
 from collections.abc import Sequence
 
@@ -28,3 +28,11 @@ def mean_change(history: Tensor, lag: Tensor) -> Tensor:
     earlier = torch.arange(history.shape[1], device=history.device) - lag
     changes = history - history.gather(1, earlier.clamp(min=0))
     return changes.abs().where(earlier >= 0, torch.nan).nanmean(1, keepdim=True)
+
+
+def filled_forward(history: Tensor) -> Tensor:
+    """Fill each gap with the value before it, and one at the start with the first value, or else with 0."""
+    is_known = ~history.isnan()
+    steps = torch.arange(history.shape[1], device=history.device).view(-1, *[1] * (history.dim() - 2))
+    first = is_known.int().argmax(1, keepdim=True)
+    return history.gather(1, steps.where(is_known, first).cummax(1).values).nan_to_num()
