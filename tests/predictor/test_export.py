@@ -50,6 +50,14 @@ def feeds(frame, metadata):
     "overrides",
     [
         ["model=mlp", "data.target=[price,area]", "data.log=[area]"],
+        [
+            "model.drop_connect=0.2",
+            "model=mlp",
+            "data.target=price",
+            "model.batch_norm=true",
+            "model.hidden_sizes=[8]",
+            "members=1",
+        ],
         ["model=perceptron", "data.target=band", "stages.train.batch_size=30", "data.features=[area,age]"],
         ["model=knn", "data.target=colour"],
         ["model=pnn", "data.target=colour"],

@@ -7,32 +7,10 @@ import pytest
 import torch
 from torch import nn
 
-from zoo.data.preprocessing import TablePreprocessor, TargetTransform
 from zoo.errors import ZooError
-from zoo.models import MLP
-from zoo.prepare import prepare
-from zoo.settings import Data, Settings, Stage
+from zoo.settings import Stage
 from zoo.training.batches import Batches
-from zoo.training.members import Member
 from zoo.training.stages import StageRunner
-
-
-def make_members(homes, target="price", network=None, sizes=(70, 73, 66)):
-    """Members that differ in their rows, in how many they have, and in preprocessing."""
-    dataset = prepare(Settings(data=Data(target=target)), homes)
-    members = []
-    for seed, size in enumerate(sizes):
-        order = np.random.default_rng(seed).permutation(len(homes))
-        train = dataset.rows[order[:size]]
-        inputs = TablePreprocessor(dataset.schema).fit(train, "robust")
-        targets = TargetTransform(dataset.schema).fit(train.targets, "standard")
-        shape = {"n_inputs": inputs.width, "n_outputs": targets.width}
-        module = (
-            network(**shape) if network else MLP(**shape, hidden_sizes=[6, 5], skip=True, input_scale=True)
-        )
-        weights = torch.tensor([0.5, 1.5 + seed]) if dataset.schema.labels else None
-        members.append(Member(module, inputs, targets, order[:size], order[100 + seed :], weights, seed))
-    return members, dataset.rows
 
 
 @pytest.mark.parametrize("target", ["price", "colour"])
@@ -50,8 +28,8 @@ def make_members(homes, target="price", network=None, sizes=(70, 73, 66)):
         {"optimizer": {"name": "Rprop"}, "batch_size": "full"},
     ],
 )
-def test_members_end_where_they_would_alone(homes, float64, target, stage):
-    together, rows = make_members(homes, target)
+def test_members_end_where_they_would_alone(make_members, float64, target, stage):
+    together, rows = make_members(target)
     alone, start = copy.deepcopy(together), copy.deepcopy(together[0].network.state_dict())
     runner = StageRunner(Stage(**{"epochs": 12, "batch_size": 32} | stage), {})
     assert len(list(runner.stacks(together))) == 1
@@ -67,8 +45,8 @@ def test_members_end_where_they_would_alone(homes, float64, target, stage):
     assert not torch.equal(start["hidden.0.weight"], together[0].network.hidden[0].weight)
 
 
-def test_a_member_follows_a_plain_pytorch_loop(homes, float64):
-    members, rows = make_members(homes)
+def test_a_member_follows_a_plain_pytorch_loop(make_members, float64):
+    members, rows = make_members()
     member = members[1]
     twin = copy.deepcopy(member.network)
     sgd = {"optimizer": {"name": "SGD", "lr": 0.1}, "schedule": {"name": "constant"}}
@@ -87,8 +65,8 @@ def test_a_member_follows_a_plain_pytorch_loop(homes, float64):
     torch.testing.assert_close(member.network.state_dict(), twin.state_dict())
 
 
-def test_an_epoch_holds_each_row_once(homes):
-    members, rows = make_members(homes)
+def test_an_epoch_holds_each_row_once(make_members):
+    members, rows = make_members()
     batches = list(Batches(rows, members, [member.train for member in members], steps=3, shuffle=True))
     for i, member in enumerate(members):
         seen = torch.cat([batch.targets[i, batch.weights[i] > 0, 0] for batch in batches])
@@ -96,8 +74,8 @@ def test_an_epoch_holds_each_row_once(homes):
         torch.testing.assert_close(seen.sort().values, expected.sort().values)
 
 
-def test_many_members_train_in_chunks(homes):
-    members, _ = make_members(homes)
+def test_many_members_train_in_chunks(make_members):
+    members, _ = make_members()
     stacks = [group for _, group in StageRunner(Stage(), {}).stacks(members * 2000)]
     assert len(stacks) > 1
     assert sorted(i for group in stacks for i in group) == list(range(6000))
@@ -106,25 +84,25 @@ def test_many_members_train_in_chunks(homes):
 @pytest.mark.parametrize(
     "stage", [{"optimizer": {"name": "LBFGS", "max_iter": 3}}, {"schedule": {"name": "ReduceLROnPlateau"}}]
 )
-def test_what_couples_members_is_looped(homes, stage):
-    members, rows = make_members(homes)
+def test_what_couples_members_is_looped(make_members, stage):
+    members, rows = make_members()
     runner = StageRunner(Stage(epochs=8, **stage), {})
     assert [group for _, group in runner.stacks(members)] == [[0], [1], [2]]
     assert all(curve.train[-1] < curve.train[0] for curve in runner.run(members, rows))
 
 
 @pytest.mark.parametrize(("size", "batch_size"), [(33, 32), (10, 64)])
-def test_batch_edges_with_batch_norm(homes, size, batch_size):
+def test_batch_edges_with_batch_norm(make_members, size, batch_size):
     def network(n_inputs, n_outputs):
         return nn.Sequential(nn.Linear(n_inputs, 4), nn.BatchNorm1d(4), nn.Linear(4, n_outputs))
 
-    members, rows = make_members(homes, network=network, sizes=[size, size])
+    members, rows = make_members(network=network, sizes=[size, size])
     StageRunner(Stage(epochs=3, batch_size=batch_size, validation=0), {}).run(members, rows)
     assert members[1].network[1].num_batches_tracked == 3 * -(-size // batch_size)
 
 
-def test_the_best_epoch_is_kept_not_the_last(homes, float64):
-    members, rows = make_members(homes, sizes=[12] * 5)
+def test_the_best_epoch_is_kept_not_the_last(make_members, float64):
+    members, rows = make_members(sizes=[12] * 5)
     curves = StageRunner(Stage(epochs=40, weight_decay=0, optimizer={"lr": 0.1}), {}).run(members, rows)
     for member, curve in zip(members, curves, strict=True):
         held = rows[member.validation]
@@ -135,8 +113,8 @@ def test_the_best_epoch_is_kept_not_the_last(homes, float64):
     assert any(curve.validation.min() < 0.9 * curve.validation[-1] for curve in curves)
 
 
-def test_patience_stops_each_member_on_its_own(homes):
-    members, rows = make_members(homes, sizes=[12, 12, 12])
+def test_patience_stops_each_member_on_its_own(make_members):
+    members, rows = make_members(sizes=[12, 12, 12])
     curves = StageRunner(Stage(epochs=300, patience=4, optimizer={"lr": 0.3}), {}).run(members, rows)
     assert [curve.epochs[-1] - curve.kept_epoch for curve in curves] == [4, 4, 4]
     assert len({curve.kept_epoch for curve in curves}) > 1
@@ -145,8 +123,8 @@ def test_patience_stops_each_member_on_its_own(homes):
 @pytest.mark.parametrize("optimizer", ["Adam", "SGD"])
 @pytest.mark.parametrize("target", ["price", "colour"])
 @pytest.mark.parametrize("validation", [0, 0.2])
-def test_divergence_is_an_error(homes, optimizer, target, validation):
-    members, rows = make_members(homes, target)
+def test_divergence_is_an_error(make_members, optimizer, target, validation):
+    members, rows = make_members(target)
     stage = Stage(epochs=20, validation=validation, optimizer={"name": optimizer, "lr": 1e6})
     with pytest.raises(ZooError, match=r"diverged.*learning rate"):
         StageRunner(stage, {}).run(members, rows)
@@ -167,8 +145,8 @@ def test_bad_settings_are_refused_before_training(stage, trainer, message):
         StageRunner(Stage(**stage), trainer)
 
 
-def test_a_long_fit_is_checked_throughout(homes):
-    members, rows = make_members(homes, sizes=[12])
+def test_a_long_fit_is_checked_throughout(make_members):
+    members, rows = make_members(sizes=[12])
     (curve,) = StageRunner(Stage(epochs=500), {}).run(members, rows)
     assert curve.epochs[-1] == 500
     assert (np.diff(curve.epochs) <= np.minimum(13, 1 + curve.epochs[1:] / 8)).all()

@@ -4,6 +4,7 @@ from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.blend import Blend
 from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
+from zoo.models.dropconnect import DropConnect
 from zoo.models.elman import Elman
 from zoo.models.embedding import PiecewiseLinear
 from zoo.models.ensemble import Ensemble
@@ -40,6 +41,7 @@ __all__ = [
     "Autoencoder",
     "Blend",
     "CascadeCorrelation",
+    "DropConnect",
     "Elman",
     "Ensemble",
     "ImageModel",

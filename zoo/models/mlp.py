@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Self
 
 import torch
@@ -11,8 +11,10 @@ from torch import Tensor, nn
 
 from zoo.errors import choose
 from zoo.models.activations import Activation
+from zoo.models.dropconnect import DropConnect
 from zoo.models.embedding import PiecewiseLinear, soft_clip
 from zoo.models.network import Network
+from zoo.models.normalization import normalized
 from zoo.models.shapes import check_width
 from zoo.models.spec import ModelSpec
 from zoo.models.starts import INITS
@@ -27,10 +29,15 @@ class MLP(Network):
         n_inputs: The width of a row.
         n_outputs: The number of outputs, which are linear: numbers, or logits.
         hidden_sizes: The units in each hidden layer.
-        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`.
+        activation: The hidden units' function, by its name in `zoo.models.activations.ACTIVATIONS`, or
+            "maxout" (Goodfellow et al., 2013): each unit is then the largest of several linear pieces.
+        pieces: The number of pieces of a maxout unit.
         slope: A factor that steepens the activation.
+        batch_norm: Whether to normalise each hidden layer's Wx over the batch (Ioffe and Szegedy, 2015). The
+            learnt scale and shift are in `norms`, and the shift takes the place of b.
         dropout: The share of each hidden layer that is dropped in training (Srivastava et al., 2014).
         input_dropout: The same for the inputs.
+        drop_connect: The share of each hidden layer's weights that is dropped; see `DropConnect`.
         input_clip: A value c tames outliers as x / sqrt(1 + (x / c)^2) (Holzmüller et al., 2024).
         input_scale: Whether to learn a factor for each input, a soft way to select them (same paper).
         bins: Each input also enters as so many ramps. Set their edges with `model.fit_embedding(x, y)`; see
@@ -38,8 +45,9 @@ class MLP(Network):
         n_values: How many different values each input has, if that is known. It saves needless ramps.
         skip: Whether to add a linear path from the inputs to the outputs, so that the layers need only learn
             what a linear model misses. Both paths then start at zero.
-        init: "he" (He et al., 2015), or the classic "normal" or "uniform" draw of every weight and bias.
-        init_scale: The standard deviation or bound of a classic draw, or a factor on He's.
+        init: "he" (He et al., 2015), "xavier" (Glorot and Bengio, 2010), or the classic "normal" or
+            "uniform" draw of every weight and bias.
+        init_scale: The standard deviation or bound of a classic draw, or a factor on He's or Xavier's.
 
     Example:
         >>> model = MLP(n_inputs=4, n_outputs=3, hidden_sizes=[16, 8])
@@ -56,9 +64,12 @@ class MLP(Network):
         n_outputs: int,
         hidden_sizes: Sequence[int] = (64, 64),
         activation: str = "relu",
+        pieces: int = 2,
         slope: float = 1.0,
+        batch_norm: bool = False,
         dropout: float = 0.0,
         input_dropout: float = 0.0,
+        drop_connect: float = 0.0,
         input_clip: float | None = None,
         input_scale: bool = False,
         bins: int = 0,
@@ -75,7 +86,14 @@ class MLP(Network):
             raise ValueError(f"Every layer needs a unit; got {n_inputs=}, {hidden_sizes=}, {n_outputs=}.")
         if not (0 <= dropout < 1 and 0 <= input_dropout < 1):
             raise ValueError(f"Dropout is at least 0 and under 1; got {dropout=}, {input_dropout=}.")
+        if not 0 <= drop_connect < 1:
+            raise ValueError(f"drop_connect is at least 0 and under 1; got {drop_connect}.")
+        units = Activation(activation, slope, pieces)
+        if pieces not in (2, units.pieces):
+            raise ValueError(f"pieces is for activation=maxout; got {pieces=}, {activation=}.")
 
+        if batch_norm:  # a stack pads its members' batches, and the padding would enter the statistics
+            self.stackable = False
         self.n_inputs, self.input_clip = n_inputs, input_clip
         self.input_dropout = nn.Dropout(input_dropout)
         self.embedding = PiecewiseLinear(n_inputs, bins, n_values) if bins else None
@@ -83,13 +101,17 @@ class MLP(Network):
         sources = self.embedding.source if self.embedding else None
         self.scale = InputScale(n_inputs, sources) if input_scale else nn.Identity()
         sizes[0] = self.embedding.width if self.embedding else n_inputs
-        layers = [nn.Linear(n_in, n_out) for n_in, n_out in pairwise(sizes)]
+        linear = partial(DropConnect, p=drop_connect) if drop_connect else nn.Linear
+        layers = [linear(n_in, n_out * units.pieces, bias=not batch_norm) for n_in, n_out in pairwise(sizes)]
         self.hidden = nn.ModuleList(layers)
-        self.activation = Activation(activation, slope)
+        self.norms = nn.ModuleList(nn.BatchNorm1d(layer.out_features) for layer in layers if batch_norm)
+        self.activation = units
         self.dropout = nn.Dropout(dropout)
         self.head = nn.Linear(sizes[-1], n_outputs)
         self.skip = nn.Linear(n_inputs, n_outputs, bias=False) if skip else None
         draw = choose("init", init, INITS)
+        if init == "he" and units.pieces > 1:  # He doubles the variance that ReLU halves, and maxout keeps
+            init_scale /= 2**0.5
         for layer in layers if init == "he" else [*layers, self.head]:
             draw(layer, init_scale)
         if self.skip:
@@ -132,8 +154,11 @@ class MLP(Network):
             layers[0] = partial(layers[0].on_scaled, self.scale.factors())  # a stack has a faster way
         else:
             x = self.scale(x)
-        for layer in layers:
-            x = self.dropout(self.activation(layer(x)))
+        for layer, norm in zip_longest(layers, self.norms):
+            if isinstance(layer, DropConnect):  # it averages the activation when it predicts
+                x = self.dropout(layer(x, self.activation, norm))
+            else:
+                x = self.dropout(self.activation(normalized(layer(x), norm)))
         return x
 
 

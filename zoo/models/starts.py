@@ -11,6 +11,13 @@ def _he(layer: Layer, scale: float) -> None:
     nn.init.uniform_(layer.weight, -bound, bound)
 
 
+def _xavier(layer: Layer, scale: float) -> None:
+    """Draw Glorot and Bengio's (2010) weights, of variance 2 / (fan-in + fan-out). The biases are zero."""
+    nn.init.xavier_uniform_(layer.weight, gain=scale)
+    if layer.bias is not None:
+        nn.init.zeros_(layer.bias)
+
+
 def _normal(layer: Layer, scale: float) -> None:
     for parameter in layer.parameters():
         nn.init.normal_(parameter, std=scale)
@@ -21,4 +28,4 @@ def _uniform(layer: Layer, scale: float) -> None:
         nn.init.uniform_(parameter, -scale, scale)
 
 
-INITS = {"he": _he, "normal": _normal, "uniform": _uniform}
+INITS = {"he": _he, "xavier": _xavier, "normal": _normal, "uniform": _uniform}

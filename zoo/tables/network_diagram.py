@@ -46,6 +46,8 @@ class Diagram:
 @torch.no_grad()
 def diagram(network: nn.Module) -> Diagram | None:
     """Return the network's diagram, or None if it is too large or not made of plain units and weights."""
+    if isinstance(network, MLP) and (network.norms or network.activation.pieces > 1):
+        return None
     if isinstance(network, CascadeCorrelation):
         n_hidden = int(network.n_hidden)
         head = network.head

@@ -11,6 +11,7 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
+from zoo.models.dropconnect import DropConnect
 from zoo.models.layered import Layered
 from zoo.models.network import is_head
 
@@ -98,7 +99,7 @@ def _stacked(tensors: Sequence[Tensor], like: Tensor) -> nn.Parameter:
 
 def _merge(template: nn.Module, members: Sequence[nn.Module]) -> nn.Module:
     """Replace the weights of `template`, a copy of one member, by those of all the members, stacked."""
-    if isinstance(template, nn.Linear):
+    if isinstance(template, nn.Linear) and not isinstance(template, DropConnect):
         return StackedLinear(cast(Sequence[nn.Linear], members))
     for name, child in template.named_children():
         setattr(template, name, _merge(child, [member.get_submodule(name) for member in members]))

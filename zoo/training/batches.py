@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.rows import Rows
+from zoo.models import MLP
 from zoo.tasks.batch import Batch
 from zoo.tasks.stack import Stack
 from zoo.training.members import Member
@@ -55,6 +56,11 @@ class Batches:
         self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else []
         self.rank, self.n_shards = shard
         self.widths = [-((step - max(map(len, rows))) // (steps * self.n_shards)) for step in range(steps)]
+        self.depth = self.widths[0] * self.n_shards  # the most rows in a step, over all the processes
+        if len(rows) == 1 and isinstance(network := members[0].network, MLP) and network.norms:
+            # A shard's padding would enter the batch's statistics.
+            own = [range(step, len(rows[0]), steps)[self.rank :: self.n_shards] for step in range(steps)]
+            self.widths = [max(1, len(positions)) for positions in own]
         values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps
         self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
         self.only_batch = next(self._batches(rows)) if steps == 1 and not augment else None
@@ -75,7 +81,7 @@ class Batches:
 
     def _batches(self, rows: Sequence[np.ndarray]) -> Iterator[Batch]:
         """Deal each member's rows to the steps in turn, and prepare several steps in one go."""
-        dealt = np.full((len(rows), self.widths[0] * self.n_shards * self.steps), -1)
+        dealt = np.full((len(rows), self.depth * self.steps), -1)
         for line, given in zip(dealt, rows, strict=True):
             line[: len(given)] = given
         index = torch.from_numpy(dealt).view(len(rows), -1, self.steps).mT.to(self.device)

@@ -14,6 +14,7 @@ from torch.optim import lr_scheduler
 import zoo.optim
 from zoo._utils.lookup import resolve
 from zoo.errors import ZooError, choose
+from zoo.models import MLP, DropConnect
 from zoo.models.network import is_head
 from zoo.settings import DEFAULT_SCHEDULE, Stage
 from zoo.tasks.optimizers import LINE_SEARCH, OPTIMIZERS, subclasses
@@ -60,7 +61,7 @@ ELEMENTWISE = {optim.SGD, optim.Adam, optim.AdamW, optim.Adamax, optim.NAdam, op
 ELEMENTWISE |= {optim.Adadelta, optim.RMSprop, optim.Rprop, optim.ASGD}
 ELEMENTWISE |= {zoo.optim.RpropPlus, zoo.optim.RpropMinus}
 FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(subclasses(zoo.optim, optim.Optimizer).values())
-DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d, nn.AlphaDropout)
+DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d, nn.AlphaDropout, DropConnect)
 
 
 def has_dropout(network: nn.Module) -> bool:
@@ -115,8 +116,11 @@ class Optimization:
             who = self.name if self.optimizer in FULL_BATCH else "gradient_threshold"
             raise ZooError(
                 f"{who} needs the same loss at every step, but dropout draws a new one. "
-                "Set model.dropout=0 and model.input_dropout=0, or use plain Adam or SGD."
+                "Set model.dropout=0 and model.input_dropout=0, with no drop_connect, "
+                "or use plain Adam or SGD."
             )
+        if self.stage.batch_size == 1 and isinstance(task.network, MLP) and task.network.norms:
+            raise ZooError("model.batch_norm needs several rows in a batch. Raise the stage's batch_size.")
         if self.optimizer in LINE_SEARCH and (loss := task.rough_loss()):
             raise ZooError(
                 f"{self.name}'s line search needs one smooth loss, and {loss} is not. "

@@ -71,9 +71,7 @@ class Stopping(L.Callback):
         self.kept_epoch = torch.zeros_like(self.best_loss, dtype=torch.long)
         self.last_epoch = torch.zeros_like(self.kept_epoch)
         self.active = torch.ones_like(self.best_loss, dtype=torch.bool)
-        self.parameters = (
-            [weight.detach() for weight in self.task.stack.parameters()] if self.averaging else []
-        )
+        self.parameters = self._averaged() if self.averaging else []
         self.means = [weight.clone() for weight in self.parameters]
         vars(self).update(move_data_to_device(self.loaded, self.task.device))
 
@@ -154,6 +152,14 @@ class Stopping(L.Callback):
             with precision.val_step_context():
                 task.validation_step(precision.convert_input(batch))
         return task.train().val_loss.by_member()
+
+    def _averaged(self) -> list[Tensor]:
+        """Return the weights, and the running statistics: the latest would not suit the weights' means."""
+        stack = self.task.stack
+        statistics = [
+            x for name, x in stack.named_buffers() if name.endswith(("running_mean", "running_var"))
+        ]
+        return [weight.detach() for weight in stack.parameters()] + statistics
 
     def _swap_means(self) -> None:
         """Put the running means in the place of the weights, or the weights back."""
