@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Generic
+from itertools import pairwise
+from typing import Generic, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from zoo.settings import Settings
 from zoo.training.context import RunContext
 from zoo.training.curve import Divergence
 from zoo.training.fitting import Fit
+from zoo.training.labels_alone import on_labels_alone
 from zoo.training.transfer import from_scratch
 
 TRAINED, BASELINES_FITTED = 0.8, 0.97  # places on the progress bar
@@ -30,8 +32,17 @@ class Fits(Generic[ModelT]):
 
     training_sets: list[np.ndarray]
     fits: list[Fit[ModelT]]
-    ablations: list[dict[str, ModelT]]  # the "source" as it was, and the network from "scratch"
+    ablations: list[dict[str, ModelT]]  # the "source" as it was, and the network trained with less
     without_leaks: Assessment | None = None  # of the same training, with the leaking inputs withheld
+
+
+class Ablation(NamedTuple):
+    """The run's own training with one thing taken away, which is scored as a baseline."""
+
+    name: str
+    title: str
+    settings: Settings
+    cost: float  # about so much of the model's own time, for the progress bar
 
 
 def run(settings: Settings, dataset: Dataset) -> Run:
@@ -58,8 +69,11 @@ def solve(
         ]
         assessment = problem.assess(models, final)
         assessment.leaks, assessment.without_leaks = problem.dataset.leaks, trained.without_leaks
-        if from_scratch(problem.settings) and "scratch" not in trained.ablations[0]:
-            warnings.append("From scratch, the same training diverged, so that comparison is missing.")
+        warnings += [
+            f"{ablation.title}, the same training diverged, so that comparison is missing."
+            for ablation in _ablations(problem)
+            if ablation.name not in trained.ablations[0]
+        ]
     return Run(
         settings=problem.settings,
         dataset=problem.dataset,
@@ -76,20 +90,23 @@ def fit_all(problem: Problem[DataT, ModelT, BaselineT], context: RunContext = Ru
     seeds, splits = [problem.settings.seed], [split.train for split in problem.dataset.protocol.splits]
     scores_the_saved_model = splits and len(splits[-1]) == len(problem.final_training_set)  # a test file does
     training_sets = splits if scores_the_saved_model else [*splits, problem.final_training_set]
-    scratch_settings = from_scratch(problem.settings) if splits else None
+    refits = _ablations(problem) if splits else []
     leakless = problem.without_leaks() if splits else None
     end = TRAINED * (0.6 if leakless else 1)
-    share = end * (0.6 if scratch_settings else 1)
+    costs = np.cumsum([1, *(refit.cost for refit in refits)])
+    share, *ends = (end * costs / costs[-1]).tolist()
 
     fits = problem.fit(training_sets, context.part(0, share), seeds)
     sources = [problem.source_model(fit) for fit in fits]
     ablations = [{"source": source} if source else {} for source in sources]
-    if scratch_settings:
-        scratch = type(problem)(scratch_settings, problem.dataset, None)
-        part = context.part(share, end, name="scratch", activity="From scratch")
+    for refit, span in zip(refits, pairwise([share, *ends]), strict=True):
+        lesser = type(problem)(
+            refit.settings, problem.dataset, problem.source if refit.settings.source else None
+        )
+        part = context.part(*span, name=refit.name, activity=refit.title)
         with suppress(Divergence):  # a failed comparison must not cost the model
-            for models, fit in zip(ablations, scratch.fit(splits, part, seeds), strict=False):
-                models["scratch"] = fit.model
+            for models, fit in zip(ablations, lesser.fit(splits, part, seeds), strict=False):
+                models[refit.name] = fit.model
     trained = Fits(training_sets, fits, ablations)
     if leakless:
         part = context.part(end, TRAINED, name="without_leaks", activity="Without the leak")
@@ -117,6 +134,14 @@ def score_seeds(
         ]
         assessments.append(problem.assess(models, of_seed[-1]))
     return assessments
+
+
+def _ablations(problem: Problem[DataT, ModelT, BaselineT]) -> list[Ablation]:
+    scratch, alone = from_scratch(problem.settings), on_labels_alone(problem.settings)
+    return [
+        *([Ablation("scratch", "From scratch", scratch, 2 / 3)] if scratch else []),
+        *([Ablation("labels_alone", "On the labels alone", alone, 1 / 6)] if alone else []),
+    ]
 
 
 def _baselines(

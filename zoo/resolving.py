@@ -40,12 +40,27 @@ def _with_task(stage: Stage, settings: Settings) -> Stage:
         raise ZooError(
             f"The model {name} learns by the task {usual}, not {task}. Leave out the stage's task."
         )
-    if task not in (usual, spec.pretraining):
+    if task == "semi_supervised":
+        _check_semi_supervised(stage, settings)
+    elif task not in (usual, spec.pretraining):
         raise ZooError(f"The model {name} cannot learn by {task}. These can: {listed(pretrained_by(task))}.")
-    if task == "supervised" and not spec.supervised:
+    if task.endswith("supervised") and not spec.supervised:
         raise ZooError("An RBM has no outputs. For one under a head, use model=dbn model.hidden_sizes=[64].")
     if task == "energy" and spec.supervised and not stage.layerwise:
         raise ZooError("A DBN learns by energy one layer at a time. Set that stage's layerwise=true.")
     stage = replace(stage, task=task)
     refuse_unused_keys(stage, spec, class_of(settings.model).__name__, has_classes=False)
     return stage
+
+
+def _check_semi_supervised(stage: Stage, settings: Settings) -> None:
+    spec = model_spec(settings.model)
+    if settings.data.kind not in ("table", "images"):
+        raise ZooError(f"The task semi_supervised is for a table or images; not recipe={settings.data.kind}.")
+    if stage.layerwise:
+        raise ZooError("The task semi_supervised trains the whole network. Set that stage's layerwise=false.")
+    if spec.fit != "gradient" or spec.loss not in (None, "cross_entropy"):
+        raise ZooError(
+            "The task semi_supervised needs a network that learns probabilities by gradient, and the model "
+            f"{settings.model['name']} does not. Use one such as model=mlp."
+        )

@@ -3,6 +3,7 @@
 The defaults that depend on the kind of data or on the model are in the files of `conf/`.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -16,7 +17,7 @@ DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 SPLITS = ("auto", "random", "group", "time")
 THRESHOLDS = ("auto", "f1", "balanced_accuracy", "accuracy", "kappa")
-TASKS = ("supervised", "reconstruction", "energy", "forecast")
+TASKS = ("supervised", "semi_supervised", "reconstruction", "energy", "forecast")
 
 # The keys that only some kinds of data use. For another kind they are refused, not ignored.
 _FOR_EXAMPLES = {"data.positive", "data.test_path", "data.train_size", "eval.repeats", "eval.split"}
@@ -41,7 +42,7 @@ KEYS_OF = {
     },
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
-    "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink"},
+    "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink", "data.unlabelled_path"},
     "simulated": set(),
 }
 KINDS = tuple(KEYS_OF)
@@ -114,6 +115,7 @@ class Data(FileFormat):
     image_size: Any = None  # pixels a side, or [height, width]; None: as they are if small and alike
     colour: bool | None = None  # None: if any image has colour
     ink: bool | None = None  # bring each image to MNIST's form: one light symbol, centred on black
+    unlabelled_path: str | None = None  # a folder of further images, which have no label
     # For all but images:
     time: str | None = None  # the column that says when a row was
     id: str | None = None  # the column that says whose row it is: its subject, series or sequence
@@ -130,7 +132,7 @@ class Data(FileFormat):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.kind = choose("data.kind", self.kind, {kind: kind for kind in KEYS_OF})
-        for key in ("path", "test_path"):
+        for key in ("path", "test_path", "unlabelled_path"):
             path = getattr(self, key)
             _require(isinstance(path, str | Path | None), f"data.{key}", type(path).__name__, "a path")
         sides = self.image_size if isinstance(self.image_size, list) else [self.image_size] * 2
@@ -247,6 +249,14 @@ class Stage:
     # For energy:
     sampler: dict[str, Any] = field(default_factory=dict)  # a sampler's name and arguments; CD-1 by default
     top_sampler: dict[str, Any] = field(default_factory=dict)  # another for a DBN's top layer
+    # For semi_supervised:
+    unlabelled_batch_size: int = 128
+    radius: float | None = (
+        None  # of the adversarial step, as a share of the inputs' spread; None: by the kind
+    )
+    consistency_weight: float = 1.0
+    sharpening: float = 1.0  # multiplies the logits that a moved row should keep
+    balance_weight: float = 0.0  # of the penalty that keeps the predicted classes as common as the labels'
 
     def __post_init__(self) -> None:
         for key in STAGE_PARTS:
@@ -276,6 +286,14 @@ class Stage:
             "between 0 and 1",
         )
         _require(self.sparsity_weight >= 0, "A stage's sparsity_weight", self.sparsity_weight, "0 or more")
+        size = self.unlabelled_batch_size
+        _require(_is_count(size, 2), "A stage's unlabelled_batch_size", size, "2 or more")
+        _require(
+            self.radius is None or 0 < self.radius < math.inf, "A stage's radius", self.radius, "positive"
+        )
+        for key, least in (("consistency_weight", 0), ("sharpening", 1), ("balance_weight", 0)):
+            value = getattr(self, key)
+            _require(least <= value < math.inf, f"A stage's {key}", value, f"{least} or more")
         if self.patience and not self.validation:
             raise ZooError("A stage's patience needs validation rows to watch; set its validation to 0.2.")
         for epoch, momentum in self.momentum_schedule.items():
@@ -285,7 +303,12 @@ class Stage:
     @property
     def is_supervised(self) -> bool:
         """Whether the stage learns from labels. A stage whose task is not yet resolved counts as such."""
-        return self.task in (None, "supervised", "forecast")
+        return self.task in (None, "supervised", "semi_supervised", "forecast")
+
+    @property
+    def is_semi_supervised(self) -> bool:
+        """Whether it learns from labelled and unlabelled rows together."""
+        return self.task == "semi_supervised"
 
     def refuse_changes(self, keys: Iterable[str], reason: str) -> None:
         """Refuse settings that would be ignored: those that are neither at their default nor off."""
@@ -337,9 +360,9 @@ class Settings:
         return list(self.stages.values())[-1]
 
     @property
-    def pretrains(self) -> bool:
+    def uses_unlabelled(self) -> bool:
         """Whether any stage can use rows that have no label."""
-        return not all(stage.is_supervised for stage in self.stages.values())
+        return any(stage.is_semi_supervised or not stage.is_supervised for stage in self.stages.values())
 
     def __post_init__(self) -> None:
         self._fill_in_defaults()

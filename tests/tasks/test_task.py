@@ -15,7 +15,7 @@ import zoo
 from zoo.errors import ZooError, ZooWarning
 from zoo.models import DBN, MLP, RBM, Autoencoder, ImageModel, StackedAutoencoder
 from zoo.models.pixels import PixelScaling
-from zoo.tasks import Energy, Reconstruction, Supervised
+from zoo.tasks import Energy, Reconstruction, SemiSupervised, Supervised
 
 SGD = partial(torch.optim.SGD, lr=0.01, momentum=0.9)
 
@@ -27,6 +27,7 @@ def for_images(network):
 TASKS = {
     "mlp": lambda: Supervised(MLP(n_inputs=64, n_outputs=10, dropout=0.1), optimizer=SGD),
     "image_mlp": lambda: Supervised(for_images(MLP(n_inputs=64, n_outputs=10)), loss="cross_entropy"),
+    "semi_supervised": lambda: SemiSupervised(MLP(n_inputs=64, n_outputs=10), balance_weight=1),
     "autoencoder": lambda: Reconstruction(Autoencoder(n_inputs=64, output="logistic"), noise="masking"),
     "image_layer": lambda: Reconstruction(
         for_images(StackedAutoencoder(n_inputs=64, n_outputs=10, hidden_sizes=[16, 8])), layer=1

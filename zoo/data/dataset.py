@@ -13,6 +13,7 @@ from zoo.data.leaks import Leak
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.data.splits import EvaluationProtocol
+from zoo.settings import Settings
 
 FEWEST_ROWS = 4
 
@@ -47,7 +48,7 @@ class Dataset(ABC):
 class ExampleDataset(Dataset):
     """Separate examples: the rows of a table, sequences or images."""
 
-    rows: Rows  # the usable training examples, then the test file's, then any that only pretrain
+    rows: Rows  # the usable training examples, then the test file's, then any that have no label
     n_train: int
     positions: np.ndarray  # each example's 0-based place among the data rows of its file
     n_unlabelled: int = 0  # the last of the rows
@@ -88,3 +89,9 @@ class ExampleDataset(Dataset):
             yield from part.split(4096)
         if self.rows.weights is not None:
             yield self.rows.weights
+
+
+def use_of_unlabelled(settings: Settings) -> str:
+    """Say what becomes of the examples that have no label, for a note."""
+    is_semi_supervised = any(stage.is_semi_supervised for stage in settings.stages.values())
+    return "trained on, but not scored" if is_semi_supervised else "used in pretraining only"

@@ -21,6 +21,7 @@ BASELINES = {"constant": "a constant guess", "linear": "a linear model", "boosti
 BASELINES |= {"naive": "the last value", "seasonal_naive": "the last season"}
 BASELINES |= {"historical_mean": "the historical mean", "theta": "the Theta method"}
 BASELINES |= {"source": "the source model", "scratch": "the same network trained from scratch"}
+BASELINES |= {"labels_alone": "the same network trained on the labels alone"}
 BASELINES |= {"mean": "the column means", "pca": "PCA of the same width", "independent": "independent units"}
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}

@@ -19,6 +19,7 @@ from zoo.images.forms import adapted_form, infer_form
 from zoo.images.image_set import ImageSet, image_rows
 from zoo.images.named_sets import IMAGE_SETS
 from zoo.images.scenes import scene_groups
+from zoo.images.unlabelled import class_of_unlabelled, join_scenes, unlabelled_notes, with_unlabelled
 from zoo.io.table import Table
 from zoo.settings import Data, Settings
 
@@ -43,6 +44,9 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
     data, evaluation = settings.data, settings.eval
     supervised = settings.last_stage.is_supervised
     train, test = _image_sets(data, supervised)
+    unlabelled = None
+    if data.unlabelled_path:
+        train, unlabelled = with_unlabelled(settings, train, test)
     if not data.test_path and (evaluation.holdout or evaluation.folds != 1):
         test = None  # a named set's test images stay unseen while settings are chosen
     elif not test:
@@ -64,20 +68,32 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
         notes.append(NOT_INK)
     check_size("inputs", math.prod(schema.image.shape), "An image of that size", "Lower data.image_size.")
 
-    image_sets, n_train = [train, test] if test else [train], len(train)
+    image_sets, n_train = [images for images in (train, test, unlabelled) if images], len(train)
+    n_labelled = n_train + len(test or ())
     rows = image_rows(image_sets, schema.image, schema.targets[0] if supervised else None)
     classes = rows.targets[:n_train, 0].numpy() if supervised else None
     warnings = [note for images in image_sets for note in images.notes]
     warnings += rare_classes(classes, schema)
+    warnings += class_of_unlabelled(train) if settings.uses_unlabelled and supervised else []
+    kept = np.arange(len(rows))
     if evaluation.split != "random":
-        groups = [scene_groups(rows[:n_train]), *([n_train + scene_groups(rows[n_train:])] if test else [])]
-        rows.grouping = Grouping(np.concatenate(groups))
+        groups = scene_groups(rows[:n_train])
+        if test:
+            groups = np.concatenate([groups, n_train + scene_groups(rows[n_train:n_labelled])])
+        if unlabelled:
+            groups = np.concatenate([groups, join_scenes(rows, groups)])
+        rows.grouping = Grouping(groups)
+        if (groups < 0).any():
+            rows = rows[kept := np.flatnonzero(groups >= 0)]
+    if unlabelled:
+        notes += unlabelled_notes(settings, len(rows) - n_labelled, len(unlabelled))
     grouping = rows.grouping[:n_train]
     split_reason = explain_split(evaluation.split, grouping, schema)
-    protocol = make_protocol(evaluation, grouping, classes, None, len(rows) - n_train, "image")
+    protocol = make_protocol(evaluation, grouping, classes, None, n_labelled - n_train, "image")
     if test:
-        warnings += shared_rows(rows[:n_train].fingerprints(), rows[n_train:], "image")
+        warnings += shared_rows(rows[:n_train].fingerprints(), rows[n_train:n_labelled], "image")
         protocol.description = f"the {counted(len(test), 'test image')}"
+    files = pd.concat([images.frame for images in image_sets]).iloc[kept].reset_index(drop=True).get("file")
     return ImageDataset(
         name=train.name,
         schema=schema,
@@ -86,8 +102,9 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
         warnings=warnings,
         rows=rows,
         n_train=n_train,
-        positions=np.concatenate([np.arange(len(images)) for images in image_sets]),
-        files=pd.concat([images.frame for images in image_sets], ignore_index=True).get("file"),
+        n_unlabelled=len(rows) - n_labelled,
+        positions=np.concatenate([np.arange(len(images)) for images in image_sets])[kept],
+        files=None if files is None or files[:n_labelled].isna().all() else files,
         split_reason=split_reason,
         map_labels=np.array([label for images in image_sets for label in images.labels], object),
     )

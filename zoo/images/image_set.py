@@ -21,6 +21,7 @@ from zoo.images.reading import FORMATS, ImageSource, pixels
 from zoo.io.cells import tidy
 
 MOST_IN_MEMORY = 256_000_000  # bytes of pixels; more go to a temporary file
+LOOSE = "outside the folders of the classes."
 SPLIT_NAME = re.compile(r"train(ing)?|test(ing)?|val(id(ation)?)?", re.IGNORECASE)
 
 
@@ -65,8 +66,10 @@ class ImageSet:
             else:
                 yield pixels(image, image_form)
 
-    def classes(self, target: Column) -> list[int]:
-        """Return each image's index among the classes of the target."""
+    def classes(self, target: Column) -> Sequence[float]:
+        """Return each image's index among the classes of the target, or NaN if the set has no labels."""
+        if not self.labels:
+            return [np.nan] * len(self)
         names = list(dict.fromkeys(self.labels))
         indices = dict(zip(names, target.level_indices(names), strict=True))
         if unseen := [name for name in names if indices[name] == UNSEEN]:
@@ -78,7 +81,7 @@ class ImageSet:
 
 
 def image_rows(image_sets: Sequence[ImageSet], image_form: ImageForm, target: Column | None) -> Rows:
-    """Decode the sets' images end to end, with their classes if there is a `target`."""
+    """Decode the sets' images end to end, with their classes if there is a `target`: NaN for no label."""
     count, images = (
         sum(map(len, image_sets)),
         (image for image_set in image_sets for image in image_set.read(image_form)),
@@ -143,7 +146,7 @@ def _from_path(path: Path, labelled: bool) -> ImageSet:
             f"data.path={path / 'train'} data.test_path={path / 'test'}."
         )
     if loose := len(images) - len(classed):
-        notes.append(f"Passed over {counted(loose, 'image')} in {path} outside the folders of the classes.")
+        notes.append(f"Passed over {counted(loose, 'image')} in {path} {LOOSE}")
     folders = {folder.name for folder in path.iterdir() if folder.is_dir() and _is_visible(folder.name)}
     if empty := sorted(folders - set(classed.values())):
         notes.append(f"No image is in {listed(empty)}, so that is no class.")

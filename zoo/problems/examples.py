@@ -2,10 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from zoo.data.copies import is_varied
 from zoo.data.dataset import ExampleDataset
 from zoo.data.schema import Schema
 from zoo.errors import ZooError, counted
@@ -74,7 +76,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
         settings: Settings | None = None,
         with_left_out: bool = False,
     ) -> list[Fit[SupervisedModel]]:
-        """Train on each set, together with any rows that have no label and so only pretrain.
+        """Train on each set, together with any rows that have no label.
 
         The `settings` are the problem's own by default.
         """
@@ -101,7 +103,15 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
         is_allowed = ~np.isin(grouping.groups[unlabelled], held_out)
         if grouping.times is not None:
             is_allowed &= ~(grouping.times[unlabelled] > np.nanmax(grouping.times[training_set]))
+        if (inputs := self._input_fingerprints) is not None:  # a few copies make no group
+            is_allowed &= ~np.isin(inputs[unlabelled], np.delete(inputs[:n_labelled], training_set))
         return unlabelled[is_allowed]
+
+    @cached_property
+    def _input_fingerprints(self) -> np.ndarray | None:
+        """A hash of each example's inputs, unless equal ones are natural, as they are in a short survey."""
+        inputs = replace(self.dataset.rows, targets=self.dataset.rows.targets[:, :0])
+        return inputs.fingerprints() if is_varied(inputs) else None
 
     def fingerprints(self) -> np.ndarray:
         """Hash each example that the saved model has learnt from, its source's included."""

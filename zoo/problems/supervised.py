@@ -45,6 +45,12 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)
         stage, schema = settings.last_stage, dataset.schema
+        if not schema.labels and any(each.is_semi_supervised for each in settings.stages.values()):
+            raise ZooError(
+                "The task semi_supervised moves the boundaries between classes, but the target is a number. "
+                "If it holds classes, set data.task=classification. For numbers, recipe=stacked_autoencoder "
+                "pretrains on the rows that have no target."
+            )
         loss = make_loss(stage, class_of(settings.model), bool(schema.labels))
         self.policy = DecisionPolicy(settings, dataset)
         self.interval_policy = IntervalPolicy(settings, dataset, self.source)

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from zoo.data.checks import rare_classes, shared_rows, shared_subjects
-from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
+from zoo.data.dataset import FEWEST_ROWS, ExampleDataset, use_of_unlabelled
 from zoo.data.floors import set_floors
 from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import find_leaks
@@ -114,14 +114,14 @@ def split_examples(
         warnings += shared_rows(train.rows.fingerprints(), test.rows)
     n_test = sum(len(part.rows) for part in parts[1:])
     if (
-        settings.pretrains
+        settings.uses_unlabelled
         and schema.targets
         and not reader.has_steps
         and (unlabelled := _unlabelled(table, reader))
     ):
         parts.append(unlabelled)
         notes = [note for note in notes if not note.endswith("with no target.")]
-        notes.append(f"{counted(len(unlabelled.rows), 'row')} with no target: used in pretraining only.")
+        notes.append(f"{counted(len(unlabelled.rows), 'row')} with no target: {use_of_unlabelled(settings)}.")
 
     examples = Examples.joined(parts)
     if len(parts) > 1:
@@ -151,7 +151,7 @@ def _expects_classes(settings: Settings) -> bool:
     stage = settings.last_stage
     loss = LOSSES.get(stage.loss or model_spec(settings.model).loss or "")
     by_stage = stage.class_weight or stage.balanced_sample or (loss and loss().takes_logits)
-    return bool(by_stage) or str(settings.eval.metric).lower() in FOR_CLASSES
+    return bool(by_stage) or stage.is_semi_supervised or str(settings.eval.metric).lower() in FOR_CLASSES
 
 
 def _fold_column(settings: Settings, table: Table) -> str | None:

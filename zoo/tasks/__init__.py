@@ -9,10 +9,11 @@ if TYPE_CHECKING:
     from zoo.tasks.energy import Energy
     from zoo.tasks.forecast import Forecast
     from zoo.tasks.reconstruction import Reconstruction
+    from zoo.tasks.semi_supervised import SemiSupervised
     from zoo.tasks.supervised import Supervised
     from zoo.tasks.task import Task
 
-__all__ = ["Energy", "Forecast", "Reconstruction", "Supervised", "Task"]
+__all__ = ["Energy", "Forecast", "Reconstruction", "SemiSupervised", "Supervised", "Task"]
 
 
 def __getattr__(name: str) -> type:

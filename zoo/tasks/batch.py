@@ -14,6 +14,7 @@ class Batch(NamedTuple):
     targets: Tensor  # (..., rows, outputs)
     weights: Tensor  # (..., rows): a row's share of its member's batch; 0 for padding
     n_rows: Tensor  # (...), without the padding
+    unlabelled: Tensor | None = None  # (..., other rows, inputs), in semi-supervised training
 
     @classmethod
     def of(cls, inputs: Tensor, targets: Tensor) -> Self:

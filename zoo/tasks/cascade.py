@@ -58,7 +58,7 @@ class Cascade(Task):
 
     def training_step(self, batch: object, batch_idx: int = 0) -> Tensor:
         assert isinstance(batch, Batch)
-        inputs, targets, weights, _ = (part[0] for part in batch)
+        inputs, targets, weights = batch.inputs[0], batch.targets[0], batch.weights[0]
         if self.current_epoch:
             features = self.network.features(inputs)
             outputs = self.network.read_out(features).detach().requires_grad_()

@@ -11,6 +11,10 @@ BY_GRADIENT = EVERY_FIT | {
     *("clip_value", "clip_norm", "augment", "anchored", "balanced_sample"),
 }
 FOR_TARGETS = frozenset({"loss", "temperature", "class_weight"})
+FOR_TUNING = frozenset({"label_smoothing", "freeze", "body_rate", "lasso", "averaging", "bfloat16"})
+FOR_UNLABELLED = frozenset(
+    {"unlabelled_batch_size", "radius", "consistency_weight", "sharpening", "balance_weight"}
+)
 CLOSED_FORM_KEYS = frozenset({"task", "class_weight"})
 
 
@@ -22,9 +26,11 @@ class TaskEntry(NamedTuple):
 TASKS = {
     "supervised": TaskEntry(
         "zoo.tasks.supervised:Supervised",
-        BY_GRADIENT
-        | FOR_TARGETS
-        | {"label_smoothing", "gradient_threshold", "freeze", "body_rate", "lasso", "averaging", "bfloat16"},
+        BY_GRADIENT | FOR_TARGETS | FOR_TUNING | {"gradient_threshold"},
+    ),
+    "semi_supervised": TaskEntry(
+        "zoo.tasks.semi_supervised:SemiSupervised",
+        BY_GRADIENT - {"balanced_sample"} | FOR_TUNING | FOR_UNLABELLED | {"class_weight"},
     ),
     "reconstruction": TaskEntry(
         "zoo.tasks.reconstruction:Reconstruction",

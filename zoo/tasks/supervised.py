@@ -86,11 +86,8 @@ class Supervised(Task):
                 f"got {outline(inputs)} as x, and {outline(targets)} as y."
             )
         has_labels = not targets.is_floating_point()
-        if has_labels and isinstance(self.network, Layered | RBM) and self.network.head is None:
-            raise ZooError(  # or its hidden units, or its reconstruction, would pass for logits
-                f"This {type(self.network).__name__} has no outputs for labels. Call "
-                "model.replace_head(n_classes) first."
-            )
+        if has_labels:
+            self._require_head()
         outputs, targets = output_rows(self(inputs), targets, self.is_recurrent)
         loss = self.loss or LOSSES[default_loss(self.network, has_labels)]()
         if not isinstance(loss, Loss):
@@ -111,6 +108,13 @@ class Supervised(Task):
         if isinstance(self.loss, Loss):  # a running scale has by now one value for each member
             for name, buffer in self.loss.named_buffers():
                 setattr(self.loss, name, checkpoint["state_dict"].get(f"loss.{name}", buffer).clone())
+
+    def _require_head(self) -> None:
+        if isinstance(self.network, Layered | RBM) and self.network.head is None:
+            raise ZooError(  # or its hidden units, or its reconstruction, would pass for logits
+                f"This {type(self.network).__name__} has no outputs for labels. Call "
+                "model.replace_head(n_classes) first."
+            )
 
     def _users_loss(self, loss: LossFunction, outputs: Tensor, targets: Tensor) -> Tensor:
         """Call a loss as torch's are called: with labels (rows,), or with floats in the outputs' shape."""

@@ -1,5 +1,6 @@
 """Batches for a stack: each member draws its own rows from one shared copy of the data."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -90,7 +91,7 @@ class Batches:
         counts, shard = is_real.sum(-1), slice(self.rank, None, self.n_shards)
         for start in range(0, self.steps, self.steps_at_once):
             steps = slice(start, start + self.steps_at_once)
-            inputs, targets, weights, n_rows = self._prepare(
+            inputs, targets, weights, n_rows, _ = self._prepare(
                 index[:, steps, shard], is_real[:, steps, shard], counts[:, steps]
             )
             for i, width in enumerate(self.widths[steps]):
@@ -116,6 +117,40 @@ class Batches:
             return torch.stack([inputs.cross_fitted(self.data[rows], self.dtype) for inputs, rows in pairs])
         numbers, categories = _take(self.data.numbers, index), _take(self.data.categories, index)
         return self.inputs(self.augment(numbers) if self.augment else numbers, categories, dtype=self.dtype)
+
+
+class SemiSupervisedBatches:
+    """Adds `size` rows without labels to each training batch. An epoch is still one pass over the labels.
+
+    Each member draws them from its unlabelled rows and its labelled training rows, never from those that
+    validate it. A row's chance follows its weight. The draws come from the generator that orders the member's
+    labelled rows, so they too are the same in any stack, and after resuming.
+    """
+
+    def __init__(self, labelled: Batches, members: Sequence[Member], size: int) -> None:
+        self.labelled, self.generators = labelled, labelled.generators
+        self.size = max(2, math.ceil(size / labelled.n_shards))  # for each process
+        self.pools = [np.concatenate([member.train, member.unlabelled]) for member in members]
+        weights = [labelled.data.weights_at(pool) for pool in self.pools]
+        self.ends = [None if each is None else each.cumsum() for each in weights]
+
+    def __len__(self) -> int:
+        return len(self.labelled)
+
+    def __iter__(self) -> Iterator[Batch]:
+        labelled = self.labelled
+        index = torch.from_numpy(np.stack([self._draw(member) for member in range(len(self.pools))]))
+        for batch, rows in zip(labelled, index.to(labelled.device).split(1, 1), strict=True):
+            yield batch._replace(unlabelled=labelled._inputs(rows))
+
+    def _draw(self, member: int) -> np.ndarray:
+        """Return this process's rows for each step of an epoch, (steps, size)."""
+        pool, ends = self.pools[member], self.ends[member]
+        shape = (self.labelled.n_shards, len(self), self.size)
+        places = self.generators[member].random(shape)[self.labelled.rank]
+        return pool[
+            (places * len(pool)).astype(int) if ends is None else ends.searchsorted(places * ends[-1])
+        ]
 
 
 def _take(part: Tensor, index: Tensor) -> Tensor:

@@ -182,7 +182,7 @@ def _set_up(
     """Fit the preprocessing on one training set, and build the networks that will train on it."""
     schema = reader.schema
     labelled = labelled_rows(settings, schema, rows, training_set)
-    seen = training_set if settings.pretrains and schema.targets else labelled
+    seen = training_set if settings.uses_unlabelled and schema.targets else labelled
     if source:
         inputs = source.model.inputs.for_schema(schema)
     else:

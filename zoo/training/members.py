@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -36,13 +36,14 @@ class Member:
     fixed_layers: Callable[[Tensor], Tensor] | None = None  # between the preprocessor and the network
     is_top_layer: bool = True  # unless it is a layer that others build on
     rows_per_group: float = 1.0  # so many of its rows say about as much as one independent row
+    unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # for a semi-supervised stage
 
 
 class EnsembleSetup:
     """Networks, new or `inherited`, with the fitted preprocessing and the training examples that they share.
 
     Each member validates on other groups of the `grouping`, or on another stretch of its time. The
-    `unlabelled` examples join in the stages that need no labels.
+    `unlabelled` examples join in the stages that need no labels, and in semi-supervised ones.
     """
 
     def __init__(
@@ -100,6 +101,8 @@ class EnsembleSetup:
                 train = np.concatenate([train, self.unlabelled])
             member = Member(network, self.inputs, self.targets, train, validation, weights, seed + position)
             member.rows_per_group = self.rows_per_group
+            if stage.is_semi_supervised:
+                member.unlabelled = self.unlabelled
             members.append(member)
         return members
 

@@ -28,7 +28,7 @@ from zoo.tasks.registry import task_entry
 from zoo.tasks.stack import Stack
 from zoo.tasks.task import StageFit, Task
 from zoo.training.augmentation import Augmentation
-from zoo.training.batches import Batches
+from zoo.training.batches import Batches, SemiSupervisedBatches
 from zoo.training.clipping import MemberClipping
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
@@ -120,10 +120,11 @@ class StageRunner:
         """Yield the positions of the members that train together, with the length of their fit."""
         groups = defaultdict(list)
         most = max(len(member.train) for member in members)
+        n_unlabelled = max(len(member.unlabelled) for member in members)
         for i, member in enumerate(members):
             # Folds take the final model's length, with smaller batches, so that all train in one fit.
             shares_length = self.stage.batch_size is None and len(member.train) >= most / 2
-            groups[self._length(member, most if shares_length else len(member.train))].append(i)
+            groups[self._length(member, most if shares_length else len(member.train), n_unlabelled)].append(i)
         for length, group in groups.items():
             n_stacks = math.ceil(len(group) / self._capacity(members[group[0]], length))
             for start in range(n_stacks):
@@ -141,7 +142,9 @@ class StageRunner:
             if not (fitted := load_finished(part.checkpoint, networks)):
                 is_precomputed = stacked[0].fixed_layers is not None
                 with frozen(networks, [] if is_precomputed else self.stage.freeze), quiet():
-                    stacked, rows = (precomputed if is_precomputed else embedded_once)(stacked, data)
+                    rows = data
+                    if not self.stage.is_semi_supervised:  # which moves the inputs, and so can store nothing
+                        stacked, rows = (precomputed if is_precomputed else embedded_once)(stacked, data)
                     fitted = self._fit(
                         stacked, rows, length, part, context if len(members) - 1 in group else None
                     )
@@ -154,21 +157,21 @@ class StageRunner:
         network = member.network
         if self.stage.freeze != ["body"] or self.augmentation or not isinstance(network, Network):
             return member
-        if list(network.heads()) != ["head"] or has_dropout(network):
+        if list(network.heads()) != ["head"] or has_dropout(network) or self.stage.is_semi_supervised:
             return member
         head = network.heads()["head"]
         head_alone = Linear(n_inputs=head.in_features, n_outputs=head.out_features)
         head_alone.head = head
         return replace(member, network=head_alone, fixed_layers=network.eval().features)
 
-    def _length(self, member: Member, n_rows: int) -> FitLength:
+    def _length(self, member: Member, n_rows: int, n_unlabelled: int = 0) -> FitLength:
         if epochs := self.task_class.full_batch_epochs(member.network):
             return FitLength(epochs, steps_per_epoch=1)
         is_full = self.stage.batch_size == "full" or self.optimization.needs_full_batch
         batch_size = n_rows if is_full else self.stage.batch_size or default_batch_size(n_rows)
         steps_per_epoch = math.ceil(n_rows / batch_size)
         # From the rows that the steps could hold, so that members of nearly one size get one length.
-        budget = default_steps(1 if is_full else steps_per_epoch * batch_size)
+        budget = default_steps((1 if is_full else steps_per_epoch * batch_size) + n_unlabelled)
         if not is_full:  # smaller batches than ours are noisier, and need more steps
             budget = round(budget * max(1, default_batch_size(n_rows) / batch_size) ** 0.5)
         if self.stage.gradient_threshold:
@@ -189,6 +192,7 @@ class StageRunner:
         parameters = list(member.network.parameters())
         units = member.inputs.width + sum(len(parameter) for parameter in parameters)
         batch_size = len(member.train) / length.steps_per_epoch * member.inputs.steps
+        batch_size += 2 * self.stage.unlabelled_batch_size * self.stage.is_semi_supervised
         cached = len(member.train) * parameters[0].shape[-1] / 4 if member.fixed_layers else 0
         return max(
             1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size + cached))
@@ -290,10 +294,12 @@ class StageRunner:
 
     def _batches(
         self, members: list[Member], data: Rows, length: FitLength, trainer: L.Trainer
-    ) -> tuple[Batches, Batches | None]:
+    ) -> tuple[Batches | SemiSupervisedBatches, Batches | None]:
         """Return this process's training batches, and its validation batches if the stage validates."""
         rows, shard = [member.train for member in members], (trainer.global_rank, trainer.world_size)
-        train = Batches(data, members, rows, length.steps_per_epoch, True, self.augmentation, shard)
+        labelled = Batches(data, members, rows, length.steps_per_epoch, True, self.augmentation, shard)
+        size = self.stage.unlabelled_batch_size
+        train = SemiSupervisedBatches(labelled, members, size) if self.stage.is_semi_supervised else labelled
         if not self.stage.validation:
             return train, None
         rows = [member.validation for member in members]

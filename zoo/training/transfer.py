@@ -100,7 +100,7 @@ def from_scratch(settings: Settings) -> Settings | None:
     kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
         for name, stage in settings.stages.items()
-        if not stage.layerwise and stage.task == settings.last_stage.task
+        if not stage.layerwise and stage.is_supervised == settings.last_stage.is_supervised
     }
     has_head_start = settings.source or len(kept) < len(settings.stages)
     return replace(settings, source=None, stages=kept) if kept and has_head_start else None
