@@ -70,6 +70,8 @@ def run(settings: Settings, folder: Path, record: Record, in_sweep: SweepPositio
         finished.write(folder)
 
     if not in_sweep:
+        if finished.notes:
+            show("\n" + "\n".join(finished.notes))
         show_warnings(finished.warnings)
         if finished.assessment:
             results.show_scores(finished.assessment)

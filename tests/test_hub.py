@@ -70,7 +70,10 @@ def test_a_run_folder_gives_its_ensemble(homes, train, tmp_path):
 
 @pytest.mark.parametrize(
     "name",
-    sorted(set(MODELS) - {"lenet", "forecaster", "elman", "jordan", "gru", "lstm", "knn", "grnn", "pnn"}),
+    sorted(
+        set(MODELS)
+        - {"backbone", "lenet", "forecaster", "elman", "jordan", "gru", "lstm", "knn", "grnn", "pnn"}
+    ),
 )
 def test_a_new_model_takes_the_usual_sizes(name):
     assert zoo.create_model(name, n_inputs=4, n_outputs=2)(torch.rand(3, 4)).shape == (3, 2)

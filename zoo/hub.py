@@ -30,7 +30,7 @@ def create_model(
     "forecaster" is the trained one, and takes raw histories; `zoo.models.QuantileForecaster()` is a new one.
 
     Args:
-        name: A name from `list_models`, or a run folder.
+        name: A name from `list_models`, a run folder, or a backbone such as "timm/resnet18.a1_in1k".
         n_outputs: The number of outputs. A saved model that has another number gets a new head.
         module: The class of a saved model whose architecture is your own.
         **arguments: Those of a new model's class in `zoo.models`.

@@ -54,6 +54,9 @@ KINDS = {
 # Without a target, a table or images keep their reader.
 UNSUPERVISED_PROBLEM = "zoo.unsupervised.problem:UnsupervisedProblem"
 UNSUPERVISED_PREDICTOR = "zoo.unsupervised.predictor:Encoder"
+# Images under a network of timm's or torchvision's.
+BACKBONE_PROBLEM = "zoo.images.backbone_problem:BackboneProblem"
+PRETRAINED_BACKBONE = "zoo.images.pretrained_backbone:PretrainedBackbone"
 
 
 def problem_class(kind: str, supervised: bool = True) -> "type[Problem[Any, Any, Any]]":
@@ -64,12 +67,16 @@ def load(path: str | Path, module: type[nn.Module] | None = None) -> Predictor:
     """Open a saved model.
 
     Args:
-        path: Its run folder, its model folder, or a pretrained name such as "lenet5-mnist".
+        path: Its run folder, its model folder, or a pretrained name such as "lenet5-mnist". A backbone to
+            fine-tune is "timm/NAME", "torchvision/NAME", "hf-hub:OWNER/NAME" or a timm folder.
         module: Its class, if the architecture is your own. A saved model names no code.
 
     Example:
         >>> zoo.load("runs/homes").predict(frame)
     """
+    if names_backbone(path):
+        with seeded():
+            return resolve_name(PRETRAINED_BACKBONE).named(path)
     folder = storage.model_folder(path)
     with (
         storage.reporting_damage(folder),
@@ -83,6 +90,15 @@ def load(path: str | Path, module: type[nn.Module] | None = None) -> Predictor:
             kind.predictor if schema.targets else UNSUPERVISED_PREDICTOR
         )
         return predictor_class.from_state(state, reader)
+
+
+def names_backbone(path: str | Path) -> bool:
+    """Say whether this is the name or the folder of published weights. A saved model there comes first."""
+    folder = Path(path).expanduser()
+    if any((place / "model.json").is_file() for place in (folder, folder / "model")):
+        return False
+    has_prefix = folder.as_posix().startswith(("timm/", "torchvision/", "hf-hub:", "local-dir:"))
+    return has_prefix or (folder / "config.json").is_file()
 
 
 def _saved_kind(saved_kind: str, schema: Schema) -> str:

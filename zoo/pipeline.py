@@ -81,6 +81,7 @@ def solve(
         assessment=assessment,
         curves=final.curves,
         warnings=warnings,
+        notes=final.notes,
         n_trained=len(problem.final_training_set),
     )
 

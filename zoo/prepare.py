@@ -1,5 +1,6 @@
 """The first half of the pipeline: from settings to checked data. It does not wait for Lightning to load."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 import pandas as pd
@@ -11,7 +12,7 @@ from zoo.models.registry import model_spec
 from zoo.problems.problem import Problem
 from zoo.resolving import with_tasks
 from zoo.settings import Settings
-from zoo.training.transfer import adopted
+from zoo.training.transfer import adopted, is_backbone
 
 SUITED = {"image": ("images", "images"), "history": ("the history of a series", "series")}  # and the recipe
 
@@ -31,6 +32,12 @@ def pose(settings: Settings, data: pd.DataFrame | Dataset | None = None) -> Prob
         raise ZooError(
             f"The model {settings.model['name']} reads {what}. Use recipe={recipe}, or another model."
         )
+    if is_backbone(settings.model) and not source:
+        raise ZooError("A backbone starts from pretrained weights. Use recipe=photos, or source=timm/NAME.")
+    if any(stage.trial for stage in settings.stages.values()) and not is_backbone(settings.model):
+        raise ZooError("A stage's trial is for a backbone, as in recipe=photos. Leave it out.")
+    if is_backbone(settings.model):
+        problem_class = resolve_name(kinds.BACKBONE_PROBLEM)
     dataset = data if isinstance(data, Dataset) else problem_class.prepare(settings, data, source)
     return problem_class(problem_class.resolve(settings, dataset), dataset, source)
 

@@ -1,6 +1,6 @@
 """The result of a run, and the files and pages that are made of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import pandas as pd
@@ -33,6 +33,7 @@ class Run:
     assessment: Assessment | None  # None with eval.folds=0
     curves: dict[str, list[Curve]]  # the predictor's members' losses, by stage
     warnings: list[str]  # about the training; the dataset has those about the data
+    notes: list[str] = field(default_factory=list)  # what the saved model's training decided
     n_trained: int  # the predictor's training examples or steps
     command: str = ""  # that repeats the run
 
@@ -91,7 +92,7 @@ class Run:
             assessment=self.assessment,
             warnings=self.dataset.warnings + self.warnings,
             command=self.command,
-            training=TrainingRecord(self.settings, self.dataset, self.curves, self.n_trained),
+            training=TrainingRecord(self.settings, self.dataset, self.curves, self.n_trained, self.notes),
         )
 
 

@@ -42,7 +42,8 @@ KEYS_OF = {
     },
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
-    "images": _FOR_EXAMPLES | {"data.image_size", "data.colour", "data.ink", "data.unlabelled_path"},
+    "images": _FOR_EXAMPLES
+    | {"data.image_size", "data.colour", "data.crop", "data.ink", "data.unlabelled_path"},
     "simulated": set(),
 }
 KINDS = tuple(KEYS_OF)
@@ -114,6 +115,7 @@ class Data(FileFormat):
     # For images:
     image_size: Any = None  # pixels a side, or [height, width]; None: as they are if small and alike
     colour: bool | None = None  # None: if any image has colour
+    crop: bool | None = None  # keep the centre, or squeeze the whole; None: crop only for a backbone
     ink: bool | None = None  # bring each image to MNIST's form: one light symbol, centred on black
     unlabelled_path: str | None = None  # a folder of further images, which have no label
     # For all but images:
@@ -240,6 +242,7 @@ class Stage:
     freeze: list[str] = field(default_factory=list)  # layers that do not train; "body" is all but the head
     body_rate: float = 1.0  # multiplies the learning rate of all but the head
     anchored: bool = False  # weight decay draws towards the weights that the stage starts from, not zero
+    trial: bool = False  # of a backbone: keep the training only if it beats the head alone
     bfloat16: bool = False  # whether hidden layers multiply in it, where the processor has it
     balanced_sample: bool = False  # each member trains on its own draw of equally many rows of each class
     # For reconstruction:

@@ -13,7 +13,11 @@ NOT_TAKEN = ("recipe", "kind", "model", "members", "blend", "source", "data.kind
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", metavar="MODEL", help=MODEL)
+    parser.add_argument(
+        "model",
+        metavar="MODEL",
+        help=f"{MODEL}. For photographs: timm/NAME, torchvision/NAME or a timm folder",
+    )
     add_hydra_flags(parser)
     parser.epilog = (
         "Then the keys of zoo train, such as data.path=FILE out=FOLDER. stages.train.freeze=body trains the "
@@ -40,8 +44,11 @@ def implied_settings(model: str, words: list[str]) -> list[str]:
                 f"Fine-tuning keeps the source model's network and preprocessing. Leave out {key}."
             )
     parse(words)  # a mistyped key is answered before torch has loaded
+    from zoo.kinds import names_backbone
     from zoo.models.registry import model_spec
 
+    if names_backbone(model):  # it is large, so only the run loads it
+        return ["kind=images", "model=backbone", f"source={model}"]
     source = zoo.load(model)
     # The group `model` only brings its training here: the architecture is the source's.
     name, objective = source.architecture["name"], model_spec(source.architecture).pretraining
@@ -54,7 +61,7 @@ def implied_settings(model: str, words: list[str]) -> list[str]:
             f"model={'rbm' if objective == 'energy' else 'autoencoder'}",
             f"source={model}",
         ]
-    if model_spec(source.architecture).input == "history":  # its training is for fine-tuning already
+    if name in ("forecaster", "backbone"):  # its training is for fine-tuning already
         return [f"kind={source.kind}", f"model={name}", f"source={model}"]
     if objective or name.startswith("own/"):
         name = "lenet" if source.schema.image else "mlp"

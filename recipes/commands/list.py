@@ -30,3 +30,4 @@ def run(options: Namespace) -> None:
         show()
     show("Pretrained weights (zoo predict NAME ..., zoo forecast NAME ..., zoo finetune NAME ...)", "bold")
     show_table((name, card["summary"]) for name, card in cards().items())
+    show("For photographs, zoo finetune also takes timm/NAME and torchvision/NAME.")

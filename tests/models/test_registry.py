@@ -22,6 +22,7 @@ from zoo.tasks.stack import Stack
 
 # The forecaster reads raw histories of any length, and has its own tests.
 OF_EXAMPLES = [name for name, model in MODELS.items() if spec_of(model).input != "history"]
+OF_EXAMPLES.remove("backbone")  # so has this, whose default is too large for these
 STORE_ROWS = {"knn", "grnn", "pnn"}
 
 

@@ -113,7 +113,7 @@ def _model(request: Request, layers: Layers, kind: str, new_name: object) -> str
 
 def _give_way(recipe: dict[str, Any], request: Request, replaces_model: bool) -> None:
     """Remove from a recipe what it spells out and the user has chosen anew, which would otherwise be lost."""
-    keys = ["model", "members", "stages", "blend"] if replaces_model else []
+    keys = ["model", "members", "stages", "blend", "source"] if replaces_model else []
     optimizer = "stages.train.optimizer"
     if "optimizer" in request.choices and any(
         select(recipe, f"{optimizer}.{key}") for key in ("name", "_target_")

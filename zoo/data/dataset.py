@@ -85,7 +85,8 @@ class ExampleDataset(Dataset):
         return np.arange(self.n_train)
 
     def arrays(self) -> Iterator[np.ndarray | Tensor]:
-        for part in self.rows.tensors:
+        yield from self.rows.pixel_batches() if self.schema.image else self.rows.numbers.split(4096)
+        for part in (self.rows.categories, self.rows.targets):
             yield from part.split(4096)
         if self.rows.weights is not None:
             yield self.rows.weights

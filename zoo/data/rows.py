@@ -1,7 +1,8 @@
 """Examples as tensors."""
 
 import hashlib
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from operator import add
@@ -13,6 +14,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from zoo.data.grouping import Grouping
+
+PIXELS_AT_ONCE = 4_000_000
 
 
 def relative(weights: Tensor) -> Tensor:
@@ -98,10 +101,14 @@ class Rows:
         numbers, categories, targets = (part.to(device) for part in self.tensors)
         return Rows(numbers, categories, targets, weights=self.weights, ids=self.ids)
 
+    def pixel_batches(self) -> Iterator[Tensor]:
+        """Yield the images in order, in batches of a few megabytes whatever their size."""
+        yield from self.numbers.split(max(1, PIXELS_AT_ONCE // math.prod(self.numbers.shape[1:])))
+
     def frame(self) -> pd.DataFrame:
         """Return each row's values side by side: for a sequence its steps' sums, and for an image a hash."""
         if self.numbers.dtype == torch.uint8:
-            images = (image for part in self.numbers.split(256) for image in part.numpy())
+            images = (image for part in self.pixel_batches() for image in part.numpy())
             hashes = b"".join(hashlib.blake2b(image, digest_size=8).digest() for image in images)
             return pd.DataFrame(np.frombuffer(hashes, np.uint16).reshape(-1, 4))
         parts = [part.nansum(1) if part.dim() > 2 else part for part in self.tensors]

@@ -149,6 +149,10 @@ class ImageForm:
     width: int
     ink: bool  # whether it is one symbol, made light on black and centred as in MNIST
     value_range: list[float] | None = None  # what is black and what is white in an image of more than 8 bits
+    squeeze: bool = True  # whether other proportions are squeezed to fit; otherwise their ends are cut off
+    crop: float = 1.0  # the share of each side that is kept, around the centre
+    resampling: str = "bilinear"  # or "bicubic"
+    thumbnail: int | None = None  # the pixels a side that the baselines see; None: all
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -156,6 +160,8 @@ class ImageForm:
 
     def __str__(self) -> str:
         text = f"{self.width} × {self.height} pixels, {'colour' if self.channels > 1 else 'grey'}"
+        if not self.squeeze or self.crop < 1:
+            text += "; cropped to the centre"
         if self.value_range:
             text += "; values from {:.6g} (black) to {:.6g} (white)".format(*self.value_range)
         return f"{text}; each symbol is found, made light on black and centred" if self.ink else text

@@ -1,6 +1,7 @@
 """Images made ready for the pipeline: in one form, labelled and split."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ from zoo.data.checks import rare_classes, shared_rows
 from zoo.data.dataset import FEWEST_ROWS, ExampleDataset
 from zoo.data.grouping import Grouping
 from zoo.data.inference import infer_targets
-from zoo.data.schema import Schema
+from zoo.data.schema import ImageForm, Schema
 from zoo.data.split_reason import explain_split
 from zoo.data.splits import make_protocol
 from zoo.errors import ZooError, choose, counted
@@ -39,8 +40,13 @@ class ImageDataset(ExampleDataset):
         return splits[0].train if len(splits) == 1 and self.n_train > PLENTY else super().final_rows
 
 
-def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
-    """Read the images that the settings name. `known` is the schema of a model that is fine-tuned."""
+def prepare_images(
+    settings: Settings, known: Schema | None, form_for: Callable[[ImageSet, Data], ImageForm] = infer_form
+) -> ImageDataset:
+    """Read the images that the settings name.
+
+    `known` is the schema of a saved model that is fine-tuned. Without one, `form_for` chooses the form.
+    """
     data, evaluation = settings.data, settings.eval
     supervised = settings.last_stage.is_supervised
     train, test = _image_sets(data, supervised)
@@ -61,9 +67,7 @@ def prepare_images(settings: Settings, known: Schema | None) -> ImageDataset:
         labels = Table(pd.DataFrame({LABEL: train.labels}))
         inference = infer_targets(labels, replace(data, target=LABEL, task="classification"), known)
         schema, notes = inference.schema, inference.notes
-    schema.image = (
-        adapted_form(known.image, train, data) if known and known.image else infer_form(train, data)
-    )
+    schema.image = adapted_form(known.image, train, data) if known and known.image else form_for(train, data)
     if known and known.image and known.image.ink and not schema.image.ink and data.ink is None:
         notes.append(NOT_INK)
     check_size("inputs", math.prod(schema.image.shape), "An image of that size", "Lower data.image_size.")

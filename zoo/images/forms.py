@@ -33,7 +33,24 @@ def infer_form(image_set: ImageSet, data: Data) -> ImageForm:
     if data.ink and data.colour:
         raise ZooError("data.ink keeps a symbol's shape alone, so it cannot go with data.colour=true.")
     has_colour = any(colours) and not data.ink if data.colour is None else data.colour
-    return ImageForm(3 if has_colour else 1, height, width, bool(data.ink), value_range)
+    form = ImageForm(3 if has_colour else 1, height, width, bool(data.ink), value_range)
+    return with_chosen_crop(form, data)
+
+
+def with_chosen_crop(form: ImageForm, data: Data) -> ImageForm:
+    """Return the form under `data.crop`: true keeps the centre in its proportions, and false the whole."""
+    if data.crop is None:
+        return form
+    return replace(form, squeeze=not data.crop, crop=form.crop if data.crop else 1.0)
+
+
+def longest_side(image_set: ImageSet) -> int:
+    """Return the longest side among a sample of the images, without decoding them."""
+    longest = 0
+    for source in _sample(image_set, LOOKED_AT):
+        with opened(source) as image:
+            longest = max(longest, *image.size)
+    return longest
 
 
 def adapted_form(source: ImageForm, image_set: ImageSet, data: Data) -> ImageForm:

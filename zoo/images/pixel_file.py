@@ -33,6 +33,10 @@ class PixelFile:
             count += 1
         return cls(file, shape, np.arange(count))
 
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return len(self), *self.image_shape
+
     def __len__(self) -> int:
         return len(self.positions)
 

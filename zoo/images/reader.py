@@ -14,7 +14,7 @@ from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.forms import scale_notes
 from zoo.images.image_set import ImageSet, as_image_source, image_rows
-from zoo.images.preprocessing import ImagePreprocessor
+from zoo.images.preprocessing import ImagePreprocessor, Thumbnails
 from zoo.images.reading import pixels
 from zoo.images.scenes import scene_groups
 from zoo.models.registry import model_spec
@@ -47,6 +47,8 @@ class ImageReader(Reader):
         return Examples(rows, positions, notes, answers=positions, files=images.frame.get("file"))
 
     def preprocessor(self, architecture: Mapping[str, Any] | None = None) -> Preprocessor:
+        if self.form.thumbnail and not architecture:
+            return Thumbnails(self.form)
         reads_images = architecture and model_spec(architecture).input == "image"
         return ImagePreprocessor(self.form, flat=not reads_images)
 
@@ -80,6 +82,11 @@ class ImageGraph(Graph):
         super().__init__()
         self.shape = image_form.shape
         outside = "Decoding an image, turning it upright and resizing it. `pixels` are from 0 to 255."
+        if not image_form.squeeze or image_form.crop < 1:
+            fit = "fit" if image_form.squeeze else "cover, in its own proportions,"
+            height, width = (int(side / image_form.crop + 1e-6) for side in self.shape[1:])
+            outside += f" It is resized to {fit} {width} × {height} ({image_form.resampling})"
+            outside += ", and its centre is kept."
         if image_form.value_range:
             black, white = image_form.value_range
             outside += (

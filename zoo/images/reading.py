@@ -25,7 +25,7 @@ INK_SIDE = 1000  # a symbol is looked for at this size, since it may be a small 
 def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
     """Return the image in the size and colours of `image_form`, as uint8 (channels, height, width).
 
-    The whole image is kept, and is squeezed if its proportions differ.
+    Unless the form crops, the whole image is kept, and is squeezed if its proportions differ.
     """
     if image_form.ink:
         from zoo.images.ink import to_ink_form  # imported late, so that other images need not load SciPy
@@ -34,7 +34,23 @@ def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
         return np.stack([symbol] * image_form.channels)
     size = image_form.width, image_form.height
     plain = _plain(source, image_form, "L" if image_form.channels == 1 else "RGB", max(size))
-    return np.atleast_3d(np.asarray(plain.resize(size, Image.Resampling.BILINEAR))).transpose(2, 0, 1)
+    resampling = Image.Resampling[image_form.resampling.upper()]
+    resized = plain.resize(size, resampling, _centre(plain, image_form))
+    return np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
+
+
+def _centre(image: Image.Image, image_form: ImageForm) -> tuple[float, float, float, float]:
+    """Return the box that torchvision's `Resize` and then `CenterCrop` would keep, in the image's own pixels.
+
+    Resizing only that box gives the same pixels, and no long thin image can grow large on the way.
+    """
+    size, kept = np.array(image.size), np.array([image_form.width, image_form.height])
+    resized = kept // (image_form.crop - 1e-9)
+    if not image_form.squeeze:
+        resized = np.floor(size * (resized / size).max() + 1e-6)
+    start = ((resized - kept) / 2).round()
+    left, top, right, bottom = np.r_[start * size / resized, (start + kept) * size / resized]
+    return left, top, right, bottom
 
 
 def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE) -> Image.Image:

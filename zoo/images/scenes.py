@@ -13,7 +13,7 @@ THUMBNAIL = 12  # pixels a side; so small that noise and a slight shift hardly s
 
 def scene_groups(rows: Rows) -> np.ndarray:
     """Give the same number to copies, and to images that lie much nearer to each other than to any other."""
-    thumbnails = torch.cat([_thumbnails(images) for images in rows.numbers.split(1024)])
+    thumbnails = torch.cat([_thumbnails(images) for images in rows.pixel_batches()])
     copies = copy_groups(rows, has_classes=rows.targets.shape[1] > 0)
     return join_near_copies(copies, thumbnails, rows.targets, gap=0.5, fewest=0.1, in_chains=True)
 

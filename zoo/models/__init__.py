@@ -1,6 +1,7 @@
 """The architectures, as plain `nn.Module`s that import torch and nothing heavier."""
 
 from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
+from zoo.models.backbone import Backbone
 from zoo.models.blend import Blend
 from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
@@ -39,6 +40,7 @@ __all__ = [
     "PNN",
     "RBM",
     "Autoencoder",
+    "Backbone",
     "Blend",
     "CascadeCorrelation",
     "DropConnect",

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.errors import ZooError
+from zoo.models.backbone import Backbone
 from zoo.models.ensemble import Ensemble
 from zoo.models.network import dtype_of, features_of, replace_head_of
 from zoo.models.pixels import WHITE, PixelScaling
@@ -64,7 +65,8 @@ class ImageModel(nn.Module):
 
     def preprocess(self, images: Tensor) -> Tensor:
         """Return the images as the network takes them: scaled, and flattened if it takes rows."""
-        return self.scaling.scale(_pixels(images, self.image_shape), dtype_of(self.network))
+        pixels = _pixels(images, self.image_shape, any_size=isinstance(self.network, Backbone))
+        return self.scaling.scale(pixels, dtype_of(self.network))
 
     def forward(self, images: Tensor) -> Tensor:
         return self.network(self.preprocess(images))
@@ -115,11 +117,11 @@ class ImageModel(nn.Module):
 
 
 @torch.fx.wrap
-def _pixels(images: Tensor, shape: tuple[int, ...]) -> Tensor:
+def _pixels(images: Tensor, shape: tuple[int, ...], any_size: bool = False) -> Tensor:
     """Check a batch of images, and return its pixels from 0 to 255."""
     if not isinstance(images, Tensor):
         problem = f"a {type(images).__name__}"
-    elif images.shape[1:] != shape:
+    elif images.shape[1:] != ((shape[0], *images.shape[-2:]) if any_size else shape):
         problem = f"the shape {tuple(images.shape)}" + ". Add a batch axis" * (images.shape == shape)
     elif not images.is_floating_point():
         problem = f"{images.dtype}. Divide pixels by 255"

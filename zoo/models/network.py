@@ -69,7 +69,8 @@ def zero_layer(n_inputs: int, n_outputs: int, like: Tensor, bias: bool = True) -
 
 def is_head(parameter_name: str) -> bool:
     """Return whether the parameter of that name belongs to a layer that writes to the outputs."""
-    return any(part in HEADS for part in parameter_name.split("."))
+    parts = parameter_name.split(".")
+    return "body" not in parts and any(part in HEADS for part in parts)  # timm's bodies end in a `head` too
 
 
 def features_of(model: nn.Module, x: Tensor, **options: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from torch import nn
 from zoo._utils.lookup import imported
 from zoo.errors import ZooError, check_arguments, choose
 from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
+from zoo.models.backbone import Backbone
 from zoo.models.cascade import CascadeCorrelation
 from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
@@ -31,6 +32,7 @@ from zoo.models.spec import ModelSpec, spec_of
 
 MODELS: dict[str, type[nn.Module]] = {
     "autoencoder": Autoencoder,
+    "backbone": Backbone,
     "cascade": CascadeCorrelation,
     "dbn": DBN,
     "elman": Elman,

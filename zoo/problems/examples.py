@@ -21,12 +21,13 @@ from zoo.report import describe
 from zoo.report.contents import Fact
 from zoo.settings import Evaluation, Settings
 from zoo.training.context import RunContext
-from zoo.training.fitting import Fit, fit_models
+from zoo.training.fitting import Fit, Training, fit_models
 from zoo.training.transfer import keeps_head
 
 
 class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
     source: ExamplePredictor | None
+    training: Training | None = None  # in place of running every stage on every network
 
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)
@@ -90,6 +91,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
             seeds,
             self.source,
             with_left_out,
+            self.training,
         )
 
     def _unlabelled_beside(self, training_set: np.ndarray) -> np.ndarray:

@@ -40,6 +40,7 @@ class TrainingRecord:
     dataset: Dataset
     curves: dict[str, list[Curve]]  # of the saved model's members, by stage
     n_trained: int  # the saved model's training examples or steps
+    notes: list[str] = field(default_factory=list)  # what its training decided
 
 
 @dataclass

@@ -43,6 +43,7 @@ def write_results(folder: Path, report: Report, sections: Sections) -> None:
     metrics = report.assessment.summary() if report.assessment else {"scores": {}, "verdict": report.verdict}
     if report.training:
         metrics["split"] = report.training.dataset.split_record()
+        metrics |= {"training": report.training.notes} if report.training.notes else {}
     text = json.dumps(metrics | {"warnings": report.warnings}, indent=2, ensure_ascii=False)
     write_text(folder / "metrics.json", text + "\n")
     if report.assessment:

@@ -26,11 +26,11 @@ class TaskEntry(NamedTuple):
 TASKS = {
     "supervised": TaskEntry(
         "zoo.tasks.supervised:Supervised",
-        BY_GRADIENT | FOR_TARGETS | FOR_TUNING | {"gradient_threshold"},
+        BY_GRADIENT | FOR_TARGETS | FOR_TUNING | {"gradient_threshold", "trial"},
     ),
     "semi_supervised": TaskEntry(
         "zoo.tasks.semi_supervised:SemiSupervised",
-        BY_GRADIENT - {"balanced_sample"} | FOR_TUNING | FOR_UNLABELLED | {"class_weight"},
+        BY_GRADIENT - {"balanced_sample"} | FOR_TUNING | FOR_UNLABELLED | {"class_weight", "trial"},
     ),
     "reconstruction": TaskEntry(
         "zoo.tasks.reconstruction:Reconstruction",

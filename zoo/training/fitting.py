@@ -1,6 +1,6 @@
 """From sets of training rows to fitted models: preprocessing, new members, then each stage in turn."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
@@ -33,6 +33,9 @@ from zoo.training.objective import learns_class_shares, output_meaning
 from zoo.training.transfer import inherit, keeps_head
 
 ModelT = TypeVar("ModelT", bound=FittedModel)
+Training = Callable[
+    [Settings, Schema, Sequence[EnsembleSetup], Rows, RunContext], list[dict[str, list[Curve]]]
+]
 
 
 @dataclass
@@ -44,6 +47,7 @@ class Fit(Generic[ModelT]):
     curves: dict[str, list[Curve]]  # by stage, one for each member
     left_out: LeftOut | None = None  # if they were asked for, and the training gives them
     warnings: list[str] = field(default_factory=list)  # for the user, if this is the model that is saved
+    notes: list[str] = field(default_factory=list)  # likewise: what its training decided
 
 
 def fit_models(
@@ -55,24 +59,27 @@ def fit_models(
     seeds: Sequence[int],
     source: ExamplePredictor | None = None,
     with_left_out: bool = False,
+    training: Training | None = None,
 ) -> list[Fit[SupervisedModel]]:
     """Fit one model for each set of rows, on nothing else. All their members train together.
 
     Every set is fitted with the first of the `seeds`, then every set with the second, and so on. With a
     `source`, each model starts from that one's preprocessing and weights. `with_left_out` asks for the
     left-out predictions: each member's of its validation rows, or a closed form's leave-one-out ones.
+    A `training` takes the place of `train`, and bounds its own memory.
     """
     if fits := _leave_one_out_in_closed_form(settings, reader, rows, training_sets):
         return fits
     shape, n_outputs = reader.preprocessor(settings.model).shape, TargetTransform(reader.schema).width
-    refuse_oversize(settings, shape, n_outputs, len(seeds) * len(training_sets))
+    if not training:
+        refuse_oversize(settings, shape, n_outputs, len(seeds) * len(training_sets))
     ensembles = [
         _set_up(settings, reader, rows, training_set, seed, source)
         for seed in seeds
         for training_set in training_sets
     ]
     end = 0.7 if settings.blend else 1
-    curves = train(settings, reader.schema, ensembles, rows, context.part(0, end))
+    curves = (training or train)(settings, reader.schema, ensembles, rows, context.part(0, end))
     by_model = [(settings, ensembles)]
     for i, architecture in enumerate(settings.blend):
         share = (1 - end) / len(settings.blend)
@@ -89,7 +96,7 @@ def fit_models(
         else:
             model = _finished(settings, rows, setup)
             outputs = _left_out_outputs(settings, rows, setup) if with_left_out else None
-        fits.append(Fit(model, setup.architecture, curves[i]))
+        fits.append(Fit(model, setup.architecture, curves[i], notes=setup.notes))
         if with_left_out and outputs is not None:
             fits[-1].left_out = LeftOut.joined([(setup.rows, model.from_outputs(outputs).numpy())])
     return fits
@@ -144,7 +151,7 @@ def _fit_other(
 @torch.no_grad()
 def _left_out_outputs(settings: Settings, rows: Rows, setup: EnsembleSetup) -> Tensor | None:
     """Return outputs for the ensemble's rows by networks that left them out, with NaN where none did."""
-    if not validates(settings):
+    if setup.leave_one_out is not None or not validates(settings):
         return setup.leave_one_out
     sums, counts = torch.zeros(len(setup.rows), setup.targets.width).double(), torch.zeros(len(setup.rows), 1)
     for network, held in zip(setup.networks, setup.validating(settings.last_stage.validation), strict=True):

@@ -84,6 +84,7 @@ class EnsembleSetup:
         self.order = group_order(self.grouping, classes, rng)
         self.seeds = rng.integers(2**62, size=ensemble_size(settings, targets.width)).tolist()
         self.leave_one_out: Tensor | None = None  # a closed form may give these outputs as it is solved
+        self.notes: list[str] = []  # what its training has decided
         self.networks = list(inherited)
         for member_seed in self.seeds[len(inherited) :]:
             with seeded(member_seed):

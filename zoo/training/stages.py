@@ -42,7 +42,7 @@ from zoo.training.stopping import Stopping
 from zoo.training.trainer import StepProgress, TrainerSettings, fit, quiet
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
-VALIDATION_BATCH = 512
+VALIDATION_BATCH, VALIDATION_VALUES = 512, 2_500_000  # the second bounds the memory of large images
 DEFAULT_LASSO = 0.3
 MOST_STEPS_TO_CONVERGE = 100_000  # as in neuralnet
 LINE_SEARCH_STEPS = 60  # each evaluates the loss many times
@@ -302,6 +302,6 @@ class StageRunner:
         train = SemiSupervisedBatches(labelled, members, size) if self.stage.is_semi_supervised else labelled
         if not self.stage.validation:
             return train, None
-        rows = [member.validation for member in members]
-        steps = math.ceil(max(map(len, rows)) / VALIDATION_BATCH)
+        rows, width = [member.validation for member in members], members[0].inputs.width
+        steps = math.ceil(max(map(len, rows)) / min(VALIDATION_BATCH, 1 + VALIDATION_VALUES // width))
         return train, Batches(data, members, rows, steps, shuffle=False, shard=shard)

@@ -14,17 +14,21 @@ from zoo.data.rows import Rows
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
-from zoo.models import DBN, RBM, Network
+from zoo.models import DBN, RBM, Backbone, Network
 from zoo.models.readout import Readout
-from zoo.models.registry import chosen_by_user, model_spec
+from zoo.models.registry import chosen_by_user, class_of, model_spec
 from zoo.predictor.base import Predictor
 from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.supervised import SupervisedPredictor
 from zoo.settings import Data, Settings, Stage
 
 # These keys under `data` shape the preprocessing, and that is the source's.
-FIXED = ["features", "drop", "categorical", "ordered", "text", "image_size", "colour"]
+FIXED = ["features", "drop", "categorical", "ordered", "text", "image_size", "colour", "crop"]
 FIXED += ["window", "lags", "season", "decompose", "auto_log"]
+
+
+def is_backbone(architecture: dict[str, Any]) -> bool:
+    return class_of(architecture) is Backbone
 
 
 def adopted(settings: Settings, source: Predictor) -> Settings:
@@ -45,7 +49,10 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
         units = {key: model[key] for key in ("visible", "hidden")}
         model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
     stages = {name: _adopted_stage(stage, source, data) for name, stage in settings.stages.items()}
-    if spec.input == "history" and model_spec(settings.model).input != "history":
+    if is_backbone(model) and settings.model.get("architecture") not in (None, model["architecture"]):
+        raise ZooError("A backbone is chosen by its weights, as in source=timm/resnet18.a1_in1k.")
+    is_new_history = spec.input == "history" and model_spec(settings.model).input != "history"
+    if is_new_history or (is_backbone(model) and not is_backbone(settings.model)):
         stages = {name: _restaged(stage, settings, model) for name, stage in stages.items()}
     blend = [chosen_by_user(other.architecture) for other in source.model.others]
     return replace(
@@ -55,7 +62,8 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
 
 def _adopted_data(data: Data, source: Predictor) -> Data:
     columns = [column.name for column in [*source.schema.inputs, *source.schema.targets]]
-    changed = [key for key in FIXED if getattr(data, key) != getattr(Data(), key)]
+    free = ["image_size", "crop"] if source.saved_kind == "backbone" else []  # published ones suit many sizes
+    changed = [key for key in FIXED if key not in free and getattr(data, key) != getattr(Data(), key)]
     changed += ["log" for name in data.log if find_column(name, columns)]
     if changed:
         raise ZooError(f"Fine-tuning keeps the source model's preprocessing. Leave out data.{changed[0]}.")
@@ -95,7 +103,7 @@ def _restaged(stage: Stage, settings: Settings, model: dict[str, Any]) -> Stage:
 
 def from_scratch(settings: Settings) -> Settings | None:
     """Return the same network and training without its source or pretraining, or None if it has neither."""
-    if model_spec(settings.model).input == "history":
+    if model_spec(settings.model).input == "history" or is_backbone(settings.model):
         return None  # from a random start, so short a training teaches it nothing
     kept = {
         name: replace(stage, freeze=[], body_rate=1.0, anchored=False)
@@ -144,7 +152,11 @@ def keeps_head(old: Schema, new: Schema) -> bool:
 @torch.no_grad()
 def inherit(source: Predictor, schema: Schema, n_outputs: int) -> list[nn.Module]:
     """Return copies of the source's networks. Under a new head, a class that both know keeps its weights."""
-    networks = [deepcopy(network) for network in source.model.networks]
+    # A backbone's large body is shared, until a fold that fine-tunes it takes a copy.
+    shared = {
+        id(network.body): network.body for network in source.model.networks if isinstance(network, Backbone)
+    }
+    networks = [deepcopy(network, dict(shared)) for network in source.model.networks]
     if keeps_head(source.schema, schema):
         return networks
     networks = [DBN.of(network) if isinstance(network, RBM) else network for network in networks]
