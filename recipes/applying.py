@@ -1,7 +1,7 @@
 """What the commands that apply a saved model share: safe outputs, warnings, and going through a file."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,7 @@ from recipes.run_folder import RECORD, Record
 from zoo.data.schema import SET_ASIDE
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.io.writing import check_format, write_frames
+from zoo.predictor.reader import OpenedData
 from zoo.settings import FileFormat
 
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
@@ -34,22 +35,36 @@ def answer_each_row(
     check_format(out)
     refuse_to_overwrite(out, model, data)
     predictor = zoo.load(model)
+
+    def answer(table: OpenedData) -> pd.DataFrame:
+        answers = getattr(predictor, method)(table)
+        inputs = predictor.reader.decoding_columns(table) if method == "encode" else table.frame
+        return _side_by_side(inputs.reset_index(drop=True), answers)
+
+    n_rows = write_answers(answer, predictor.chunks(data, file_format), out)
+    return counted(n_rows, "image" if predictor.schema.image else "row")
+
+
+def write_answers(
+    answer: Callable[[OpenedData], pd.DataFrame], chunks: Iterable[OpenedData], out: Path
+) -> int:
+    """Write the answer for each chunk as it comes, and show its warnings. Return the number of rows."""
     n_rows, n_warnings = 0, 0
 
     def answered() -> Iterator[pd.DataFrame]:
         nonlocal n_rows, n_warnings
-        for table in predictor.chunks(data, file_format):
+        for table in chunks:
             with caught_warnings() as messages:
-                answers = getattr(predictor, method)(table)
+                answers = answer(table)
             place = f"After {counted(n_rows, 'row')}: " if n_rows else ""
             show_warnings(place + message for message in messages if not n_rows or n_warnings < MOST_WARNINGS)
             n_rows, n_warnings = n_rows + len(table), n_warnings + len(messages)
-            yield _side_by_side(table.frame.reset_index(drop=True), answers)
+            yield answers
 
     write_frames(answered(), out)
     if n_warnings > MOST_WARNINGS:
         show_warnings([f"There were {n_warnings:,} such warnings in all."])
-    return counted(n_rows, "image" if predictor.schema.image else "row")
+    return n_rows
 
 
 def refuse_to_overwrite(out: Path, model: Path, data: Path | None = None) -> None:

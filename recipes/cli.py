@@ -9,12 +9,14 @@ from collections.abc import Sequence
 
 from recipes.commands import (
     cp,
+    decode,
     encode,
     evaluate,
     export,
     finetune,
     forecast,
     predict,
+    reconstruct,
     reproduce,
     resume,
     sample,
@@ -40,6 +42,8 @@ EXAMPLES = """examples:
   zoo finetune lenet5-mnist data.path=my_symbols/ out=runs/symbols
   zoo train recipe=autoencoder data.path=table.csv out=runs/ae
   zoo encode runs/ae table.csv -o features.csv
+  zoo decode runs/ae features.csv -o rows.csv
+  zoo reconstruct autoencoder-mnist scans/ -o redrawn/
   zoo sample rbm-mnist -o samples.png
   zoo train -m recipe=auto model=knn model.k=1,5,15
   zoo show mnist_dbn
@@ -51,6 +55,8 @@ COMMANDS = {
     "predict": predict,
     "forecast": forecast,
     "encode": encode,
+    "decode": decode,
+    "reconstruct": reconstruct,
     "sample": sample,
     "evaluate": evaluate,
     "finetune": finetune,

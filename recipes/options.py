@@ -36,6 +36,14 @@ def add_out(parser: ArgumentParser, default: str, description: str = TABLE_FILE)
     parser.add_argument("-o", "--out", type=Path, default=default, help=f"{description} (default: {default})")
 
 
+def add_rows_or_images_out(parser: ArgumentParser, default: str) -> None:
+    """Add the output of a command that gives rows or images, as suits the model."""
+    description = f"{TABLE_FILE}; for images, a new or empty folder, or the file of a single one"
+    parser.add_argument(
+        "-o", "--out", type=Path, help=f"{description} (default: {default}.csv or {default}/)"
+    )
+
+
 def add_config_dir(parser: ArgumentParser) -> None:
     """Add the folders of the user's own recipes."""
     parser.add_argument(

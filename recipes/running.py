@@ -48,7 +48,8 @@ def read_data(settings: Settings, record: Record) -> Problem[Any, Any, Any]:
     if record.data not in (None, digest):
         changed = f"{problem.dataset.name} or {settings.source}" if settings.source else problem.dataset.name
         raise ZooError(f"{changed} has changed since the run began. Put it back, or start a new run.")
-    paths = filter(None, [settings.data.path, settings.data.test_path, settings.data.unlabelled_path])
+    data = settings.data
+    paths = filter(None, [data.path, data.test_path, data.unlabelled_path, data.clean_path])
     record.data, record.files = digest, [str(Path(path).expanduser().resolve()) for path in paths]
     return problem
 

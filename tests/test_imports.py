@@ -16,7 +16,7 @@ LAYERS = [
     "errors conf _utils settings config pretrained",
     "models optim losses corruption sampling simulation",
     "io data evaluation tasks resolving predictor training report problems",
-    "tables sequences images series simulated unsupervised",
+    "tables sequences images series simulated unsupervised restoration",
     "kinds prepare run pipeline api hub estimators",
 ]
 ORDER = [f"zoo.{name}" for line in LAYERS for name in line.split()]

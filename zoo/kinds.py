@@ -57,9 +57,16 @@ UNSUPERVISED_PREDICTOR = "zoo.unsupervised.predictor:Encoder"
 # Images under a network of timm's or torchvision's.
 BACKBONE_PROBLEM = "zoo.images.backbone_problem:BackboneProblem"
 PRETRAINED_BACKBONE = "zoo.images.pretrained_backbone:PretrainedBackbone"
+# So do images that are restored.
+RESTORATION_PROBLEM = "zoo.restoration.problem:RestorationProblem"
+RESTORATION_PREDICTOR = "zoo.restoration.predictor:RestoringPredictor"
 
 
-def problem_class(kind: str, supervised: bool = True) -> "type[Problem[Any, Any, Any]]":
+def problem_class(
+    kind: str, supervised: bool = True, restores: bool = False
+) -> "type[Problem[Any, Any, Any]]":
+    if restores:
+        return resolve_name(RESTORATION_PROBLEM)
     return resolve_name(KINDS[kind].problem if supervised else UNSUPERVISED_PROBLEM)
 
 
@@ -86,9 +93,9 @@ def load(path: str | Path, module: type[nn.Module] | None = None) -> Predictor:
         schema = Schema.from_dict(state.description["schema"])
         kind = KINDS[_saved_kind(state.description["kind"], schema)]
         reader: Reader = resolve_name(kind.reader)(schema, state.description["missing_values"])
-        predictor_class: type[Predictor] = resolve_name(
-            kind.predictor if schema.targets else UNSUPERVISED_PREDICTOR
-        )
+        restores = state.description["kind"] == "restoration"
+        without_target = RESTORATION_PREDICTOR if restores else UNSUPERVISED_PREDICTOR
+        predictor_class: type[Predictor] = resolve_name(kind.predictor if schema.targets else without_target)
         return predictor_class.from_state(state, reader)
 
 

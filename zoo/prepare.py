@@ -26,7 +26,8 @@ def pose(settings: Settings, data: pd.DataFrame | Dataset | None = None) -> Prob
     """
     source = kinds.load(settings.source) if settings.source else None
     settings = with_tasks(adopted(settings, source) if source else settings)
-    problem_class = kinds.problem_class(settings.data.kind, settings.last_stage.is_supervised)
+    restores = bool(settings.data.clean_path) or not model_spec(settings.model).has_code
+    problem_class = kinds.problem_class(settings.data.kind, settings.last_stage.is_supervised, restores)
     if (reads := model_spec(settings.model).input) not in problem_class.model_inputs:
         what, recipe = SUITED.get(reads, ("rows or sequences", "series"))
         raise ZooError(

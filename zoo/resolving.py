@@ -27,7 +27,7 @@ def with_tasks(settings: Settings) -> Settings:
 def _with_task(stage: Stage, settings: Settings) -> Stage:
     """Choose the stage's task. A stack of autoencoders that has no target goes on reconstructing."""
     name, spec = settings.model["name"], model_spec(settings.model)
-    has_target = bool(settings.data.target) or settings.data.kind != "table"
+    has_target = bool(settings.data.target) or not (settings.data.kind == "table" or settings.data.clean_path)
     is_unlabelled = (
         stage.layerwise or not spec.supervised or (spec.pretraining == "reconstruction" and not has_target)
     )
@@ -44,6 +44,10 @@ def _with_task(stage: Stage, settings: Settings) -> Stage:
         _check_semi_supervised(stage, settings)
     elif task not in (usual, spec.pretraining):
         raise ZooError(f"The model {name} cannot learn by {task}. These can: {listed(pretrained_by(task))}.")
+    if not spec.has_code and (stage.layerwise or task != spec.pretraining):
+        raise ZooError(
+            f"The model {name} learns to restore images, whole. Leave out the stage's task and layerwise."
+        )
     if task.endswith("supervised") and not spec.supervised:
         raise ZooError("An RBM has no outputs. For one under a head, use model=dbn model.hidden_sizes=[64].")
     if task == "energy" and spec.supervised and not stage.layerwise:

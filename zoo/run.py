@@ -101,4 +101,6 @@ def sections(report: Report) -> Sections:
     predictor = report.predictor
     shows_codes = predictor.can("encode") and not predictor.reader.has_steps
     kind = report.training.settings.data.kind if report.training else predictor.kind
-    return kinds.problem_class(kind, supervised=not shows_codes).sections(report)
+    return kinds.problem_class(
+        kind, not shows_codes, restores=predictor.saved_kind == "restoration"
+    ).sections(report)

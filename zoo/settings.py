@@ -43,7 +43,7 @@ KEYS_OF = {
     "sequences": _FOR_EXAMPLES | _FOR_TARGETS | _FOR_COLUMNS | _FOR_ORDER,
     "series": _FOR_COLUMNS | _FOR_ORDER | _FOR_FORECASTS | {"eval.horizon", "eval.coverage"},
     "images": _FOR_EXAMPLES
-    | {"data.image_size", "data.colour", "data.crop", "data.ink", "data.unlabelled_path"},
+    | {"data.image_size", "data.colour", "data.crop", "data.ink", "data.unlabelled_path", "data.clean_path"},
     "simulated": set(),
 }
 KINDS = tuple(KEYS_OF)
@@ -118,6 +118,7 @@ class Data(FileFormat):
     crop: bool | None = None  # keep the centre, or squeeze the whole; None: crop only for a backbone
     ink: bool | None = None  # bring each image to MNIST's form: one light symbol, centred on black
     unlabelled_path: str | None = None  # a folder of further images, which have no label
+    clean_path: str | None = None  # the clean images, of which those under `path` are spoiled versions
     # For all but images:
     time: str | None = None  # the column that says when a row was
     id: str | None = None  # the column that says whose row it is: its subject, series or sequence
@@ -134,7 +135,7 @@ class Data(FileFormat):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.kind = choose("data.kind", self.kind, {kind: kind for kind in KEYS_OF})
-        for key in ("path", "test_path", "unlabelled_path"):
+        for key in ("path", "test_path", "unlabelled_path", "clean_path"):
             path = getattr(self, key)
             _require(isinstance(path, str | Path | None), f"data.{key}", type(path).__name__, "a path")
         sides = self.image_size if isinstance(self.image_size, list) else [self.image_size] * 2

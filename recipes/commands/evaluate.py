@@ -6,7 +6,10 @@ import zoo
 from recipes.console import show_warnings
 from recipes.options import add_data, add_model, add_out, file_format
 from zoo._utils.shell import command_line
+from zoo._utils.words import unquoted
 from zoo.errors import ZooError
+
+CLEAN = "data.clean_path"  # the folder that a model which restores images is scored against
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,9 +28,12 @@ def run(options: Namespace) -> None:
     for name in EVALUATION_FILES:
         refuse_to_overwrite(out / name, model, data)
     predictor = zoo.load(model)
-    table = predictor.open(data, file_format(options.settings), labelled=True)
+    restores = predictor.saved_kind == "restoration"
+    table = predictor.open(data, file_format(options.settings, [CLEAN] * restores), labelled=True)
+    given = dict(word.partition("=")[::2] for word in options.settings)
+    clean = {"clean": unquoted(given[CLEAN])} if CLEAN in given else {}
     with caught_warnings() as messages:
-        assessment = predictor.evaluate(table)
+        assessment = predictor.evaluate(table, **clean)
     show_warnings(messages)
     command = command_line(["zoo", "evaluate", str(model), str(data), *options.settings, "-o", str(out)])
     results.finish_evaluation(out, table.name, predictor, assessment, messages, command)

@@ -20,6 +20,8 @@ def answers(folder):
     if model.kind == "series":
         return model.layout.spelled(model.forecast(horizon=4))
     data = folder.parent / ("scans" if model.kind == "images" else "rows.csv")
+    if model.saved_kind == "restoration":
+        return pd.DataFrame(model.reconstruct(data)[:, 0, 2]).add_prefix("shade_")
     if not model.schema.targets:
         return model.encode(data)
     scored = model.evaluate(data).held_out.predicted

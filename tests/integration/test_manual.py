@@ -28,6 +28,7 @@ def commands(page):
 @pytest.fixture
 def files(tmp_path, draw):
     draw(count=5)
+    draw("foggy", count=5, seed=1)
     (tmp_path / "fog.py").write_text(blocks("applications.md", "python")[0])
     rng = np.random.default_rng(0)
     cases = pd.DataFrame(rng.normal(size=(60, 4)), columns=list("abcd"))
@@ -45,13 +46,18 @@ def files(tmp_path, draw):
     signals.to_csv(tmp_path / "signals.csv", index=False)
 
 
-@pytest.mark.parametrize("command", commands("applications.md"))
-def test_each_application_runs(zoo, files, command):
-    arguments = shlex.split(command)[1:]
-    quick = [f"stages.{name}.epochs=2" for name in compose(arguments[1:]).stages]
-    result = zoo(*arguments, *quick, "eval.folds=2", "members=2", "out=run")
+@pytest.mark.parametrize(
+    "example", [part for block in blocks("applications.md", "sh") for part in block.split("zoo train ")[1:]]
+)
+def test_each_application_runs(zoo, files, example):
+    arguments, *uses = map(shlex.split, example.splitlines())
+    quick = [f"stages.{name}.epochs=2" for name in compose(arguments).stages]
+    result = zoo("train", *arguments, *quick, "eval.folds=2", "members=2")
     assert result.code == 0, result.err
     assert "Scored on" in result.out
+    for use in uses:
+        result = zoo(*use[1:])
+        assert result.code == 0 and "10 images" in result.out, result.err
 
 
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")

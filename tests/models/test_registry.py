@@ -23,6 +23,7 @@ from zoo.tasks.stack import Stack
 # The forecaster reads raw histories of any length, and has its own tests.
 OF_EXAMPLES = [name for name, model in MODELS.items() if spec_of(model).input != "history"]
 OF_EXAMPLES.remove("backbone")  # so has this, whose default is too large for these
+OF_EXAMPLES.remove("restorer")  # and this, which gives images and has no head
 STORE_ROWS = {"knn", "grnn", "pnn"}
 
 

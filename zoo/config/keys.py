@@ -11,7 +11,7 @@ GROUPS = ("recipe", "data", "model", "optimizer", "trainer", "logger", "kind", "
 # These hold the names of users' files, columns and labels.
 TEXT = {"out", "source", "eval.fold_column", "data.path", "data.test_path", "data.positive", "data.time"}
 TEXT |= {"data.id", "data.sheet", "data.separator", "data.decimal", "data.date_format", "data.target"}
-TEXT |= {"data.unlabelled_path", "data.weight"}
+TEXT |= {"data.clean_path", "data.unlabelled_path", "data.weight"}
 LISTS = {
     "data.features",
     "data.drop",

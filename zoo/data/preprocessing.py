@@ -6,7 +6,6 @@ from itertools import chain
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor, nn
 
@@ -110,6 +109,7 @@ class Preprocessor(nn.Module):
     width: int  # the inputs that the network reads of one example, or of one of its steps
     steps = 1  # of one example
     is_binary = False  # whether every input is known to be 0 or 1
+    is_paired = False  # whether `forward` gives a spoiled and a clean example, along an axis before `shape`
     n_values: list[int] | None = None  # for each input, as `PiecewiseLinear` takes it
     columns: list[int] | None = None  # for each input, a number that it shares with the flags of its category
     learns_from_targets = False  # whether `cross_fitted` differs from `forward`
@@ -301,31 +301,6 @@ class TablePreprocessor(Preprocessor):
             is_known = torch.stack([part.any(-1) for part in is_on.split(self.slots, -1)], -1)
             total = total + (self.rarity[numbers.shape[-1] :] * ~is_known).sum(-1)
         return total
-
-    def inverse(self, x: Tensor, schema: Schema) -> pd.DataFrame:
-        """Turn inputs (rows, width) back into the user's columns. A category is its largest input."""
-        n_numbers, n_flags = len(schema.numeric), len(self.flagged)
-        numbers, flags, one_hot = x.double().tensor_split([n_numbers, n_numbers + n_flags], 1)
-        one_hot = one_hot[:, : len(self.owner)]
-        numbers = self.scaler.inverse(numbers)
-        numbers[:, self.flagged] = numbers[:, self.flagged].masked_fill(flags > 0.5, torch.nan)
-        frame = pd.DataFrame()
-        for column in (column for column in schema.inputs if column.kind != "text"):
-            if column.kind == "category":
-                is_of_column = self.owner == schema.categories.index(column)
-                level, scores = self.level[is_of_column], one_hot[:, is_of_column]
-                scores = (scores + 1e-6 * torch.rand_like(scores)).masked_fill(level < 0, -torch.inf)
-                values = pd.Series(level[scores.argmax(1)].numpy())
-            else:
-                values = pd.Series(numbers[:, schema.numeric.index(column)].numpy())
-            if column.kind == "ordered":
-                values = values.round().clip(0, len(column.levels) - 1)
-            if column.levels:
-                values = values.map(dict(enumerate(column.levels)))
-            if column.kind in ("time", "duration"):
-                values = values.clip(column.low, column.high).map(column.spell, na_action="ignore")
-            frame[column.name] = pd.to_datetime(values.round(), unit="D") if column.kind == "date" else values
-        return frame.convert_dtypes()  # whole numbers stay whole
 
 
 def _default_rarity(inputs: TablePreprocessor, state: dict[str, Tensor], prefix: str, *_: Any) -> None:

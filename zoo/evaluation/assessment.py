@@ -23,6 +23,7 @@ BASELINES |= {"historical_mean": "the historical mean", "theta": "the Theta meth
 BASELINES |= {"source": "the source model", "scratch": "the same network trained from scratch"}
 BASELINES |= {"labels_alone": "the same network trained on the labels alone"}
 BASELINES |= {"mean": "the column means", "pca": "PCA of the same width", "independent": "independent units"}
+BASELINES |= {"spoiled": "the spoiled image itself", "filter": "a linear filter"}
 METRICS = {"mase": "MASE", "rmse": "RMSE", "mae": "MAE", "r2": "R²", "auc": "AUC", "f1": "F1"}
 METRICS |= {"ppv": "positive predictive value", "npv": "negative predictive value"}
 METRICS |= {"detection_at_fpr": "detection rate", "log_likelihood": "log-likelihood", "cost": "mean cost"}

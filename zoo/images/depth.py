@@ -7,7 +7,7 @@ the differences in brightness between images, so the set shares one range, which
 import re
 import sys
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 import numpy as np
 from PIL import Image, ImageFile, ImageOps
@@ -36,10 +36,22 @@ def wide_values(image: Image.Image, colour: bool = True) -> np.ndarray | None:
     if image.mode.startswith(("I", "F")):
         values = np.asarray(ImageOps.exif_transpose(image), np.float64)
         return np.where(np.abs(values) < NO_DATA, values, np.nan)
-    if colour and isinstance(image, ImageFile.ImageFile) and WIDE_COLOUR.search(str(image.tile[:1])):
+    if colour and has_wide_colour(image):
         low = _low_bytes(image)
         return 256.0 * np.asarray(ImageOps.exif_transpose(image)) + low
     return None
+
+
+def has_wide_colour(image: Image.Image) -> TypeGuard[ImageFile.ImageFile]:
+    """Say whether this is a file of 16-bit colours that has yet to be decoded."""
+    return isinstance(image, ImageFile.ImageFile) and bool(WIDE_COLOUR.search(str(image.tile[:1])))
+
+
+def nominal_range(image: Image.Image) -> list[float]:
+    """Return black and white for a grey image of more than 8 bits, where no set has given it a range."""
+    values = wide_values(image, colour=False)
+    assert values is not None
+    return [0, _nominal_white(np.nan_to_num(values).max(), image.mode)]
 
 
 def to_eight_bits(image: Image.Image, value_range: Sequence[float] | None) -> Image.Image:
@@ -47,7 +59,7 @@ def to_eight_bits(image: Image.Image, value_range: Sequence[float] | None) -> Im
     values = wide_values(image, colour=value_range is not None)
     if values is None:
         return ImageOps.exif_transpose(image)
-    black, white = value_range or (0, _nominal_white(np.nan_to_num(values).max(), image.mode))
+    black, white = value_range or nominal_range(image)
     shades = np.nan_to_num((values - black) * (255 / (white - black)))
     if values.shape[2:] == (4,):
         shades[..., 3] = values[..., 3] / 257

@@ -7,7 +7,7 @@ from PIL import Image, ImageChops
 
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
-from zoo.images.depth import suits, to_eight_bits
+from zoo.images.depth import has_wide_colour, suits, to_eight_bits
 from zoo.images.image_set import ImageSet
 from zoo.images.reading import ImageSource, opened, page, range_of
 from zoo.settings import Data
@@ -81,6 +81,15 @@ def scale_notes(form: ImageForm, image_set: ImageSet) -> list[str]:
         f"The values of {image_set.name} run from {low:.6g} to {high:.6g}, unlike those that the model was "
         "trained on, so little of their contrast is left. Rescale them, or use zoo finetune."
     ] * is_flat
+
+
+def depth_notes(image_set: ImageSet) -> list[str]:
+    """Return a warning if the images have colours of 16 bits, which cannot be written back as such."""
+    for source in _sample(image_set, PAGES_LOOKED_AT):
+        with opened(source) as image:
+            if has_wide_colour(image):
+                return [f"The 16-bit colours of {image_set.name} come back in 8 bits, on the model's scale."]
+    return []
 
 
 def _sample(image_set: ImageSet, most: int) -> list[ImageSource]:

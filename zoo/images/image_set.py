@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -91,12 +91,15 @@ def image_rows(image_sets: Sequence[ImageSet], image_form: ImageForm, target: Co
         targets = torch.tensor(
             [index for image_set in image_sets for index in image_set.classes(target)]
         ).double()[:, None]
-    stored: Any
-    if count * np.prod(image_form.shape) > MOST_IN_MEMORY:
-        stored = PixelFile.of(images, image_form.shape)
-    else:
-        stored = torch.from_numpy(np.fromiter(images, np.dtype((np.uint8, image_form.shape)), count))
+    stored = stored_pixels(images, count, image_form.shape)
     return Rows(stored, torch.empty(count, 0, dtype=torch.long), targets)
+
+
+def stored_pixels(images: Iterable[np.ndarray], count: int, shape: tuple[int, ...]) -> Any:
+    """Return uint8 images as one tensor or, if they would fill too much memory, as a `PixelFile`."""
+    if count * np.prod(shape) > MOST_IN_MEMORY:
+        return PixelFile.of(images, shape)
+    return torch.from_numpy(np.fromiter(images, np.dtype((np.uint8, shape)), count))
 
 
 def as_image_source(given: Any) -> ImageSource:

@@ -17,15 +17,27 @@ FAINTEST = 12  # grey levels; with less contrast than this, the page is blank
 ROUGHEST_PAPER = 0.12  # how far the paper's shade strays, as a share of the ink's contrast
 PEN_WIDTH, BRUSH_WIDTH = 0.12, 0.3  # a line up to the first may fade; a broader one must be of one shade
 EVEN_SHADE = 0.9  # the mean density along such a stroke
+Box = tuple[float, float, float, float]  # left, top, width and height, in pixels
 
 
 def to_ink_form(image: Image.Image, height: int, width: int) -> np.ndarray:
     """Convert a grey image of any size to a centred light symbol on black, (height, width) in uint8."""
+    return _centred(_ink_density(np.asarray(image, np.float32)), height, width)[0]
+
+
+def find_symbol(image: Image.Image, height: int, width: int) -> tuple[np.ndarray, Box]:
+    """Return each pixel's ink from 0 to 1, and the part of the image that `to_ink_form` shows."""
     ink = _ink_density(np.asarray(image, np.float32))
+    return ink, _centred(ink, height, width)[1]
+
+
+def _centred(ink: np.ndarray, height: int, width: int) -> tuple[np.ndarray, Box]:
+    """Return the symbol on a small page of its own, and where that page lies on the large one."""
     page = np.zeros((height, width), np.uint8)
     if not ink.any():
-        return page
-    symbol = _thicken(_crop_to_symbol(ink))
+        return page, (0, 0, ink.shape[1], ink.shape[0])
+    cropped, (down, across) = _crop_to_symbol(ink)
+    symbol = _thicken(cropped)
     scale = BOX * min(height / symbol.shape[0], width / symbol.shape[1])
     rows, columns = (max(1, round(scale * side)) for side in symbol.shape)
     resized = np.asarray(Image.fromarray(symbol).resize((columns, rows), Image.Resampling.BICUBIC)).clip(0, 1)
@@ -36,7 +48,10 @@ def to_ink_form(image: Image.Image, height: int, width: int) -> np.ndarray:
         )
     )
     page[top : top + rows, left : left + columns] = (255 * resized / resized.max()).round()
-    return page
+    margin = (len(symbol) - len(cropped)) / 2  # that thickening added
+    y_step, x_step = symbol.shape[0] / rows, symbol.shape[1] / columns
+    corner = across.start - margin - left * x_step, down.start - margin - top * y_step
+    return page, (*corner, width * x_step, height * y_step)
 
 
 def are_written_symbols(pages: Iterable[Image.Image]) -> bool:
@@ -53,7 +68,7 @@ def _is_written(grey: np.ndarray) -> bool | None:
     paper = contrast[~ndimage.maximum_filter(ink > 0.2, 3)]
     if paper.size and np.quantile(paper, 0.75) > ROUGHEST_PAPER * contrast.max():
         return False
-    symbol = _crop_to_symbol(ink)
+    symbol, _ = _crop_to_symbol(ink)
     is_stroke, size = symbol > 0.2, max(symbol.shape)
     widest = 2 * ndimage.distance_transform_edt(np.pad(is_stroke, 1)).max() - 1
     is_even = ndimage.maximum_filter(symbol, 3)[is_stroke].mean() >= EVEN_SHADE
@@ -104,15 +119,16 @@ def _paper_shade(grey: np.ndarray) -> np.ndarray:
     return terms @ coefficients
 
 
-def _crop_to_symbol(ink: np.ndarray) -> np.ndarray:
-    """Crop the ink to the large blots and the smaller ones near them, and erase all others."""
+def _crop_to_symbol(ink: np.ndarray) -> tuple[np.ndarray, tuple[slice, ...]]:
+    """Crop the ink to the large blots and the smaller ones near them, erase all others, and say where."""
     blots, n_blots = ndimage.label(ink > 0.25, np.ones((3, 3)))
     masses = np.bincount(blots.ravel(), ink.ravel(), n_blots + 1) * (np.arange(n_blots + 1) > 0)
     is_symbol = (masses >= SPECK * masses.max())[blots]
     reach = 1 + max(is_symbol[_bounding_box(is_symbol)].shape) // 5
     nearby_blots = np.unique(blots[ndimage.maximum_filter(is_symbol, 2 * reach + 1)])
     is_symbol = np.isin(blots, nearby_blots[masses[nearby_blots] >= SPECK / 10 * masses.max()])
-    return (ink * ndimage.maximum_filter(is_symbol, 1 + 2 * (1 + reach // 5)))[_bounding_box(is_symbol)]
+    box = _bounding_box(is_symbol)
+    return (ink * ndimage.maximum_filter(is_symbol, 1 + 2 * (1 + reach // 5)))[box], box
 
 
 def _bounding_box(mask: np.ndarray) -> tuple[slice, ...]:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
@@ -12,14 +13,15 @@ from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
-from zoo.images.forms import scale_notes
+from zoo.images.forms import depth_notes, scale_notes
 from zoo.images.image_set import ImageSet, as_image_source, image_rows
 from zoo.images.preprocessing import ImagePreprocessor, Thumbnails
 from zoo.images.reading import pixels
+from zoo.images.reconstruction import decoded_images, layout_columns, reconstructed_images, shades_of
 from zoo.images.scenes import scene_groups
 from zoo.models.registry import model_spec
 from zoo.predictor.onnx import EXAMPLE_ROWS, Graph
-from zoo.predictor.reader import Reader, UserData
+from zoo.predictor.reader import GivenBack, OpenedData, Reader, UserData
 from zoo.predictor.unsupervised_model import UnsupervisedModel
 from zoo.settings import FileFormat
 
@@ -57,8 +59,26 @@ class ImageReader(Reader):
         return partial(to_tensor, image_form=self.form)
 
     def sample(self, model: UnsupervisedModel, count: int) -> np.ndarray:
-        assert isinstance(model.inputs, ImagePreprocessor)
-        return model.inputs.inverse(model.sample(count, means=True)).numpy()
+        return shades_of(model, model.sample(count, means=True))
+
+    def reconstruct(
+        self, model: UnsupervisedModel, data: OpenedData, as_images: bool
+    ) -> tuple[GivenBack, list[str]]:
+        images = self.open(data)
+        notes = images.notes + scale_notes(self.form, images)
+        if as_images:
+            return list(reconstructed_images(model, self.form, images)), notes + depth_notes(images)
+        return shades_of(model, model.reconstruct(image_rows([images], self.form, None))), notes
+
+    def decode(
+        self, model: UnsupervisedModel, codes: np.ndarray, others: pd.DataFrame, as_images: bool
+    ) -> GivenBack:
+        if as_images:
+            return list(decoded_images(model, self.form, codes, others))
+        return shades_of(model, model.decode(codes))
+
+    def decoding_columns(self, data: OpenedData) -> pd.DataFrame:
+        return data.frame.join(layout_columns(self.open(data), self.form))
 
     def graph(self) -> Graph:
         return ImageGraph(self.form)

@@ -53,11 +53,11 @@ def _centre(image: Image.Image, image_form: ImageForm) -> tuple[float, float, fl
     return left, top, right, bottom
 
 
-def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE) -> Image.Image:
-    """Return the image as a grey page to look for a symbol on, with no side longer than `side`."""
-    grey = _plain(source, image_form, "L", side)
-    grey.thumbnail((side, side))
-    return grey
+def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE, mode: str = "L") -> Image.Image:
+    """Return the image as a page to look for a symbol on, with no side longer than `side`."""
+    plain = _plain(source, image_form, mode, side)
+    plain.thumbnail((side, side))
+    return plain
 
 
 def range_of(sources: Iterable[ImageSource]) -> list[float] | None:

@@ -24,7 +24,12 @@ TRUTH = dict.fromkeys(["yes", "y", "true", "1"], True) | dict.fromkeys(["no", "n
 def tidy(text: str) -> str:
     """Collapse spaces, compose accents, and drop the apostrophe that escapes a spreadsheet formula."""
     text = text.replace("\0", " ")  # the padding of some fixed-width exports
-    return re.sub(r"^'(?=[=+@-])", "", " ".join(unicodedata.normalize("NFC", text).split()))
+    return unescaped(" ".join(unicodedata.normalize("NFC", text).split()))
+
+
+def unescaped(text: str) -> str:
+    """Drop the apostrophe that keeps a spreadsheet from running a cell as a formula."""
+    return re.sub(r"^'(?=[=+@-])", "", text)
 
 
 def match_key(text: str) -> str:

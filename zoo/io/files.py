@@ -1,6 +1,7 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import shutil
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,23 @@ def atomic(path: Path) -> Iterator[Path]:
             shutil.rmtree(draft)
         elif draft.exists():
             draft.unlink()
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """Yield an empty draft, whose contents are those of the new or empty folder `path` once the block ends.
+
+    A folder that exists is filled and not replaced, since it may be a link, a mount or the one we are in.
+    """
+    if not path.is_dir():
+        with atomic(path) as draft:
+            draft.mkdir()
+            yield draft
+        return
+    with tempfile.TemporaryDirectory(prefix=".", dir=path) as inside:
+        yield Path(inside)
+        for child in list(Path(inside).iterdir()):
+            child.rename(path / child.name)
 
 
 def drafts(folder: Path) -> list[Path]:

@@ -27,6 +27,7 @@ from zoo.models.rbf import RBFNetwork
 from zoo.models.rbm import RBM
 from zoo.models.readout import Readout
 from zoo.models.registry import MODELS
+from zoo.models.restorer import Restorer
 from zoo.models.spec import ModelSpec
 
 __all__ = [
@@ -59,5 +60,6 @@ __all__ = [
     "QuantileForecaster",
     "RBFNetwork",
     "Readout",
+    "Restorer",
     "StackedAutoencoder",
 ]

@@ -20,6 +20,11 @@ SAMPLE = 256  # of each parameter's values are watched for a change
 class Pretrainable(nn.Module):
     """A layer that can learn without labels: an RBM or a shallow autoencoder."""
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it has never trained, and so still has zeros for biases."""
+        return not any(parameter.any() for parameter in self.parameters() if parameter.dim() == 1)
+
     def encode(self, x: Tensor, /) -> Tensor:
         """Return the code of each row: (..., n_inputs) -> (..., n_hidden)."""
         raise NotImplementedError

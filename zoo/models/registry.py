@@ -28,6 +28,7 @@ from zoo.models.polynomial import Polynomial
 from zoo.models.rbf import RBFNetwork
 from zoo.models.rbm import RBM
 from zoo.models.readout import Readout
+from zoo.models.restorer import Restorer
 from zoo.models.spec import ModelSpec, spec_of
 
 MODELS: dict[str, type[nn.Module]] = {
@@ -50,6 +51,7 @@ MODELS: dict[str, type[nn.Module]] = {
     "polynomial": Polynomial,
     "rbf": RBFNetwork,
     "rbm": RBM,
+    "restorer": Restorer,
     "stacked_autoencoder": StackedAutoencoder,
 }
 FROM_DATA = ("n_inputs", "n_visible", "in_channels", "image_size", "n_outputs")
@@ -155,8 +157,9 @@ def model_spec(architecture: Mapping[str, Any]) -> ModelSpec:
 
 
 def pretrained_by(*tasks: str) -> list[str]:
-    """Return the names of the models that one of these tasks can train without labels."""
-    return [name for name, model_class in MODELS.items() if spec_of(model_class).pretraining in tasks]
+    """Return the names of the models that one of these tasks can teach a code, without labels."""
+    specs = {name: spec_of(model_class) for name, model_class in MODELS.items()}
+    return [name for name, spec in specs.items() if spec.pretraining in tasks and spec.has_code]
 
 
 def has_binary_inputs(architecture: Mapping[str, Any]) -> bool:

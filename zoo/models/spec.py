@@ -18,6 +18,8 @@ class ModelSpec:
             `fit(x, y, weights)`, or "growth" for one that adds units as it trains.
         pretraining: The task that trains it without labels, if there is one.
         supervised: Whether it is built with outputs that can learn a target.
+        has_code: Whether a model that learns without labels can `encode` and `decode`. One that cannot
+            only restores spoiled images.
         stackable: Whether several of it can train as one `Stack`. All its state must then be in
             `nn.Linear` layers, in matrices that act by `@`, or in vectors that act element-wise.
         loss: The name of its own loss, if the usual one for the target does not suit it.
@@ -47,6 +49,7 @@ class ModelSpec:
     takes_groups: bool = False
     solves_in_float32: bool = False
     takes_lengths: bool = False
+    has_code: bool = True
 
 
 def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:

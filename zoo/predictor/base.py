@@ -19,7 +19,7 @@ from zoo.models.registry import build_for_examples, model_spec, pretrained_by
 from zoo.predictor import storage
 from zoo.predictor.fitted_model import FittedModel
 from zoo.predictor.onnx import Graph, write_onnx
-from zoo.predictor.reader import OpenedData, Reader, UserData
+from zoo.predictor.reader import GivenBack, OpenedData, Reader, UserData
 from zoo.predictor.round_trip import refuse_unloadable
 from zoo.predictor.storage import State
 from zoo.settings import FileFormat
@@ -27,8 +27,9 @@ from zoo.settings import FileFormat
 if TYPE_CHECKING:
     from zoo.evaluation.assessment import Assessment
 
-Ability = Literal["encode", "sample"]
-TASKS_THAT_TEACH = {"encode": ("reconstruction", "energy"), "sample": ("energy",)}
+Ability = Literal["encode", "decode", "reconstruct", "sample"]
+TASKS_THAT_TEACH: dict[str, tuple[str, ...]] = {"sample": ("energy",)}
+TASKS_THAT_TEACH |= dict.fromkeys(("encode", "decode", "reconstruct"), ("reconstruction", "energy"))
 
 
 @dataclass(repr=False, kw_only=True)
@@ -93,6 +94,24 @@ class Predictor(ABC):
     def encode(self, data: UserData) -> pd.DataFrame:
         """Return `code_0`, `code_1`, ... and `reconstruction_error` for each row or image."""
 
+    def reconstruct(self, data: UserData, *, as_images: bool = False) -> GivenBack:
+        """Return what the network gives back for each row or image.
+
+        Rows come as a frame in the user's own units and labels, with no blank in an input. Columns that the
+        model does not read stay as they are. Images come as shades from 0 to 1 in the model's own form,
+        (images, channels, height, width). With `as_images` they are PIL images as `zoo reconstruct` writes
+        them, each in its own size, depth and colours.
+        """
+        raise self._refusal("reconstruct")
+
+    def decode(self, codes: UserData, *, as_images: bool = False) -> GivenBack:
+        """Return what `reconstruct` does, from a frame or a file of codes, or from an array (rows, width)."""
+        raise self._refusal("decode")
+
+    def fill_blanks(self, data: UserData) -> pd.DataFrame:
+        """Return a table with the model's guess in each blank cell of an input. Other values are kept."""
+        raise self._refusal("reconstruct")
+
     @abstractmethod
     def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame | np.ndarray:
         """Draw new rows as a frame, or images as shades from 0 to 1, (count, channels, height, width)."""
@@ -116,14 +135,26 @@ class Predictor(ABC):
         return self.reader.data_settings()
 
     def can(self, ability: Ability) -> bool:
-        return model_spec(self.architecture).pretraining in TASKS_THAT_TEACH[ability]
+        return self.obstacle(ability) is None
 
     def require(self, ability: Ability) -> None:
-        """Refuse what the architecture cannot do, and name those that can."""
+        """Refuse what the model cannot do, and say why."""
         if not self.can(ability):
+            raise self._refusal(ability)
+
+    def obstacle(self, ability: Ability) -> str | None:
+        """Return why the model cannot do that, or None if it can."""
+        if model_spec(self.architecture).pretraining not in TASKS_THAT_TEACH[ability]:
             able = listed(pretrained_by(*TASKS_THAT_TEACH[ability]))
-            name = self.architecture["name"]
-            raise ZooError(f"The model is {name}, which cannot {ability}. These can: {able}.")
+            return f"The model is {self.architecture['name']}, which cannot {ability}. These can: {able}."
+        if ability in ("encode", "decode") and not model_spec(self.architecture).has_code:
+            return f"The model is {self.architecture['name']}, which has no code. Use zoo reconstruct."
+        if ability in ("reconstruct", "decode") and self.kind not in ("table", "images"):
+            return f"This model reads {self.kind}. Only one of a table or of images can {ability}."
+        return None
+
+    def _refusal(self, ability: Ability) -> ZooError:
+        return ZooError(self.obstacle(ability))
 
     def export(self, path: str | Path, intervals: bool = False) -> dict[str, Any]:
         """Write one ONNX file, and return its metadata. `intervals` adds the outputs `low` and `high`."""

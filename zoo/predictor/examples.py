@@ -16,10 +16,12 @@ from zoo.data.checks import shared_rows
 from zoo.data.dataset import ExampleDataset
 from zoo.data.splits import EvaluationProtocol, Split
 from zoo.errors import ZooError, counted
-from zoo.predictor.base import Predictor, warn
+from zoo.models.layered import Layered
+from zoo.predictor.base import Ability, Predictor, warn
+from zoo.predictor.codes import code_table, read_codes
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.predictor.onnx import Graph, exportable
-from zoo.predictor.reader import UserData
+from zoo.predictor.reader import GivenBack, UserData
 from zoo.predictor.storage import State
 from zoo.predictor.unsupervised_model import UnsupervisedModel
 
@@ -52,6 +54,37 @@ class ExamplePredictor(Predictor):
         codes, errors = self.first_member.encode(examples.rows)
         frame = pd.DataFrame(codes).add_prefix("code_").assign(reconstruction_error=errors)
         return indexed_like(data, frame.iloc[examples.answers])
+
+    def reconstruct(self, data: UserData, *, as_images: bool = False) -> GivenBack:
+        self.require("reconstruct")
+        result, notes = self.reader.reconstruct(self.first_member, self.open(data), as_images)
+        warn(notes)
+        return _labelled_like(data, result) if isinstance(result, pd.DataFrame) else result
+
+    def decode(self, codes: UserData, *, as_images: bool = False) -> GivenBack:
+        self.require("decode")
+        model = self.first_member
+        result = self.reader.decode(model, *read_codes(code_table(codes), model.code_width), as_images)
+        return indexed_like(codes, result) if isinstance(result, pd.DataFrame) else result
+
+    def fill_blanks(self, data: UserData) -> pd.DataFrame:
+        self.require("reconstruct")
+        frame, notes = self.reader.fill_blanks(self.first_member, self.open(data))
+        warn(notes)
+        return _labelled_like(data, frame)
+
+    def obstacle(self, ability: Ability) -> str | None:
+        network = self.model.networks[0]
+        if (obstacle := super().obstacle(ability)) or not (isinstance(network, Layered) and network.head):
+            return obstacle
+        if ability in ("reconstruct", "decode") and network.layers[0].is_new:
+            return f"This model learnt from labels alone, with no pretraining, so it cannot {ability}."
+        if ability == "decode" and network.is_fine_tuned:
+            return (
+                "This model's codes were fine-tuned on labels, so its decoder no longer reads them. Use zoo "
+                "reconstruct, or a model that was trained with no target or with stages.train.freeze=body."
+            )
+        return None
 
     def sample(self, count: int = 64, seed: int = 0) -> pd.DataFrame | np.ndarray:
         self.require("sample")
@@ -111,3 +144,8 @@ class ExampleGraph(Graph):
 def indexed_like(data: UserData, answers: pd.DataFrame) -> pd.DataFrame:
     """Give the answers the index of the user's frame, or else count them from 0."""
     return answers.set_axis(data.index if isinstance(data, pd.DataFrame) else range(len(answers)))
+
+
+def _labelled_like(data: UserData, rows: pd.DataFrame) -> pd.DataFrame:
+    """Give rows that have all the columns of the user's frame its index and its very names."""
+    return indexed_like(data, rows.set_axis(data.columns, axis=1) if isinstance(data, pd.DataFrame) else rows)

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 import torch
+from PIL import Image
 from torch import Tensor
 
 from zoo.data.copies import copy_groups
@@ -16,6 +17,7 @@ from zoo.data.grouping import Grouping, linked
 from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema
+from zoo.errors import ZooError
 from zoo.predictor.onnx import Graph
 from zoo.predictor.unsupervised_model import UnsupervisedModel
 from zoo.settings import FileFormat
@@ -34,6 +36,7 @@ class OpenedData(Protocol):
 
 
 UserData: TypeAlias = OpenedData | pd.DataFrame | str | Path | Iterable[object]
+GivenBack: TypeAlias = pd.DataFrame | np.ndarray | list[Image.Image]  # rows, shades or whole images
 
 
 @dataclass
@@ -74,6 +77,26 @@ class Reader(ABC):
     @abstractmethod
     def sample(self, model: UnsupervisedModel, count: int) -> pd.DataFrame | np.ndarray:
         """Draw new examples from the model, in the user's own terms."""
+
+    def reconstruct(
+        self, model: UnsupervisedModel, data: OpenedData, as_images: bool
+    ) -> tuple[GivenBack, list[str]]:
+        """Return what the model gives back for the data, in the user's own terms, and notes on the data."""
+        raise NotImplementedError
+
+    def decode(
+        self, model: UnsupervisedModel, codes: np.ndarray, others: pd.DataFrame, as_images: bool
+    ) -> GivenBack:
+        """Return what the codes (rows, width) stand for. `others` holds the columns that came with them."""
+        raise NotImplementedError
+
+    def fill_blanks(self, model: UnsupervisedModel, data: OpenedData) -> tuple[pd.DataFrame, list[str]]:
+        """Return the rows with the model's guess in each blank cell, and notes on the data."""
+        raise ZooError(f"Only a table has blank cells to fill, and this model reads {self.kind}.")
+
+    def decoding_columns(self, data: OpenedData) -> pd.DataFrame:
+        """Return the columns that a file of codes has before them: the user's own, and any for `decode`."""
+        return data.frame
 
     @abstractmethod
     def graph(self) -> Graph:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from zoo._utils.seeding import seeded
 from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Rows
+from zoo.errors import ZooError
 from zoo.models import DBN, RBM, Autoencoder
 from zoo.models.units import Binary
 from zoo.predictor.fitted_model import BATCH_VALUES, FittedModel
@@ -23,7 +24,7 @@ class UnsupervisedModel(FittedModel):
     from the network, such as an unseen category.
     """
 
-    network: RBM | DBN | Autoencoder
+    network: RBM | DBN | Autoencoder  # or a `Restorer`, which has only `reconstruct`
     log_partition: Tensor
 
     def __init__(self, inputs: Preprocessor, network: nn.Module) -> None:
@@ -43,6 +44,11 @@ class UnsupervisedModel(FittedModel):
     @property
     def code_width(self) -> int:
         return self.network.n_hidden if isinstance(self.network, RBM) else self.network.sizes[-1]
+
+    @property
+    def batch_rows(self) -> int:
+        """How many examples it takes at a time, which bounds the memory."""
+        return max(1, BATCH_VALUES // self.inputs.width)
 
     def normalise(self, base_bias: Tensor, steps: int) -> None:
         """Find an RBM's log Z once, so that every later score uses the same value."""
@@ -65,8 +71,7 @@ class UnsupervisedModel(FittedModel):
             yield self.inputs(numbers, categories, self.dtype)
 
     def _raw_batches(self, rows: Rows) -> Iterator[tuple[Tensor, Tensor]]:
-        size = max(1, BATCH_VALUES // self.inputs.width)
-        return zip(rows.numbers.split(size), rows.categories.split(size), strict=True)
+        return zip(rows.numbers.split(self.batch_rows), rows.categories.split(self.batch_rows), strict=True)
 
     def states(self, rows: Rows) -> Iterator[Tensor]:
         """Yield the visible states whose likelihood is measured.
@@ -93,6 +98,18 @@ class UnsupervisedModel(FittedModel):
         return torch.cat(codes).numpy(), torch.cat(errors).numpy()
 
     @torch.no_grad()
+    def reconstruct(self, rows: Rows) -> Tensor:
+        """Return what the network gives back for the rows, in the shape and scale of its inputs."""
+        network = self.network.eval()
+        return _finite(torch.cat([network.reconstruct(x) for x in self.batches(rows)]))
+
+    @torch.no_grad()
+    def decode(self, codes: np.ndarray) -> Tensor:
+        """Return the network inputs that the codes (rows, width) stand for."""
+        network, batches = self.network.eval(), torch.tensor(codes, dtype=self.dtype).split(self.batch_rows)
+        return _finite(torch.cat([network.decode(code.contiguous()) for code in batches]))
+
+    @torch.no_grad()
     def measure(self, rows: Rows) -> dict[str, np.ndarray]:
         """Return each metric's value for each row, by the metric's name."""
         measures = {"reconstruction_error": self.encode(rows)[1]}
@@ -105,3 +122,11 @@ class UnsupervisedModel(FittedModel):
     def sample(self, count: int, steps: int = 1000, means: bool = False) -> Tensor:
         """Draw (count, width) network inputs from an RBM or a deep belief network."""
         return cast(RBM | DBN, self.network).sample(count, steps, means)
+
+
+def _finite(outputs: Tensor) -> Tensor:
+    if not outputs.isfinite().all():
+        raise ZooError(
+            "The network's outputs overflow, since some values are far larger than any in training."
+        )
+    return outputs

@@ -16,19 +16,25 @@ from zoo.data.row_weights import read_weights, without_weightless
 from zoo.data.rows import Examples, Rows
 from zoo.data.schema import Schema, match_columns, needed_column
 from zoo.data.totals import refuse_totals_row
+from zoo.errors import ZooError
 from zoo.io.cells import find_column, match_key
 from zoo.io.dates import looks_like_dates
 from zoo.io.table import Table
 from zoo.io.times import read_times
 from zoo.models.registry import has_binary_inputs
 from zoo.predictor.onnx import Graph
-from zoo.predictor.reader import Reader, UserData
+from zoo.predictor.reader import OpenedData, Reader, UserData
 from zoo.predictor.unsupervised_model import UnsupervisedModel
 from zoo.settings import FileFormat
+from zoo.tables.decoding import decoded_rows, filled_rows, sampled_rows
 from zoo.tables.graph import TableGraph
 
 FEWEST_MEASUREMENTS = 4  # with fewer, rows lie close together by chance
 FEWEST_COMPARED, MOST_COMPARED = 30, 50_000  # rows; each is compared with every other
+ROUGH_GUESSES = (
+    "A blank number comes back near its column's median. For a closer guess, use --only-blanks or, in "
+    "Python, fill_blanks."
+)
 
 
 class TableReader(Reader):
@@ -122,7 +128,31 @@ class TableReader(Reader):
 
     def sample(self, model: UnsupervisedModel, count: int) -> pd.DataFrame:
         assert isinstance(model.inputs, TablePreprocessor)
-        return model.inputs.inverse(model.sample(count), self.schema)
+        return sampled_rows(model.inputs, self.schema, model.sample(count))
+
+    def reconstruct(
+        self, model: UnsupervisedModel, data: OpenedData, as_images: bool
+    ) -> tuple[pd.DataFrame, list[str]]:
+        examples = self.examples(data, labelled=False)
+        notes = examples.notes + [ROUGH_GUESSES] * bool(examples.rows.numbers.isnan().any())
+        return self._decoded(model, model.reconstruct(examples.rows), data.frame, as_images), notes
+
+    def decode(
+        self, model: UnsupervisedModel, codes: np.ndarray, others: pd.DataFrame, as_images: bool
+    ) -> pd.DataFrame:
+        return self._decoded(model, model.decode(codes), others, as_images)
+
+    def fill_blanks(self, model: UnsupervisedModel, data: OpenedData) -> tuple[pd.DataFrame, list[str]]:
+        examples = self.examples(data, labelled=False)
+        return filled_rows(model, self.schema, self.open(data), examples.rows), examples.notes
+
+    def _decoded(
+        self, model: UnsupervisedModel, outputs: torch.Tensor, given: pd.DataFrame, as_images: bool
+    ) -> pd.DataFrame:
+        if as_images:
+            raise ZooError("as_images is for a model of images, and this one reads a table.")
+        assert isinstance(model.inputs, TablePreprocessor)
+        return decoded_rows(model.inputs, self.schema, outputs, given)
 
     def graph(self) -> Graph:
         return TableGraph(self.schema)

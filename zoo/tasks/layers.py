@@ -46,7 +46,7 @@ def start_new_layers(network: nn.Module, depths: Iterable[int], rows: Tensor) ->
         )
     for depth in depths if len(rows) >= LEAST_START_ROWS else ():
         layer = layers_of(network)[depth]
-        if isinstance(layer, Pretrainable) and not any(p.any() for p in layer.parameters() if p.dim() == 1):
+        if isinstance(layer, Pretrainable) and layer.is_new:
             layer.start_from(layer_inputs(network, rows, depth))
 
 

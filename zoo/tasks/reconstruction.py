@@ -1,7 +1,6 @@
 """Learning to give the inputs back."""
 
-import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -9,27 +8,27 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo._utils.lookup import resolve
-from zoo.corruption import CORRUPTIONS
+from zoo.corruption import CORRUPTIONS, Noise, checked_level, corrupted, corruption_of
 from zoo.errors import ZooError, choose
 from zoo.losses import SquaredError, kl_sparsity
 from zoo.models import RBM, ImageModel
 from zoo.models.autoencoder import MirroredLayer
 from zoo.models.layered import Layered
-from zoo.tasks.batch import Batch
+from zoo.tasks.batch import Batch, outline
 from zoo.tasks.inputs import adapt_inputs, network_rows, require_unit_interval, run_model
 from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of, rate_for_width, start_new_layers
 from zoo.tasks.optimizers import OptimizerChoice, named_factory
+from zoo.tasks.stack import Stack
 from zoo.tasks.task import ModelOrDescription, StageFit, Task
 
-Noise = Callable[[Tensor], Tensor]
 IS_CROSS_ENTROPY = {"squared_error": False, "cross_entropy": True}
 
 
 class Reconstruction(Task):
-    """Train an autoencoder to give back batches `x`. It ignores a `y`, and logs the loss and the RMSE.
+    """Train an autoencoder to give back batches `x`. It logs the loss and the RMSE.
 
     `forward` and `predict` give the reconstruction, in the shape of `x`: (rows, n_inputs), or images.
+    A `y` is ignored, unless the batches are `paired`.
 
     Args:
         model: An autoencoder of the zoo's, or any `nn.Module` that gives as many values as it takes.
@@ -39,6 +38,7 @@ class Reconstruction(Task):
             latter for the zoo's logistic outputs.
         noise: What corrupts the inputs, for a denoising autoencoder: a name in `zoo.corruption`,
             `{"name": "masking", "level": 0.3}`, or a function of a batch.
+        paired: Whether batches are `(spoiled, clean)`, and the model learns to give the second for the first.
         sparsity: The mean activation that the code units of a zoo autoencoder should have.
         sparsity_weight: How much `zoo.losses.kl_sparsity` then counts in the loss.
         optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
@@ -56,6 +56,7 @@ class Reconstruction(Task):
         layer: int | None = None,
         loss: str | None = None,
         noise: str | Mapping[str, Any] | Noise | None = None,
+        paired: bool = False,
         sparsity: float | None = None,
         sparsity_weight: float = 1.0,
         optimizer: OptimizerChoice = "Adam",
@@ -68,6 +69,7 @@ class Reconstruction(Task):
             layer=layer,
             loss=loss,
             noise=noise,
+            paired=paired,
             sparsity=sparsity,
             sparsity_weight=sparsity_weight,
         )
@@ -79,9 +81,9 @@ class Reconstruction(Task):
                 f"layer and sparsity need an Autoencoder of the zoo's; got a {type(self.network).__name__}."
             )
         if isinstance(noise, str | Mapping):
-            noise = _checked_level(named_factory("noise", noise, CORRUPTIONS))
+            noise = checked_level(named_factory("noise", noise, CORRUPTIONS))
         self.noise, self.sparsity, self.sparsity_weight = noise, sparsity, sparsity_weight
-        self.squared_error = SquaredError()
+        self.paired, self.squared_error = paired, SquaredError()
 
         is_logistic = bool(self.layers) and isinstance(self.layers[0].output.function, nn.Sigmoid)
         self.is_cross_entropy = (
@@ -100,16 +102,13 @@ class Reconstruction(Task):
 
     @classmethod
     def from_stage(cls, fit: StageFit) -> Self:
-        stage, noise = fit.stage, None
-        if stage.noise:
-            function, arguments = resolve("noise", {"name": "masking"} | stage.noise, CORRUPTIONS)
-            noise = partial(
-                _corrupted, _checked_level(partial(function, **arguments)), fit.inputs.natural_shape
-            )
+        stage, shape = fit.stage, fit.inputs.natural_shape
+        noise = partial(_corrupted, corruption_of(stage.noise), shape) if stage.noise else None
         return cls(
             fit.stack,
             loss=stage.loss,
             noise=noise,
+            paired=fit.inputs.is_paired,
             sparsity=stage.sparsity,
             sparsity_weight=stage.sparsity_weight,
             optimizer=fit.optimizer,
@@ -139,19 +138,24 @@ class Reconstruction(Task):
         )
 
     def losses(self, batch: Batch) -> Tensor:
-        x = batch.inputs
-        return self._losses(x, self.noise(x) if self.noise else x, batch.weights)[0]
+        x, clean = batch.inputs.unbind(2) if self.paired else (batch.inputs, batch.inputs)
+        rows = clean.flatten(batch.weights.dim())
+        return self._losses(rows, self.noise(x) if self.noise else x, batch.weights)[0]
 
     def plain_loss(self, inputs: Tensor, targets: object) -> Tensor:
-        x = layer_inputs(self.network, self._inputs(inputs), self.depths.start)
+        x = clean = layer_inputs(self.network, self._inputs(inputs), self.depths.start)
+        if self.paired:
+            if not isinstance(targets, Tensor) or targets.shape != inputs.shape:
+                raise ZooError(
+                    f"A paired batch is (spoiled, clean), of one shape; got {outline([inputs, targets])}."
+                )
+            clean = layer_inputs(self.network, self._inputs(targets), self.depths.start)
         if self.is_cross_entropy:
-            require_unit_interval(x, "Cross-entropy needs inputs", "Scale them, or use linear outputs.")
-        corrupted = x
+            require_unit_interval(clean, "Cross-entropy needs inputs", "Scale them, or use linear outputs.")
         if self.noise:
-            shape = x.shape[1:] if self.depths.start else inputs.shape[1:]
-            corrupted = _corrupted(self.noise, shape, x.reshape(1, len(x), -1)).view_as(x)
-        rows = x.reshape(len(x), -1)
-        loss, outputs = self._losses(rows, corrupted, Batch.of(rows, rows).weights)
+            x = _corrupted(self.noise, x.shape[1:] if self.depths.start else inputs.shape[1:], x)
+        rows = clean.reshape(len(x), -1)
+        loss, outputs = self._losses(rows, x, Batch.of(rows, rows).weights)
         self.score_numbers(outputs.sigmoid() if self.is_cross_entropy else outputs, rows)
         return loss
 
@@ -161,9 +165,9 @@ class Reconstruction(Task):
             return network_rows(self.model, x)
         return adapt_inputs(self.model, x)
 
-    def _losses(self, x: Tensor, corrupted: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def _losses(self, x: Tensor, spoiled: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
         """Return the losses, and the reconstruction of the rows `x`: as logits, for cross-entropy."""
-        code = corrupted
+        code = spoiled
         if self.layers:
             for layer in self.layers:
                 code = layer.encode(code)
@@ -172,7 +176,7 @@ class Reconstruction(Task):
                 hidden = layer.decode(hidden)
             outputs = self.layers[0].decode(hidden, logits=self.is_cross_entropy)
         else:
-            outputs = self._whole_model(corrupted).reshape(x.shape)
+            outputs = self._whole_model(spoiled).reshape(x.shape)
             if self.is_cross_entropy:
                 require_unit_interval(outputs, "Cross-entropy needs outputs", "End the model with a sigmoid.")
                 outputs = torch.logit(outputs.to(x.dtype), 1e-7)
@@ -190,7 +194,7 @@ class Reconstruction(Task):
 
     def _whole_model(self, x: Tensor) -> Tensor:
         """Reconstruct with a model that is not made of the zoo's autoencoder layers."""
-        network = self.network
+        network = self.model if isinstance(self.model, Stack) else self.network
         outputs = network.reconstruct(x) if isinstance(network, Layered | RBM) else run_model(network, x)
         if len(outputs) != len(x) or outputs.numel() != x.numel():
             raise ZooError(
@@ -200,22 +204,6 @@ class Reconstruction(Task):
         return outputs
 
 
-def _checked_level(noise: partial[Tensor]) -> Noise:
-    """Refuse a level that one of the zoo's corruptions cannot have."""
-    level = noise.keywords.get("level", 0)
-    is_share = noise.func in (CORRUPTIONS["masking"], CORRUPTIONS["salt_and_pepper"])
-    is_valid = isinstance(level, int | float) and 0 <= level < (1 if is_share else math.inf)
-    if noise.func in CORRUPTIONS.values() and not is_valid:
-        raise ZooError(f"The noise's level must be 0 or more, and a share under 1; got {level!r}.")
-    return noise
-
-
 def _corrupted(noise: Noise, shape: tuple[int, ...], x: Tensor) -> Tensor:
-    """Corrupt (members, rows, inputs). The noise function gets a copy, in which an example has `shape`."""
-    examples = x.flatten(0, 1).unflatten(-1, shape).clone()
-    result = noise(examples)
-    if not isinstance(result, Tensor) or result.shape != examples.shape:
-        raise ZooError(
-            f"The noise function must give a tensor of the shape that it gets, {tuple(examples.shape)}."
-        )
-    return result.reshape(x.shape)
+    """Corrupt a batch whose examples the noise function expects in that `shape`."""
+    return corrupted(noise, x.reshape(-1, *shape)).reshape(x.shape)

@@ -37,6 +37,8 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
     if spec.fit == "closed_form":
         name = source.architecture["name"]
         raise ZooError(f"A {name} model is solved for, so it has nothing to fine-tune. Use zoo train.")
+    if not spec.has_code:
+        raise ZooError("A restorer cannot be fine-tuned. Train a new one with zoo train recipe=restore.")
     if settings.data.kind != source.kind:
         raise ZooError(
             f"{settings.source} is a model of recipe={source.kind}, not of recipe={settings.data.kind}."

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import pandas as pd
+from torch import nn
 
 from zoo.errors import ZooError
 from zoo.predictor.base import new_networks
@@ -17,7 +18,7 @@ from zoo.predictor.unsupervised_model import UnsupervisedModel
 from zoo.unsupervised.baselines import new_baseline
 
 if TYPE_CHECKING:
-    from zoo.unsupervised.assessment import UnsupervisedAssessment
+    from zoo.evaluation.assessment import Assessment
 
 
 @dataclass(repr=False, kw_only=True)
@@ -27,17 +28,18 @@ class Encoder(ExamplePredictor):
     saved_kind = "codes"
 
     model: UnsupervisedModel
-    baselines: Mapping[str, UnsupervisedModel]
 
     def predict(self, data: UserData) -> pd.DataFrame:
         raise ZooError(
-            "This model was trained without a target. Use zoo encode, or give it one with zoo finetune."
+            "This model was trained without a target. Use zoo encode or zoo reconstruct, or give it one with "
+            "zoo finetune."
         )
 
-    def evaluate(self, data: UserData) -> UnsupervisedAssessment:
+    def evaluate(self, data: UserData) -> Assessment:
         from zoo.unsupervised.assessment import assess  # here, since encoding need not wait for SciPy
 
-        return assess(self.test_set(data), [{"model": self.model, **self.baselines}], self.metric)
+        models = {"model": self.model, **cast(Mapping[str, UnsupervisedModel], self.baselines)}
+        return assess(self.test_set(data), [models], self.metric)
 
     def output_names(self) -> list[str]:
         return ["code", "reconstruction_error"]
@@ -54,8 +56,13 @@ class Encoder(ExamplePredictor):
             architecture=description["architecture"],
             model=model,
             baselines={
-                name: state.fill(new_baseline(name, model), name) for name in description["baselines"]
+                name: state.fill(x, name) for name, x in cls.new_baselines(state, reader, model).items()
             },
             metric=description["metric"],
             fingerprints=state.tensors["fingerprints"].numpy(),
         )
+
+    @staticmethod
+    def new_baselines(state: State, reader: Reader, model: UnsupervisedModel) -> Mapping[str, nn.Module]:
+        """Build a saved model's baselines, without their weights."""
+        return {name: new_baseline(name, model) for name in state.description["baselines"]}

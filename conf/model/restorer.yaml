@@ -1,0 +1,7 @@
+# @package _global_
+# Restorer: convolutions that learn the correction of a spoiled image, at any size.
+model:
+  name: restorer
+data: { scaling: min_max }
+stages:
+  train: { task: reconstruction, batch_size: 16, budget: 0.5 }

@@ -1,0 +1,1 @@
+"""Learning to give a clean image for a spoiled one."""
