@@ -27,6 +27,7 @@ RECIPES = {
     "rbm-mnist": ("mnist_rbm", "An RBM that encodes and samples handwritten digits"),
     "dbn-mnist": ("mnist_dbn", "A deep belief network that reads and samples handwritten digits"),
     "sda-mnist": ("mnist_sda", "Stacked denoising autoencoders for handwritten digits"),
+    "autoencoder-mnist": ("mnist_autoencoder", "A deep autoencoder that holds a digit in 30 numbers"),
     "forecaster": ("pretrain_forecaster", "Forecasts any series, with intervals and with no training"),
 }
 

@@ -12,7 +12,7 @@ from zoo.data.named_tables import bundled
 from zoo.images.named_sets import IMAGE_SETS
 
 CARDS = pretrained.cards()
-MNIST = ["lenet5-mnist", "mlp-mnist", "rbm-mnist", "dbn-mnist", "sda-mnist"]
+MNIST = ["lenet5-mnist", "mlp-mnist", "rbm-mnist", "dbn-mnist", "sda-mnist", "autoencoder-mnist"]
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def scans(tmp_path):
 def test_all_are_listed_and_small(zoo):
     assert set(CARDS) == {*MNIST, "forecaster"}
     assert all(name in zoo("list").out for name in CARDS)
-    assert sum(file.stat().st_size for file in pretrained.FOLDER.glob("*-*/*")) < 10_000_000
+    assert sum(file.stat().st_size for file in pretrained.FOLDER.glob("*/*")) < 25_000_000
     assert sum(file.stat().st_size for file in (pretrained.FOLDER / "forecaster").iterdir()) < 6_000_000
     assert "'lenet5-mnist'" in zoo("predict", "lenet-mnist", "scans").err
 
