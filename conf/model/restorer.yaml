@@ -2,6 +2,5 @@
 # Restorer: convolutions that learn the correction of a spoiled image, at any size.
 model:
   name: restorer
-data: { scaling: min_max }
 stages:
   train: { task: reconstruction, batch_size: 16, budget: 0.5 }

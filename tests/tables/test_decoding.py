@@ -93,6 +93,15 @@ def test_blanks_are_guessed_from_the_other_cells():
     assert (filled["side"] == truth["side"]).mean() > 0.9
 
 
+def test_filling_gives_a_file_one_decimal_mark(zoo):
+    given = pd.read_csv(ROWS)
+    given.to_csv("comma.csv", sep=";", decimal=",", index=False)
+    assert zoo("reconstruct", SAVED / "autoencoder", "comma.csv", "--only-blanks").code == 0
+    filled, inputs = pd.read_csv("reconstructed.csv"), ["day", "size", "age", "colour", "clock", "wait"]
+    assert filled[inputs].notna().all(axis=None)
+    pd.testing.assert_frame_equal(filled[inputs].mask(given[inputs].isna()), given[inputs])
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

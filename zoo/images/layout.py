@@ -11,6 +11,7 @@ from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.depth import nominal_range
 from zoo.images.reading import MOST_PIXELS, ImageSource, opened, page, range_of
+from zoo.io.cells import match_key
 
 LUMA = [0.299, 0.587, 0.114]  # how much red, green and blue count in grey, as in Pillow
 WIDE_TYPES = {"I;16": "uint16", "I": "int32", "F": "float32"}  # grey of more than 8 bits, by Pillow's mode
@@ -65,7 +66,7 @@ class Layout:
     @classmethod
     def parse(cls, text: str) -> Self:
         """Read what `str` gave."""
-        if not (match := SPELLING.fullmatch(text.strip().lower())):
+        if not (match := SPELLING.fullmatch(match_key(text))):
             raise ZooError("It should read like '640x480 colour', as zoo encode wrote it.")
         width, height = int(match["width"]), int(match["height"])
         value_range, box = (

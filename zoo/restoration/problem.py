@@ -1,6 +1,7 @@
 """Restoring images: the network learns to give the clean image for a spoiled one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -50,9 +51,15 @@ class RestorationProblem(ExampleProblem[UnsupervisedModel]):
                 "Only a new restorer or autoencoder can learn from data.clean_path. Use zoo train with "
                 "recipe=restore, or recipe=autoencoder kind=images."
             )
-        if not model_spec(settings.model).has_code and settings.data.scaling != "min_max":
-            raise ZooError(f"The model {name} takes shades from 0 to 1. Set data.scaling=min_max.")
         return prepare_pairs(settings)
+
+    @classmethod
+    def resolve(cls, settings: Settings, dataset: ExampleDataset) -> Settings:
+        if not model_spec(settings.model).has_code:
+            if settings.data.scaling not in ("auto", "min_max"):
+                raise ZooError("A restorer takes shades from 0 to 1 as they are. Leave out data.scaling.")
+            settings = replace(settings, data=replace(settings.data, scaling="min_max"))
+        return super().resolve(settings, dataset)
 
     @classmethod
     def reader_for(cls, settings: Settings, schema: Schema) -> Reader:

@@ -60,15 +60,13 @@ def filled_rows(model: UnsupervisedModel, schema: Schema, table: Table, rows: Ro
             _put(guessed, schema, column, blanks[column.name], guesses[column.name])
 
     frame = table.frame.reset_index(drop=True)
-    for column in (column for column in columns if blanks[column.name].any()):
-        name, is_blank, guess = (
-            names[column.name],
-            blanks[column.name],
-            _rounded(column, guesses[column.name]),
-        )
-        if column.kind in ("number", "date"):  # all are written anew, so that the column has one spelling
+    for column in columns:
+        name, is_blank = names[column.name], blanks[column.name]
+        guess, is_text = _rounded(column, guesses[column.name]), frame[name].dtype.kind == "O"
+        if column.kind in ("number", "date") and (is_text or is_blank.any()):
+            # Known values are written anew, so that the whole file has one decimal mark and one kind of date.
             frame[name] = _cells(column, np.where(is_blank, guess, column.read(table, name)))
-        else:
+        elif is_blank.any():
             cells = _typed_like(frame[name], column, _cells(column, guess))
             frame[name] = frame[name].astype(object).mask(is_blank, cells).infer_objects()
     return frame
