@@ -72,7 +72,19 @@ def test_a_run_folder_gives_its_ensemble(homes, train, tmp_path):
     "name",
     sorted(
         set(MODELS)
-        - {"backbone", "restorer", "lenet", "forecaster", "elman", "jordan", "gru", "lstm", "knn", "grnn", "pnn"}
+        - {
+            "backbone",
+            "restorer",
+            "lenet",
+            "forecaster",
+            "elman",
+            "jordan",
+            "gru",
+            "lstm",
+            "knn",
+            "grnn",
+            "pnn",
+        }
     ),
 )
 def test_a_new_model_takes_the_usual_sizes(name):

@@ -37,7 +37,7 @@ def pose(settings: Settings, data: pd.DataFrame | Dataset | None = None) -> Prob
         raise ZooError("A backbone starts from pretrained weights. Use recipe=photos, or source=timm/NAME.")
     if any(stage.trial for stage in settings.stages.values()) and not is_backbone(settings.model):
         raise ZooError("A stage's trial is for a backbone, as in recipe=photos. Leave it out.")
-    if is_backbone(settings.model):
+    if is_backbone(settings.model) and not restores:
         problem_class = resolve_name(kinds.BACKBONE_PROBLEM)
     dataset = data if isinstance(data, Dataset) else problem_class.prepare(settings, data, source)
     return problem_class(problem_class.resolve(settings, dataset), dataset, source)

@@ -62,6 +62,10 @@ def test_a_turned_image_comes_back_upright(tmp_path, ending):
     assert str(Layout.of(file, ImageForm(1, 8, 8, False))) == "24x40 grey"
 
 
+def test_a_cropped_image_keeps_its_proportions():
+    assert str(Layout.of(Image.new("L", (48, 24)), ImageForm(1, 8, 8, False, squeeze=False))) == "24x24 grey"
+
+
 @pytest.mark.parametrize("colours", [("navy", "ivory"), ("yellow", "darkgreen")])
 def test_a_symbol_comes_back_in_its_place_and_colours(colours):
     page = scan("3", *colours)

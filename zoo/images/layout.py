@@ -10,7 +10,7 @@ from PIL import ExifTags, Image, ImageColor, ImageOps
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.depth import nominal_range
-from zoo.images.reading import MOST_PIXELS, ImageSource, opened, page, range_of
+from zoo.images.reading import MOST_PIXELS, ImageSource, centre_box, opened, page, range_of
 from zoo.io.cells import match_key
 
 LUMA = [0.299, 0.587, 0.114]  # how much red, green and blue count in grey, as in Pillow
@@ -53,13 +53,16 @@ class Layout:
 
     @classmethod
     def of(cls, source: ImageSource, form: ImageForm) -> Self:
-        """Return the layout of an image that is read in this form. Only ink gets colours that it lacks."""
+        """Return the layout of an image that is read in this form. A form that crops keeps only a part."""
         with opened(source) as image:
             size, mode, value_range = _upright_size(image), _plain_mode(image), None
             if mode in WIDE_TYPES:
                 value_range = form.value_range or (form.ink and range_of([source])) or nominal_range(image)
         if mode == "RGB" and form.channels == 1 and not form.ink:
             mode = "L"
+        if not form.ink:
+            left, top, right, bottom = centre_box(size, form)
+            size = max(1, round(right - left)), max(1, round(bottom - top))
         layout = cls(*size, mode, tuple(value_range) if value_range else None)
         return replace(layout, symbol=_symbol(source, form, size)) if form.ink else layout
 

@@ -35,16 +35,16 @@ def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
     size = image_form.width, image_form.height
     plain = _plain(source, image_form, "L" if image_form.channels == 1 else "RGB", max(size))
     resampling = Image.Resampling[image_form.resampling.upper()]
-    resized = plain.resize(size, resampling, _centre(plain, image_form))
+    resized = plain.resize(size, resampling, centre_box(plain.size, image_form))
     return np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
 
 
-def _centre(image: Image.Image, image_form: ImageForm) -> tuple[float, float, float, float]:
+def centre_box(image_size: tuple[int, int], image_form: ImageForm) -> tuple[float, float, float, float]:
     """Return the box that torchvision's `Resize` and then `CenterCrop` would keep, in the image's own pixels.
 
     Resizing only that box gives the same pixels, and no long thin image can grow large on the way.
     """
-    size, kept = np.array(image.size), np.array([image_form.width, image_form.height])
+    size, kept = np.array(image_size), np.array([image_form.width, image_form.height])
     resized = kept // (image_form.crop - 1e-9)
     if not image_form.squeeze:
         resized = np.floor(size * (resized / size).max() + 1e-6)

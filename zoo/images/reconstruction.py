@@ -81,6 +81,7 @@ def names_in(others: pd.DataFrame, n_earlier: int) -> Iterator[str]:
 
 
 def _restored(restorer: Restorer, form: ImageForm, source: ImageSource) -> Image.Image:
+    form = replace(form, squeeze=True, crop=1.0)  # whatever part it trained on, it restores the whole
     layout = Layout.of(source, form)
     if layout.value_range:  # read as it is, since 8 bits would lose what the output can hold
         with opened(source) as image:

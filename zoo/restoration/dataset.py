@@ -9,7 +9,7 @@ from torch import Tensor
 
 from zoo.corruption import corruption_of
 from zoo.data.rows import Rows
-from zoo.data.schema import ImageForm, Schema
+from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.dataset import ImageDataset, prepare_images
 from zoo.images.forms import infer_form
@@ -34,6 +34,8 @@ def prepare_pairs(settings: Settings) -> PairDataset:
     data = settings.data
     if data.ink:
         raise ZooError("data.ink moves each symbol, so a pair would no longer line up. Set data.ink=false.")
+    if data.unlabelled_path:
+        raise ZooError("Restoring images needs no labels, so it has no use for data.unlabelled_path.")
     if data.clean_path:
         return _from_folders(settings)
     if not settings.last_stage.noise:
@@ -58,13 +60,14 @@ def _from_folders(settings: Settings) -> PairDataset:
         )
     clean = ImageSet.of(data.clean_path)
     spoiled = matched(ImageSet.of(data.path), clean)
-    both = Schema([], [], image=infer_form(replace(clean, images=[*clean.images, *spoiled.images]), data))
-    dataset = prepare_images(replace(settings, data=replace(data, path=data.clean_path)), both)
-    assert dataset.schema.image
+    form = infer_form(replace(clean, images=[*clean.images, *spoiled.images]), data)  # one scale for both
+    dataset = prepare_images(
+        replace(settings, data=replace(data, path=data.clean_path)), None, lambda *_: form
+    )
     dataset.name, dataset.files = spoiled.name, pd.Series(spoiled.frame["file"])
-    dataset.notes += _shrinking_notes(spoiled, dataset.schema.image)
+    dataset.notes += _shrinking_notes(spoiled, form)
     dataset.warnings += spoiled.notes
-    return PairDataset(**vars(dataset), pairs=pairs_from_files(spoiled, dataset.rows, dataset.schema.image))
+    return PairDataset(**vars(dataset), pairs=pairs_from_files(spoiled, dataset.rows, form))
 
 
 def _shrinking_notes(spoiled: ImageSet, form: ImageForm) -> list[str]:
