@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
-from functools import cache
+from functools import cache, lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -96,7 +96,7 @@ class FileSource(ConfigSource):
         text = read_text(file)
         try:
             header = self._get_header_dict(text)
-            values: Any = OmegaConf.to_container(OmegaConf.load(io.StringIO(text)))
+            values: Any = deepcopy(_parsed(text))
         except (YAMLError, OmegaConfBaseException, OSError, ValueError) as error:
             raise ZooError(f"Cannot read {file}: {' '.join(str(error).split())}") from error
         if not (isinstance(values, dict) and isinstance(values.get("defaults", []), list)):
@@ -118,6 +118,12 @@ class FileSource(ConfigSource):
             values = {key: value for key, value in values.items() if key == "hydra"}
         config = OmegaConf.create({"defaults": defaults, **values})
         return ConfigResult(provider=self.provider, path=self.full_path(), config=config, header=header)
+
+
+@lru_cache(maxsize=256)
+def _parsed(text: str) -> object:
+    """Return the values in a YAML text. Composing one run reads each of its files several times."""
+    return OmegaConf.to_container(OmegaConf.load(io.StringIO(text)))
 
 
 def parse_overrides(words: Sequence[str]) -> list[Override]:

@@ -75,7 +75,8 @@ def to_settings(values: Mapping[str, Any]) -> Settings:
     defaults: dict[str, Any] = {"members": None, "eval": {}, "model": {}, "stages": {}, "blend": []}
     _refuse_groups_as_keys(values)
     try:
-        typed = OmegaConf.merge(OmegaConf.structured(Settings), map_leaves(hide, defaults | dict(values)))
+        typed = OmegaConf.structured(Settings)
+        typed.merge_with(map_leaves(hide, defaults | dict(values)))
         _refuse_missing(values)
         checked = OmegaConf.to_container(typed, resolve=True, throw_on_missing=True)
     except (OmegaConfBaseException, TypeError) as error:

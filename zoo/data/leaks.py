@@ -191,9 +191,9 @@ def _sum_of_products(x: pd.DataFrame, y: pd.Series, target: Column) -> Leak | No
         return None
     strongest = _strongest(x, y)
     factors = [(name,) for name in x.columns] + list(combinations(strongest, 2))
-    terms = pd.DataFrame(
-        {str(i): x[list(names)].to_numpy().prod(1) for i, names in enumerate(factors)}, x.index
-    )
+    columns = dict(zip(x.columns, x.to_numpy(float).T, strict=True))
+    products = [np.prod([columns[name] for name in names], 0) for names in factors]
+    terms = pd.DataFrame(np.transpose(products), x.index).rename(columns=str)
     terms = terms.loc[:, terms.std() > 0]
     used = {name for i in _parts_of_a_sum(terms[_strongest(terms, y)], y) for name in factors[int(i)]}
     inputs = tuple(name for name in x.columns if name in used)
@@ -203,8 +203,8 @@ def _sum_of_products(x: pd.DataFrame, y: pd.Series, target: Column) -> Leak | No
 def _as_sums(x: pd.DataFrame, y: pd.Series, target: Column) -> Iterator[tuple[str, pd.DataFrame, pd.Series]]:
     """Yield the inputs and the target as they are, and as logs, in which a product is a sum."""
     yield "by a sum or difference", x, y
-    logs = x.abs().where(x != 0).apply(np.log)
-    yield "by a product or ratio", logs, y if target.levels else y[y != 0].abs().apply(np.log)
+    logs = x.abs().where(x != 0).pipe(np.log)
+    yield "by a product or ratio", logs, y if target.levels else y[y != 0].abs().pipe(np.log)
 
 
 def _strongest(x: pd.DataFrame, y: pd.Series) -> list[str]:
@@ -226,12 +226,14 @@ def _strongest(x: pd.DataFrame, y: pd.Series) -> list[str]:
 
 def _parts_of_a_sum(x: pd.DataFrame, y: pd.Series) -> list[str]:
     """Return the fewest leading columns that add up to `y` in nearly all rows, or none."""
+    values, totals = x.to_numpy(float), y[x.index].to_numpy()
     for count in range(2, x.shape[1] + 1):
-        parts = x.iloc[:, :count].dropna()
+        is_whole = ~np.isnan(values[:, :count]).any(1)
+        parts = values[is_whole, :count]
         if len(parts) < max(FEWEST_ROWS * count / 2, len(y) / 4):
             break
-        design = np.column_stack([parts - parts.mean(), np.ones(len(parts))])
-        total, fits = y[parts.index].to_numpy(), np.ones(len(parts), bool)
+        design = np.column_stack([parts - parts.mean(0), np.ones(len(parts))])
+        total, fits = totals[is_whole], np.ones(len(parts), bool)
         for _ in range(3):  # some rows may have been corrected by hand
             weights = np.linalg.lstsq(design[fits], total[fits], rcond=None)[0]
             errors = np.square(total - design @ weights)
@@ -240,7 +242,7 @@ def _parts_of_a_sum(x: pd.DataFrame, y: pd.Series) -> list[str]:
         unexplained = 1 - (BY_PLAIN_SUM if is_plain else BY_WEIGHTED_SUM)
         usual = np.sort(total[fits])[2:-2]  # beside a giant row, any error would look small
         if np.ptp(usual) and errors[fits].mean() < unexplained * usual.var():
-            return list(parts.columns)
+            return list(x.columns[:count])
     return []
 
 

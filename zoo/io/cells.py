@@ -46,9 +46,12 @@ def as_text(column: pd.Series, missing: Iterable[str] = (), not_missing: Iterabl
     missing_words = MISSING - {match_key(word) for word in not_missing if word.strip()}
     missing_words |= {match_key(str(word)) for word in missing}
     # Numbers in a frame read as they would in a file, where a whole number has no ".0".
-    text = printable(column.dropna()).astype(str)
-    if not pd.api.types.is_string_dtype(column.dropna()):
+    cells = column.dropna()
+    text = printable(cells).astype(str)
+    if not pd.api.types.is_string_dtype(cells):
         text = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf" and missing_words <= MISSING:
+        return text  # a number is tidy, and none of those words
     text = text.str.strip()
     is_untidy = text.str.contains(r"[^ -~]|  |^'")
     if is_untidy.any():

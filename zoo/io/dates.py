@@ -36,9 +36,12 @@ def looks_like_dates(column: pd.Series, date_format: str | None) -> bool:
     """Return whether most of the column's first values are dates, in a common format or in `date_format`."""
     if pd.api.types.is_datetime64_any_dtype(column):
         return True
+    has_pattern = date_format and date_format not in ORDERS
+    if column.dtype.kind in "iuf" and not has_pattern:
+        return False
     sample = as_text(column.dropna().head(2000))
     matches = sample.str.fullmatch(DATE, case=False)
-    if date_format and date_format not in ORDERS:
+    if has_pattern:
         matches |= _parse(sample, format=date_format).notna()
     return bool(len(sample) and matches.mean() > 0.5)
 
@@ -97,6 +100,8 @@ def read_dates(
         dates = dates.where(text.str.fullmatch(DATE, case=False))
     elif pattern == "%Y%m%d":
         dates = dates.where(text.str.len() == 8)  # or 202311 would be the first of January
+    if dates.notna().all() and "%y" not in (pattern or ""):  # as in most files; the rest is slow
+        return as_days(pd.concat([typed, dates]), column.index), pattern
     compact = text[dates.isna() & text.str.fullmatch(_COMPACT)].str.replace(r"\D", "", regex=True)
     dates = dates.fillna(_parse(compact.str.ljust(14, "0"), format="%Y%m%d%H%M%S"))
     unparsed = text[dates.isna() & text.str.fullmatch(DATE, case=False)]
@@ -128,6 +133,8 @@ def utc_offsets(column: pd.Series) -> np.ndarray:
     """Return how many minutes ahead of UTC each cell is as `read_dates` gives it; NaN if it does not say."""
     text = as_text(column)
     text = text[text.str.contains(_OTHER_OFFSET)]
+    if text.empty:
+        return np.full(len(column), np.nan)
     _, sign, hours, minutes = (part for _, part in text.str.extract(OFFSET).items())
     magnitude = (60 * hours.astype(float) + minutes.astype(float)).fillna(0)
     return magnitude.mask(sign == "-", -magnitude).reindex(column.index).to_numpy(dtype=float)

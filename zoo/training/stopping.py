@@ -95,13 +95,13 @@ class Stopping(L.Callback):
             self._swap_means()
         self.task.val_loss.reset()
 
-    def on_validation_epoch_end(self, trainer: L.Trainer, task: L.LightningModule) -> None:
+    def on_validation_epoch_end(self, trainer: L.Trainer, _: L.LightningModule) -> None:
         if not trainer.sanity_checking:
             self._swap_means()
             self.validated_epoch = trainer.current_epoch + 1
-            task.log("val/loss", self.task.val_loss.by_member().mean())
+            self._log("val/loss", self.task.val_loss.by_member())
 
-    def on_train_epoch_end(self, trainer: L.Trainer, task: L.LightningModule) -> None:
+    def on_train_epoch_end(self, trainer: L.Trainer, _: L.LightningModule) -> None:
         # A check costs as much as several steps, and a small table's epoch is one step. Small tables
         # peak in their first epochs, though, so those are checked more often.
         epoch, last_checked = trainer.current_epoch + 1, self.history[-1][0] if self.history else 0
@@ -109,13 +109,13 @@ class Stopping(L.Callback):
         if not is_due or (trainer.enable_validation and self.validated_epoch != epoch):
             return
         train_loss, val_loss = self.task.train_loss.by_member(), torch.full_like(self.best_loss, torch.nan)
-        task.log("train/loss", train_loss.mean())
+        self._log("train/loss", train_loss)
         self._swap_means()
         if trainer.enable_validation:
             val_loss = self.task.val_loss.by_member()
         elif self.validation:
             val_loss = self._validate(trainer, self.validation)
-            task.log("val/loss", val_loss.mean())
+            self._log("val/loss", val_loss)
         self._check(epoch, train_loss, val_loss)
         self._swap_means()
         trainer.should_stop |= not self.active.any()
@@ -152,6 +152,12 @@ class Stopping(L.Callback):
             with precision.val_step_context():
                 task.validation_step(precision.convert_input(batch))
         return task.train().val_loss.by_member()
+
+    def _log(self, name: str, losses: Tensor) -> None:
+        """Log the members' mean loss, if anything reads it. A fit with a user's callbacks has a logger."""
+        trainer = self.task.trainer
+        if trainer.loggers or any(config.reduce_on_plateau for config in trainer.lr_scheduler_configs):
+            self.task.log(name, losses.mean())
 
     def _averaged(self) -> list[Tensor]:
         """Return the weights, and the running statistics: the latest would not suit the weights' means."""
