@@ -1,7 +1,13 @@
 import gc
 import json
 import os
+import shutil
+import sys
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,10 +20,30 @@ from PIL import Image, ImageDraw
 from recipes.cli import run
 from recipes.console import plain_errors
 from zoo import pipeline
+from zoo.images.problem import ImageProblem
 from zoo.prepare import prepare
 from zoo.settings import Data, Evaluation, Settings, Stage
 
 gc.set_threshold(100_000)  # as the command line does, and for the same reason
+
+
+# Libraries work these out anew for each Trainer and each export, though no test changes what is installed.
+LOOKUPS = {
+    "lightning.fabric.utilities.registry": "entry_points",
+    "torch.onnx._internal.exporter._registration": "ONNXRegistry.from_torchlib",
+}
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules and the tests live to the end, so no search for cycles need visit them
+
+
+def pytest_runtest_setup():
+    """Cache each of the `LOOKUPS` once its module has been imported."""
+    for module in LOOKUPS.keys() & sys.modules.keys():
+        owner, _, name = f"{module}.{LOOKUPS.pop(module)}".rpartition(".")
+        with suppress(AttributeError):  # another version of the library is only slower
+            setattr(resolve_name(owner), name, staticmethod(cache(getattr(resolve_name(owner), name))))
 
 
 def pytest_generate_tests(metafunc):
@@ -66,6 +92,34 @@ def blank_plots(monkeypatch):
             save(figure, file, format=format, **options)
 
     monkeypatch.setattr(Figure, "savefig", save_unless_svg)
+
+
+@pytest.fixture
+def quick_baselines(monkeypatch):
+    """For tests that read no baseline: leave out boosting, and give the images' linear model one epoch."""
+    fit, linear = pipeline._baselines, ImageProblem._softmax_regression
+
+    def brief(problem):
+        settings = linear(problem)
+        return replace(settings, stages={"train": replace(settings.last_stage, epochs=1)})
+
+    monkeypatch.setattr(
+        pipeline, "_baselines", lambda *arguments, quick=None: fit(*arguments[:3], quick=True)
+    )
+    monkeypatch.setattr(ImageProblem, "_softmax_regression", brief)
+
+
+@pytest.fixture
+def save_once(tmp_path_factory):
+    """Save the predictor that `make` returns. Later tests that pass the same function get a copy."""
+
+    def save_once(make, folder):
+        first = tmp_path_factory.getbasetemp() / f"{make.__module__}.{make.__code__.co_firstlineno}"
+        if not first.exists():
+            make().save(first)
+        shutil.copytree(first, folder)
+
+    return save_once
 
 
 @pytest.fixture

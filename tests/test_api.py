@@ -38,6 +38,7 @@ def files(zoo, homes, draw):
         ("rbm", "photos", None, {"kind": "images", "data.image_size": 4, "model.n_hidden": 3}),
     ],
 )
+@pytest.mark.usefixtures("blank_plots")
 def test_it_is_the_command_lines_run(zoo, files, recipe, path, target, settings):
     run = library.train(path, target, recipe=recipe, settings=QUICK | settings, out="python")
     keys = (

@@ -132,5 +132,10 @@ def test_a_part_does_without_the_libraries_that_it_should(packages, forbidden):
 def test_heavy_libraries_load_only_when_they_are_needed(code, unloaded):
     check = f"; import sys; print(*set({unloaded.split()}) & set(sys.modules))"
     folder = ROOT / "tests/formats/1"
-    result = subprocess.run([sys.executable, "-c", code + check], cwd=folder, capture_output=True, text=True)
+    result = subprocess.run(
+        [sys.executable, "-c", f"import gc; gc.disable(); {code}{check}; gc.freeze()"],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+    )
     assert (result.returncode, result.stdout) == (0, "\n"), result.stderr

@@ -8,6 +8,7 @@ from zoo.losses import LOSSES, TAO, CrossEntropy
 
 
 @pytest.mark.parametrize(("loss", "recovers"), [("squared_error", False), ("lmls", True), ("tao", True)])
+@pytest.mark.usefixtures("quick_baselines")
 def test_robust_losses_recover_a_curve_under_gross_outliers(train, loss, recovers):
     rng = np.random.default_rng(0)
     x = rng.uniform(-3, 3, 200)

@@ -31,6 +31,7 @@ def test_a_regression_is_learnt_in_the_users_units(homes, train):
 
 @pytest.mark.parametrize("n_classes", [0, 2, 3])
 @pytest.mark.parametrize("class_weight", [None, "balanced"])
+@pytest.mark.usefixtures("quick_baselines")
 def test_linear_reaches_scikit_learns_solution(train, float64, n_classes, class_weight):
     rng = np.random.default_rng(0)
     x = pd.DataFrame(rng.normal(size=(150, 2)), columns=["a", "b"])
@@ -141,6 +142,7 @@ def test_a_stage_starts_where_the_last_one_ended(homes, train):
 
 
 @pytest.mark.parametrize("schedule", ["OneCycleLR", "CosineAnnealingLR", "torch.optim.lr_scheduler.LinearLR"])
+@pytest.mark.usefixtures("quick_baselines")
 def test_torchs_schedules_need_no_length(homes, train, schedule):
     curve = train(homes, "price", stage={"schedule": {"name": schedule}}).curves["train"][0]
     assert curve.train[-1] < curve.train[0] / 3

@@ -14,6 +14,7 @@ from zoo.settings import KINDS, Data, Settings, Stage
 from zoo.tasks.registry import stage_keys
 from zoo.training.stages import StageRunner
 
+pytestmark = pytest.mark.usefixtures("quick_baselines")
 USERS_KINDS = [kind for kind in KINDS if kind != "simulated"]  # each has a recipe of its name
 ROWS_AND_INPUTS = {
     "boston": (506, 9),

@@ -63,6 +63,7 @@ def test_row_numbers_that_r_has_named_are_left_out_but_measurements_stay(homes, 
 
 
 @pytest.mark.parametrize("labels", [["EU", "APAC", "NA"], ["Europe", "Asia", "NA"], ["yes", "no", "N/A"]])
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_word_that_may_be_a_class_or_missing_needs_the_users_word(homes, train, tmp_path, labels):
     homes["region"], word = labels * 40, labels[-1]
     with pytest.raises(ZooError, match=rf"40 rows.*data\.not_missing={word}.*data\.missing_values={word}"):

@@ -99,6 +99,7 @@ def test_an_instant_is_the_same_in_every_zone(spell):
         np.testing.assert_allclose(column.read(new, "t"), values, rtol=0, atol=1e-9)
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_saved_and_an_exported_model_read_times_alike(train, tmp_path):
     onnxruntime = pytest.importorskip("onnxruntime")
     frame = pd.DataFrame({"at": MOMENTS.dt.time, "took": LENGTHS, "on": MOMENTS.dt.tz_localize("+02:00")})

@@ -5,6 +5,8 @@ import pytest
 import zoo
 from zoo.errors import ZooWarning
 
+CLEAN_SCORES = {}  # by the number of rows, since several cases spoil the same table
+
 
 def linear_table(n_rows, seed=0):
     rng = np.random.default_rng(seed)
@@ -26,15 +28,19 @@ def linear_table(n_rows, seed=0):
 )
 def test_wild_cells_are_named_and_ruin_no_model(train, n_rows, cells):
     frame = linear_table(n_rows)
-    clean = train(frame, "y", eval={"folds": 3}).scores["r2"]
+    if n_rows not in CLEAN_SCORES:
+        CLEAN_SCORES[n_rows] = train(frame, "y", eval={"folds": 3}).scores["r2"]
     for row, column, value in cells:
         frame.loc[row, column] = value
     run = train(frame, "y", eval={"folds": 3})
-    assert (run.scores["r2"] > clean - 5 * len(cells) / n_rows).all()  # no more than those rows' share
+    assert (
+        run.scores["r2"] > CLEAN_SCORES[n_rows] - 5 * len(cells) / n_rows
+    ).all()  # no more than those rows' share
     for row, column, _ in cells:
         assert any(f"{column!r}" in text and f"row {row}" in text for text in run.dataset.warnings)
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_far_input_to_predict_is_held_at_a_limit_unless_it_is_kept(train, tmp_path):
     frame, new = linear_table(200), pd.DataFrame({"a": [9999, 500, 6, 3, np.nan], "b": 0, "c": 0})
     frame.loc[7, "a"] = 9999
@@ -66,6 +72,7 @@ def test_a_frequent_sentinel_is_missing_in_training_predicting_and_onnx(train, t
 
 
 @pytest.mark.parametrize("claims", [[900, 1200, 1500, 2000], [1000] * 4])
+@pytest.mark.usefixtures("quick_baselines")
 def test_several_large_targets_are_trained_on(train, claims):
     frame = linear_table(400)
     frame.loc[:3, "y"] = claims
@@ -84,6 +91,7 @@ def test_new_rows_are_scored_whatever_their_target(train, tmp_path):
     assert any("9999" in text for text in run.dataset.warnings)
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_long_tails_sparse_columns_and_a_true_giant_are_not_wild(train):
     rng, frame = np.random.default_rng(0), linear_table(500)
     frame["income"], frame["claims"] = (
@@ -94,6 +102,7 @@ def test_long_tails_sparse_columns_and_a_true_giant_are_not_wild(train):
     assert train(frame, "y").dataset.warnings == []
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_far_values_that_mark_a_class_are_kept(train):
     frame = linear_table(500).assign(y=lambda f: f["y"] > 4)
     frame.loc[frame.index[frame["y"]][:5], "c"] = 5000
@@ -101,6 +110,7 @@ def test_far_values_that_mark_a_class_are_kept(train):
     assert train(frame, "y").dataset.warnings == []
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_fine_tuning_widens_the_limits(train, tmp_path):
     frame = linear_table(200)
     train(frame, "y").predictor.save(tmp_path / "source")

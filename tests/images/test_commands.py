@@ -67,6 +67,7 @@ def test_train_size_limits_the_labels_of_the_model_and_the_baselines_alike():
     assert 0.6 < assessment.scores.table["linear"]["accuracy"].value < 0.9
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_hold_out_leaves_the_test_set_unread(large_data):
     large_data("MNIST/raw/train-images-idx3-ubyte", "FashionMNIST/raw/train-images-idx3-ubyte")
     assert len(prepare(compose(["recipe=mnist_mlp", "eval.holdout=5000"])).rows) == 60_000
@@ -101,6 +102,7 @@ def split_in_two(photos):
         (None, ["optimizer=lbfgs"], "augmentation draws a new one"),
     ],
 )
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_bad_input(zoo, draw, spoil, settings, message):
     photos = draw(count=4)
     if spoil:

@@ -18,6 +18,7 @@ from zoo.images.named_sets import IMAGE_SETS
 from zoo.prepare import pose
 from zoo.settings import Data
 
+pytestmark = pytest.mark.usefixtures("blank_plots", "quick_baselines")
 QUICK = ["stages.train.epochs=1"]
 
 

@@ -8,7 +8,10 @@ from split_quality import SCENARIOS
 import zoo
 from zoo.models import Blend
 
-pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning"),
+    pytest.mark.usefixtures("quick_baselines"),
+]
 SHORT = {"stages.train.epochs": 10, "members": 2}
 
 

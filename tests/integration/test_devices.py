@@ -158,6 +158,7 @@ def test_what_cannot_work_is_refused(zoo, monkeypatch, arguments, message):
     assert message in zoo("train", *arguments, *QUICK).err
 
 
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_losses_are_logged_as_csv_or_for_tensorboard(zoo):
     assert zoo("train", *QUICK, "eval.folds=0", "out=a").code == 0
     logged = pd.read_csv("a/logs/train/version_0/metrics.csv")

@@ -30,6 +30,7 @@ def room_for(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, before)
 
 
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_a_full_disk_loses_neither_the_run_nor_an_earlier_output(zoo):
     with room_for(100_000):
         result = zoo(*TRAIN, "out=run")

@@ -22,9 +22,9 @@ def contents(folder):
 
 
 @pytest.fixture
-def source(zoo, homes, train):
+def source(zoo, homes, train, save_once):
     """A model of last year's homes. This year's are dearer, and their file is arranged otherwise."""
-    train(homes[:80], "price", stage={"epochs": 150}).predictor.save("source")
+    save_once(lambda: train(homes[:80], "price", stage={"epochs": 150}).predictor, "source")
     new = homes.assign(price=homes["price"] + 30_000 * (homes.index >= 80), note="x")
     new[80:].iloc[:, ::-1].rename(columns=str.upper).to_csv("new.csv", index=False)
     new.to_csv("both.csv", index=False)
@@ -48,6 +48,7 @@ def test_a_table_model_is_scored_beside_its_source_and_scratch(zoo, source):
     np.testing.assert_allclose(library.load("again").predict("new.csv"), tuned.predict("new.csv"), rtol=1e-6)
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_rows_that_the_source_has_learnt_are_not_scored(zoo, source, homes):
     assert "Not scored: 80 rows" in zoo("finetune", "source", "data.path=both.csv", *QUICK, "out=run").out
     assert pd.read_csv("run/predictions.csv")["row"].tolist() == list(range(80, 120))
@@ -55,6 +56,7 @@ def test_rows_that_the_source_has_learnt_are_not_scored(zoo, source, homes):
     assert "trained on every row" in zoo("finetune", "source", "data.path=old.csv", *QUICK).err
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_new_class_does_not_hide_the_sources_rows(zoo, train, homes):
     train(homes[:80], "colour", stage={"epochs": 1}).predictor.save("source")
     homes.assign(colour=homes["colour"].mask(homes.index >= 100, "amber")).to_csv("new.csv", index=False)
@@ -85,6 +87,7 @@ def test_the_model_survives_when_only_the_comparison_diverges(zoo, source):
     assert list(scores("run"))[:3] == ["model", "source", "constant"]
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_frozen_layers_stay_and_the_body_moves_at_its_own_rate(zoo, source):
     def moves(out, *settings):
         step = ["optimizer=sgd", "stages.train.batch_size=full", "stages.train.epochs=1", "eval.folds=0"]
@@ -101,6 +104,7 @@ def test_frozen_layers_stay_and_the_body_moves_at_its_own_rate(zoo, source):
     )
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_anchored_decay_holds_the_weights_near_the_sources(zoo, source):
     settings = [
         "data.path=new.csv",
@@ -117,6 +121,7 @@ def test_anchored_decay_holds_the_weights_near_the_sources(zoo, source):
     ("old", "new", "labels"),
     [("abc", "ca", "abc"), ("abc", "bcd", "bcd"), ("bc", "abc", "abc"), ("ab", "xy", "xy")],
 )
+@pytest.mark.usefixtures("quick_baselines")
 def test_classes_are_matched_by_name(zoo, train, homes, old, new, labels):
     def graded(names):
         return homes.assign(grade=pd.qcut(homes["area"], len(names), list(names)).astype(str))
@@ -134,6 +139,7 @@ def test_classes_are_matched_by_name(zoo, train, homes, old, new, labels):
 
 
 @pytest.mark.parametrize("model", ["cascade", "elman", "jordan", "lstm", "linear", "perceptron"])
+@pytest.mark.usefixtures("quick_baselines")
 def test_any_network_takes_a_new_target(zoo, homes, model):
     homes.assign(band=homes["area"] // 60).to_csv("homes.csv", index=False)
     short = ["model.max_hidden=2"] if model == "cascade" else ["stages.train.epochs=2"]

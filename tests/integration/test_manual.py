@@ -49,6 +49,7 @@ def files(tmp_path, draw):
 @pytest.mark.parametrize(
     "example", [part for block in blocks("applications.md", "sh") for part in block.split("zoo train ")[1:]]
 )
+@pytest.mark.usefixtures("blank_plots")
 def test_each_application_runs(zoo, files, example):
     arguments, *uses = map(shlex.split, example.splitlines())
     quick = [f"stages.{name}.epochs=2" for name in compose(arguments).stages]
@@ -79,6 +80,7 @@ def test_the_forecasters_page_runs():
     np.testing.assert_allclose(names["future"]["prediction"], names["quantiles"][0, :, 7].detach(), rtol=1e-6)
 
 
+@pytest.mark.usefixtures("blank_plots")
 def test_the_page_on_adding_a_model_runs(zoo, homes):
     homes.to_csv("homes.csv", index=False)
     Path("mine/recipe").mkdir(parents=True)

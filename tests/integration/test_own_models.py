@@ -12,6 +12,7 @@ import zoo as library
 from recipes.config import compose
 from zoo.models import registry
 
+pytestmark = pytest.mark.usefixtures("blank_plots", "quick_baselines")
 NETS = """
 import torch
 from torch import nn

@@ -153,6 +153,7 @@ def test_real_columns_get_gaussian_units_and_binary_ones_stay_in_range(plane):
     assert (wild.min(), wild.max()) == (0, 1)
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_large_rbm_is_scored_by_ais_from_both_sides(zoo, draw, monkeypatch):
     monkeypatch.setattr("zoo.unsupervised.assessment.AIS_STEPS", (300, 300))
     settings = [
@@ -240,6 +241,7 @@ def test_a_stack_with_no_target_is_fine_tuned_to_reconstruct(plane):
     assert errors["model"] < errors["mean"] / 3
 
 
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_an_autoencoder_takes_a_head_or_goes_on_without_one(zoo, plane):
     source = fit(plane, "recipe=autoencoder", "stages.train.epochs=5")
     source.save("ae")

@@ -84,12 +84,14 @@ def test_no_threshold_depends_on_the_scored_rows(train, settings):
     ],
     ids=["common classes", "noise", "given", "for accuracy"],
 )
+@pytest.mark.usefixtures("quick_baselines")
 def test_the_likeliest_class_is_predicted_where_no_threshold_is_called_for(train, frame, evaluation):
     predictor = train(frame, "y", eval={"folds": 0, **evaluation}).predictor
     assert predictor.threshold == 0.5
     assert "decisions" not in predictor.state().description
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_rare_negative_class_is_caught_too(train):
     run = train(payments(labels=("yes", "no")), "y", eval={"folds": 2})
     assert run.predictor.threshold > 0.5
@@ -113,6 +115,7 @@ def test_costs_move_the_threshold_and_become_the_metric(train, tmp_path):
     [{"class_weight": "balanced"}, {"class_weight": {"fraud": 20}}, {"balanced_sample": True}],
     ids=str,
 )
+@pytest.mark.usefixtures("quick_baselines")
 def test_weights_move_the_decision_and_leave_the_probabilities_true(train, tmp_path, n_classes, stage):
     frame, new = payments(), payments(5000, seed=1)
     for rows in (frame, new) if n_classes == 3 else ():
@@ -140,6 +143,7 @@ def test_weights_move_the_decision_and_leave_the_probabilities_true(train, tmp_p
         (None, {"class_weight": "balanced"}),
     ],
 )
+@pytest.mark.usefixtures("quick_baselines")
 def test_an_exported_model_decides_as_predict_does(train, tmp_path, labels, stage):
     onnxruntime = pytest.importorskip("onnxruntime")
     frame = payments(share=0.05, labels=labels or ("ok", "fraud"))
@@ -168,6 +172,7 @@ def test_the_classifier_keeps_its_columns_in_order_and_uses_its_threshold():
     )
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_rare_one_of_many_classes_is_counted(train):
     frame = payments()
     frame.loc[(frame["y"] == "ok") & (frame["c"] > 0), "y"] = "fine"
@@ -176,6 +181,7 @@ def test_a_rare_one_of_many_classes_is_counted(train):
     assert re.search(r"catches \d+ of 40 &#39;fraud&#39; rows", page)
 
 
+@pytest.mark.usefixtures("blank_plots")
 def test_rare_images_are_judged_by_what_is_caught(zoo, draw):
     draw(classes=["slash"], count=100)
     folder = draw(classes=["ring"], count=15)
@@ -192,6 +198,7 @@ def test_rare_images_are_judged_by_what_is_caught(zoo, draw):
     assert "of 3 'ring' images" in printed
 
 
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_a_fine_tuned_model_chooses_its_own_threshold(zoo, train):
     train(payments(400, share=0.3), "y").predictor.save("source")
     payments(seed=1).to_csv("new.csv", index=False)
@@ -206,6 +213,7 @@ def test_a_fine_tuned_model_chooses_its_own_threshold(zoo, train):
     assert load("run").threshold < load("source").threshold == 0.5
 
 
+@pytest.mark.usefixtures("blank_plots")
 def test_rare_sequences_are_counted_as_sequences(zoo):
     clips = payments(200, share=0.1, shift=3).rename_axis("clip").reset_index()
     steps = clips.loc[clips.index.repeat(3)]
@@ -216,6 +224,7 @@ def test_rare_sequences_are_counted_as_sequences(zoo):
     assert "chosen on training sequences" in printed
 
 
+@pytest.mark.usefixtures("blank_plots")
 def test_the_best_score_of_each_row_is_marked(train, tmp_path):
     run = train(
         payments(300, share=0.4), "y", eval={"folds": 2}, stage={"epochs": 1, "optimizer": {"lr": 1e-6}}

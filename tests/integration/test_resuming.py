@@ -12,7 +12,7 @@ from recipes.run_folder import held
 from zoo.training import resuming
 from zoo.training.trainer import StepProgress
 
-pytestmark = pytest.mark.usefixtures("blank_plots")
+pytestmark = pytest.mark.usefixtures("blank_plots", "quick_baselines")
 DATA = ["data.path=homes.csv", "data.target=price", "members=2"]
 
 

@@ -24,6 +24,7 @@ from zoo.io import grid
         ("weights", limits.LIMITS["weights"], ["members=100000"]),
     ],
 )
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_past_a_limit_the_run_is_refused(zoo, homes, monkeypatch, limit, size, settings):
     homes.to_csv("homes.csv", index=False)
     homes.to_parquet("homes.parquet")
@@ -44,6 +45,7 @@ def model(zoo, homes, train, monkeypatch):
 
 
 @pytest.mark.parametrize(("given", "written"), [("csv", "csv"), ("parquet", "parquet"), ("csv", "xlsx")])
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_pieces_give_what_the_whole_gives_beyond_the_limit_of_rows(
     zoo, homes, model, monkeypatch, given, written
 ):

@@ -1,5 +1,6 @@
 """What each process of test_devices.py runs: a stage of each kind. It saves the weights that it ends with."""
 
+import gc
 import os
 import sys
 
@@ -39,3 +40,4 @@ def results(*trainer):
 
 if __name__ == "__main__":
     torch.save(results(*sys.argv[1:]), f"rank{os.environ['RANK']}.pt")
+    gc.freeze()  # as the command line does, to exit sooner

@@ -122,6 +122,7 @@ def test_a_format_gives_the_rows_of_the_csv_file(homes, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.jsonl", "a.feather", "a.dta", "a.sav", "a.xls", "r.txt"])
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_a_format_is_predicted_and_evaluated(zoo, homes, train, name):
     predictor = train(homes, "price", stage={"epochs": 2}).predictor
     predictor.save("model")

@@ -17,9 +17,9 @@ LARGE = 2**53 + 1
 
 
 @pytest.fixture
-def predict(zoo, homes, train, monkeypatch):
+def predict(zoo, homes, train, save_once, monkeypatch):
     """Predict the homes, in several pieces, with one more column that repeats these cells."""
-    train(homes, "price", stage={"epochs": 1}).predictor.save("model")
+    save_once(lambda: train(homes, "price", stage={"epochs": 1}).predictor, "model")
     monkeypatch.setattr(grid, "CHUNK_ROWS", 50)
 
     def predict(cells, out, arrow_type=None):
@@ -77,6 +77,7 @@ def test_any_column_passes_through(predict, cells, arrow_type):
     assert [cell.value is None for cell in sheet_cells("p.xlsx")] == is_blank
 
 
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_bytes_are_written_as_text_and_train_as_a_category(predict, zoo):
     predict([b"\xff\x00", b"text"], "p.csv")
     assert csv_cells("p.csv")[:2] == ["0xff00", "text"]

@@ -16,6 +16,7 @@ from zoo.models import KNN, Perceptron, Polynomial
 from zoo.prepare import prepare
 from zoo.settings import Stage
 
+pytestmark = pytest.mark.usefixtures("quick_baselines")
 DIRECT = {"stages": {"train": Stage()}}
 
 

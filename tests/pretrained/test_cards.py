@@ -87,6 +87,7 @@ def test_lenet_reads_test_digits_on_paper_as_well_as_it_reads_them_plain(test_se
 
 
 @pytest.mark.parametrize("name", ["lenet5-mnist", "dbn-mnist"])
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_fine_tuning_on_new_symbols(zoo, draw, name):
     draw("symbols", ["ring", "box", "slash"], count=8)
     result = zoo("finetune", name, "data.path=symbols", "stages.train.epochs=25", "out=run")

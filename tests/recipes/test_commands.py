@@ -57,6 +57,7 @@ def test_the_main_job(zoo, homes):
     assert pd.read_csv("scores/predictions.csv")["prediction"].equals(predictions["prediction"])
 
 
+@pytest.mark.usefixtures("blank_plots")
 def test_the_reports_command_and_the_saved_config_repeat_the_run(zoo):
     zoo(*TRAIN, "seed=3", "out=first")
     command = html.unescape(re.search("<pre>(.*)</pre>", Path("first/report.html").read_text())[1])
@@ -87,6 +88,7 @@ def test_users_text_stays_text(zoo, homes):
     ("path", "target"),
     [("año (2).csv", "価格"), ("run=3/a,b.csv", "1.10"), ("${x}.csv", "null"), ("a.csv", "a, b [m]")],
 )
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_paths_and_columns_are_taken_literally(zoo, homes, path, target):
     Path(path).parent.mkdir(exist_ok=True)
     homes.rename(columns={"price": target}).to_csv(path, index=False)
@@ -122,6 +124,7 @@ def test_paths_and_columns_are_taken_literally(zoo, homes, path, target):
         (["predict", "nowhere", "homes.csv"], "no saved model at nowhere"),
     ],
 )
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_mistakes_get_one_short_message_and_leave_nothing(zoo, arguments, message):
     result = zoo(*arguments)
     assert result.code == 1
@@ -130,6 +133,7 @@ def test_mistakes_get_one_short_message_and_leave_nothing(zoo, arguments, messag
     assert not list(Path().glob("runs/*"))
 
 
+@pytest.mark.usefixtures("blank_plots", "quick_baselines")
 def test_nothing_is_overwritten(zoo):
     zoo(*TRAIN, "out=run")
     Path("new.csv").write_bytes(Path("homes.csv").read_bytes())

@@ -14,6 +14,7 @@ import yaml
 from zoo._utils.config_files import ConfigFiles
 from zoo.config import compose, from_yaml, load_settings
 
+pytestmark = pytest.mark.usefixtures("blank_plots", "quick_baselines")
 RECIPES = list(ConfigFiles().options("recipe"))
 MANUAL = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text("utf-8")
 QUICK = ["recipe=bodyfat", "stages.train.epochs=2", "members=1"]

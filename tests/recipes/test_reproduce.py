@@ -27,6 +27,7 @@ def prepared(recipe, large_data, *changes):
 
 
 @pytest.mark.parametrize("recipe", PUBLISHED)
+@pytest.mark.usefixtures("quick_baselines")
 def test_every_published_recipe_trains_and_is_measured(recipe, large_data):
     settings = compose([f"recipe={recipe}"])
     quick = {"knn": [], "polynomial": [], "cascade": ["model.max_hidden=1"]}.get(

@@ -33,6 +33,7 @@ def test_a_sweep_ranks_runs_on_the_same_folds(zoo):
     assert "overwritten" in zoo(*SWEEP, "model=knn", "model.k=1,2").err
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_sweep_over_layers_and_folds_says_that_they_differ(zoo):
     quick = ["stages.train.epochs=2", "members=1"]
     result = zoo(*SWEEP, "model.hidden_sizes=[4],[4,4]", "eval.seed=0,1", *quick)

@@ -16,6 +16,7 @@ from zoo.models import MLP, Blend, RBFNetwork
 from zoo.settings import Settings
 from zoo.training import precomputing
 
+pytestmark = pytest.mark.usefixtures("quick_baselines")
 QUICK = {"eval.folds": 0, "stages.train.epochs": 40, "members": 2}
 
 

@@ -58,6 +58,7 @@ def test_the_commands_give_the_ends_and_their_measured_coverage(zoo):
     pd.testing.assert_frame_equal(pd.read_csv("out.csv").iloc[:, -3:], rows.iloc[:, -3:])
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_several_targets_are_saved_and_exported_with_their_intervals(zoo, homes):
     frame = homes[["area", "age", "price"]].assign(rooms=fan(120)["y"].abs() * homes["area"])
     run = library.train(frame, target=["price", "rooms"], settings=LINE | UNSCORED | {"data.log": ["rooms"]})
@@ -114,6 +115,7 @@ def test_a_small_table_is_warned_of_and_never_costs_the_model():
     ]
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_leave_one_out_without_validation_rows_gives_only_the_saved_model_intervals():
     frame = fan(20)
     run, unscored = (library.train(frame, target="y", settings=LINE | {"eval.folds": x}) for x in ("loo", 0))

@@ -36,6 +36,7 @@ def test_what_cannot_be_read_is_not_drawn():
 
 
 @pytest.mark.parametrize("target", ["price", "colour", "size"])
+@pytest.mark.usefixtures("quick_baselines")
 def test_the_report_has_the_network_the_curve_and_the_surface(zoo, homes, target):
     homes.assign(size=(homes["area"] // 70).map({0: "S", 1: "M", 2: "L"})).to_csv("homes.csv", index=False)
     quick = ["model=classic", "stages.train.epochs=5", "eval.folds=2", "out=run"]

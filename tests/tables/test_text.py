@@ -120,6 +120,7 @@ def test_text_joins_other_inputs_and_is_saved_unreadably_and_exported(train, bil
 
 
 @pytest.mark.parametrize("first_team", [0, 2])
+@pytest.mark.usefixtures("blank_plots")
 def test_fine_tuning_learns_new_words_and_new_classes(zoo, train, first_team):
     train(calls(300), "team").predictor.save("source")
     calls(400, seed=1, words=WORDS[::-1], first_team=first_team).to_csv("new.csv", index=False)
@@ -130,6 +131,7 @@ def test_fine_tuning_learns_new_words_and_new_classes(zoo, train, first_team):
     assert json.loads(Path("run/metrics.json").read_text())["scores"]["model"]["accuracy"]["value"] > 0.75
 
 
+@pytest.mark.usefixtures("blank_plots")
 def test_fine_tuning_on_a_few_rows_keeps_the_steepness_of_the_scores(zoo, train):
     source = train(calls(300), "team", stage={"epochs": 1}).predictor
     source.save("source")

@@ -168,6 +168,7 @@ def test_a_split_by_group_needs_a_group(independent):
 
 
 @pytest.mark.parametrize("n_subjects", [1, 3])
+@pytest.mark.usefixtures("blank_plots")
 def test_with_too_few_groups_the_model_is_still_saved(zoo, independent, n_subjects):
     independent.assign(who=np.arange(400) % n_subjects).to_csv("few.csv", index=False)
     trained = zoo("train", "data.path=few.csv", "data.target=y", "data.id=who", "model=knn", "out=run")

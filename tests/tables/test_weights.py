@@ -153,6 +153,7 @@ def test_a_classifiers_shares_are_those_of_the_weights(two_slopes, train):
         assert model.predict(run.dataset.rows)[:, 1].mean() == pytest.approx(0.1, abs=0.03), name
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_a_closed_form_is_weighted_least_squares_also_with_each_row_left_out(two_slopes, train):
     frame = two_slopes[:12]
     run = train(frame, "y", data=WEIGHTED, eval={"folds": "loo"}, **LEAST_SQUARES)

@@ -23,6 +23,7 @@ def untrained(train, frame, **settings):
     return copy.deepcopy(train(frame, "price", stage=still, **settings).predictor.model.networks)
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_each_member_stops_at_the_first_step_under_the_threshold(train, homes, float64):
     frame, settings = homes[["area", "price"]][:30], {"model": SMALL, "members": 3}
     stage = {"optimizer": {"name": "RpropPlus"}, "loss": "summed_squared_error", "gradient_threshold": 0.05}

@@ -115,6 +115,7 @@ def test_units_that_are_not_plain_get_no_diagram(options):
     assert diagram(MLP(n_inputs=2, n_outputs=1, hidden_sizes=[2], **options)) is None
 
 
+@pytest.mark.usefixtures("quick_baselines")
 def test_all_the_options_learn_save_and_predict_one_row(train, homes, tmp_path):
     model = {"name": "mlp", "hidden_sizes": [16], "bins": 4, "skip": True, "input_scale": True}
     model |= {"batch_norm": True, "activation": "maxout", "drop_connect": 0.1, "init": "xavier"}

@@ -48,6 +48,7 @@ def fit_plain(trainer, optimizer):
         {"optimizer": {"name": "Adam", "lr": 0.01}, "gradient_threshold": 0.1, "epochs": 200},
     ],
 )
+@pytest.mark.usefixtures("quick_baselines")
 def test_clipping_and_stopping_see_the_gradients_of_float32(homes, train, stage):
     stage = {"epochs": 20, "validation": 0} | stage
     half, single = (train(homes, "price", stage=stage, trainer=trainer) for trainer in (mixed(), {}))

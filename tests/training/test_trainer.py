@@ -15,7 +15,7 @@ from zoo.settings import Stage
 from zoo.training.stages import StageRunner
 from zoo.training.trainer_objects import make_callbacks
 
-pytestmark = pytest.mark.usefixtures("blank_plots")
+pytestmark = pytest.mark.usefixtures("blank_plots", "quick_baselines")
 TRAIN = ["train", "recipe=bodyfat", "members=2", "eval.folds=2", "stages.train.epochs=50"]
 CALLBACKS = "lightning.pytorch.callbacks"
 TIMER = {"_target_": f"{CALLBACKS}.Timer"}
