@@ -11,6 +11,7 @@ import torch
 import zoo
 from zoo.errors import ZooError
 from zoo.models import MLP
+from zoo.predictor import storage
 from zoo.settings import Stage
 from zoo.tables.network_diagram import diagram
 from zoo.tasks.stack import Stack
@@ -126,3 +127,8 @@ def test_all_the_options_learn_save_and_predict_one_row(train, homes, tmp_path):
     loaded = zoo.load(tmp_path / "model")
     pd.testing.assert_frame_equal(loaded.predict(homes), predicted)
     pd.testing.assert_frame_equal(loaded.predict(homes[:1]), predicted[:1], rtol=1e-4)
+    storage.write(predictor.state(), tmp_path / "shipped", compact=True)
+    shipped = zoo.load(tmp_path / "shipped")
+    pd.testing.assert_frame_equal(shipped.predict(homes), predicted, rtol=0, atol=1e-3 * homes["price"].std())
+    statistics = (model.module.members[0].norms.state_dict() for model in (shipped, predictor))
+    torch.testing.assert_close(*statistics, rtol=0, atol=0)

@@ -1,10 +1,10 @@
 """The multilayer perceptron."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import copy
 from functools import partial
 from itertools import pairwise, zip_longest
-from typing import Self
+from typing import Self, cast
 
 import torch
 from torch import Tensor, nn
@@ -154,7 +154,7 @@ class MLP(Network):
             layers[0] = partial(layers[0].on_scaled, self.scale.factors())  # a stack has a faster way
         else:
             x = self.scale(x)
-        for layer, norm in zip_longest(layers, self.norms):
+        for layer, norm in zip_longest(layers, cast(Iterable[nn.BatchNorm1d], self.norms)):
             if isinstance(layer, DropConnect):  # it averages the activation when it predicts
                 x = self.dropout(layer(x, self.activation, norm))
             else:
