@@ -130,6 +130,8 @@ def _cell(figure: Figure, assessments: list[Assessment], model_name: str) -> str
         return "–"
     values, unit = (100 * values, "%") if measure.is_percent else (values, "")
     decimals = max(0, 2 - int(np.floor(np.log10(abs(values.mean()) or 1))))
-    decimals = 1 if measure.is_percent else max(decimals, len(figure.figure.partition(".")[2]))
+    decimals = max(decimals, len(figure.figure.partition(".")[2]))
+    if measure.is_percent:
+        decimals = 2 if 99 < values.mean() < 100 else 1  # the records differ in the second
     spread = f" ± {values.std(ddof=1):.{decimals}f}" if np.ptp(values) else ""
     return f"{values.mean():.{decimals}f}{unit}{spread}"

@@ -239,7 +239,8 @@ class Stage:
     averaging: float = 0.0  # the weights that count are a mean over about this share of the steps so far
     patience: int | None = None
     gradient_threshold: float | None = None  # stop once no gradient is larger
-    augment: dict[str, Any] = field(default_factory=dict)  # of images: shift, rotate, zoom, flip
+    augment: dict[str, Any] = field(default_factory=dict)  # of images: see `Augmentation`
+    focus: float = 0.0  # the share of the draws that goes to examples by how hard they are
     freeze: list[str] = field(default_factory=list)  # layers that do not train; "body" is all but the head
     body_rate: float = 1.0  # multiplies the learning rate of all but the head
     anchored: bool = False  # weight decay draws towards the weights that the stage starts from, not zero
@@ -275,7 +276,7 @@ class Stage:
         for key in ("budget", "body_rate", "clip_value", "clip_norm", "temperature", "gradient_threshold"):
             value = getattr(self, key)
             _require(value is None or value > 0, f"A stage's {key}", value, "positive")
-        for key in ("validation", "label_smoothing", "averaging"):
+        for key in ("validation", "label_smoothing", "averaging", "focus"):
             value = getattr(self, key)
             _require(0 <= value < 1, f"A stage's {key}", value, "at least 0 and under 1")
         is_valid = self.batch_size in (None, "full") or _is_count(self.batch_size)

@@ -117,8 +117,24 @@ def test_augmentation_moves_each_image_by_its_own_amount_within_the_limits():
         return np.array([ndimage.center_of_mass(image) for image in moved]).T - [[10], [20]]
 
     np.testing.assert_allclose(Augmentation()(dot), dot, atol=0.01)
-    np.testing.assert_allclose(np.ptp(places(shift=0.1), axis=1), (4.2, 8.2), rtol=0.05)
+    np.testing.assert_allclose(np.ptp(places(shift=0.1, rotate=1e-6), axis=1), (4.2, 8.2), rtol=0.05)
+    assert set(places(shift=0.1)[1].round(3) - 8) == set(range(-4, 5))  # alone, it moves by whole pixels
+    down, across = places(stretch=0.2)
+    np.testing.assert_allclose([np.ptp(down), across.min(), across.max()], [0, 8 / 1.2, 8 / 0.8], atol=0.15)
     down, across = places(rotate=30)
     np.testing.assert_allclose(np.hypot(down, across), 8, atol=0.1)
     assert 28 < np.degrees(np.abs(np.arctan2(down, across))).max() < 30.5
     assert set(places(flip=True)[1].round()) == {-8, 8}
+    np.testing.assert_allclose(places(elastic=0.02, smoothness=0.5).std(1), (0.42, 0.82), rtol=0.15)
+
+
+def test_elastic_fields_are_as_strong_and_as_smooth_as_simards():
+    noise = np.random.default_rng(0).uniform(-1, 1, (300, 60, 60))
+    papers = 34 * ndimage.gaussian_filter(noise, 4, axes=(1, 2))[:, 16:44, 16:44]
+    torch.manual_seed(0)
+    fields = Augmentation(elastic=0.05, smoothness=4 / 28).displacements(torch.zeros(300, 1, 28, 28))
+    ours = 28 * fields.flatten(0, 1).numpy()
+    np.testing.assert_allclose(ours.std(0), papers.std(), rtol=0.13)  # at the edges too
+    for lag in (1, 4, 8, 16):
+        correlations = [np.mean(x[..., lag:] * x[..., :-lag]) / x.var() for x in (ours, papers)]
+        np.testing.assert_allclose(*correlations, atol=0.06)

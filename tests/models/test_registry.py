@@ -24,12 +24,13 @@ from zoo.tasks.stack import Stack
 OF_EXAMPLES = [name for name, model in MODELS.items() if spec_of(model).input != "history"]
 OF_EXAMPLES.remove("backbone")  # so has this, whose default is too large for these
 OF_EXAMPLES.remove("restorer")  # and this, which gives images and has no head
+OF_IMAGES = [name for name, model in MODELS.items() if spec_of(model).input == "image"]
 STORE_ROWS = {"knn", "grnn", "pnn"}
 
 
 def shape(name, width=3):
     """Of one input."""
-    return (width, 6, 5) if name == "lenet" else (width,)
+    return (width, 6, 5) if name in OF_IMAGES else (width,)
 
 
 def inputs(name, *rows):
@@ -76,7 +77,7 @@ class TestEveryModel:
             assert torch.equal(traced(x), model(x))
 
     def test_traces_with_the_scaling_of_images_inside(self, name):
-        scaling = PixelScaling(shape(name) if name == "lenet" else (3, 1, 1), flat=name != "lenet")
+        scaling = PixelScaling(shape(name) if name in OF_IMAGES else (3, 1, 1), flat=name not in OF_IMAGES)
         model, images = ImageModel(randomised(name), scaling), torch.rand(4, *scaling.image_shape)
         traced = torch.fx.symbolic_trace(model)
         assert torch.equal(traced(images), model(images))

@@ -4,6 +4,7 @@ from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.backbone import Backbone
 from zoo.models.blend import Blend
 from zoo.models.cascade import CascadeCorrelation
+from zoo.models.convnet import ConvNet
 from zoo.models.dbn import DBN
 from zoo.models.dropconnect import DropConnect
 from zoo.models.elman import Elman
@@ -44,6 +45,7 @@ __all__ = [
     "Backbone",
     "Blend",
     "CascadeCorrelation",
+    "ConvNet",
     "DropConnect",
     "Elman",
     "Ensemble",

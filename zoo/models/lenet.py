@@ -13,7 +13,7 @@ from zoo.models.spec import ModelSpec
 from zoo.models.starts import INITS, Layer
 
 KERNEL = 5
-POOLINGS = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
+POOLINGS: dict[str, type[nn.MaxPool2d | nn.AvgPool2d]] = {"max": nn.MaxPool2d, "average": nn.AvgPool2d}
 
 
 class LeNet5(Network):

@@ -1,7 +1,12 @@
-"""Batch normalisation of dense layers."""
+"""Batch normalisation of dense layers, and finding it in any network."""
 
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+
+def has_batch_norm(network: nn.Module) -> bool:
+    """Say whether a row's outputs in training depend on the other rows of its batch."""
+    return any(isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d) for module in network.modules())
 
 
 def normalized(x: Tensor, norm: nn.BatchNorm1d | None) -> Tensor:

@@ -49,6 +49,11 @@ class PixelScaling(nn.Module):
         self.is_binary = bool(self.threshold.any())
 
 
+def pixel_centres(n_pixels: int, like: Tensor) -> Tensor:
+    """Return where the pixels of a row or a column are, if its ends are -1 and 1 as for `grid_sample`."""
+    return (2 * torch.arange(n_pixels).to(like) + 1) / n_pixels - 1
+
+
 # These are leaves of a trace, which would otherwise hold copies of the buffers. A Stack adds leading axes.
 @torch.fx.wrap
 def _binarise_(x: Tensor, threshold: Tensor) -> Tensor:

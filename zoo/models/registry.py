@@ -12,6 +12,7 @@ from zoo.errors import ZooError, check_arguments, choose
 from zoo.models.autoencoder import Autoencoder, StackedAutoencoder
 from zoo.models.backbone import Backbone
 from zoo.models.cascade import CascadeCorrelation
+from zoo.models.convnet import ConvNet
 from zoo.models.dbn import DBN
 from zoo.models.elman import Elman
 from zoo.models.forecaster import QuantileForecaster
@@ -35,6 +36,7 @@ MODELS: dict[str, type[nn.Module]] = {
     "autoencoder": Autoencoder,
     "backbone": Backbone,
     "cascade": CascadeCorrelation,
+    "convnet": ConvNet,
     "dbn": DBN,
     "elman": Elman,
     "forecaster": QuantileForecaster,

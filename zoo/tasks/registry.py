@@ -26,7 +26,7 @@ class TaskEntry(NamedTuple):
 TASKS = {
     "supervised": TaskEntry(
         "zoo.tasks.supervised:Supervised",
-        BY_GRADIENT | FOR_TARGETS | FOR_TUNING | {"gradient_threshold", "trial"},
+        BY_GRADIENT | FOR_TARGETS | FOR_TUNING | {"gradient_threshold", "trial", "focus"},
     ),
     "semi_supervised": TaskEntry(
         "zoo.tasks.semi_supervised:SemiSupervised",

@@ -60,17 +60,25 @@ class Stack(nn.Module):
                 member.follow_layers()
         self.members = tuple(members)  # a tuple, so that their weights are not registered twice
         self.module = members[0] if len(members) == 1 else _merge(deepcopy(members[0]), members)
+        self.convolves_in_bfloat16 = False
 
     def __len__(self) -> int:
         return len(self.members)
 
     def forward(self, *inputs: Tensor, **options: object) -> Tensor:
-        if len(self) == 1:
-            return self.module(*(x[0] for x in inputs), **options)[None]
-        return self.module(*inputs, **options)
+        if len(self) > 1:
+            return self.module(*inputs, **options)
+        if self.convolves_in_bfloat16:
+            with torch.autocast("cpu", torch.bfloat16):
+                return self.module(*(x[0] for x in inputs), **options)[None].float()
+        return self.module(*(x[0] for x in inputs), **options)[None]
 
     def multiply_in_bfloat16(self) -> None:
-        """Run the hidden layers of several members in bfloat16. Weights and outputs stay in float32."""
+        """Run a convolutional network, or several members' hidden layers, in bfloat16.
+
+        The weights and the loss stay in float32.
+        """
+        self.convolves_in_bfloat16 = any(isinstance(layer, nn.Conv2d) for layer in self.modules())
         for name, layer in self.module.named_modules():
             if isinstance(layer, StackedLinear):
                 layer.in_bfloat16 = not is_head(name)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.rows import Rows
-from zoo.models import MLP
+from zoo.models.normalization import has_batch_norm
 from zoo.tasks.batch import Batch
 from zoo.tasks.stack import Stack
 from zoo.training.members import Member
@@ -55,16 +55,18 @@ class Batches:
         weights = [member.class_weights for member in members if member.class_weights is not None]
         self.class_weights = torch.stack(weights).to(self.device, self.dtype) if weights else None
         self.generators = [np.random.default_rng(member.seed) for member in members] if shuffle else []
+        self.members = members
         self.rank, self.n_shards = shard
         self.widths = [-((step - max(map(len, rows))) // (steps * self.n_shards)) for step in range(steps)]
         self.depth = self.widths[0] * self.n_shards  # the most rows in a step, over all the processes
-        if len(rows) == 1 and isinstance(network := members[0].network, MLP) and network.norms:
+        if len(rows) == 1 and has_batch_norm(members[0].network):
             # A shard's padding would enter the batch's statistics.
             own = [range(step, len(rows[0]), steps)[self.rank :: self.n_shards] for step in range(steps)]
             self.widths = [max(1, len(positions)) for positions in own]
         values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps
         self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
-        self.only_batch = next(self._batches(rows)) if steps == 1 and not augment else None
+        is_fixed = steps == 1 and not augment and not (shuffle and members[0].chances is not None)
+        self.only_batch = next(self._batches(rows)) if is_fixed else None
 
     def __len__(self) -> int:
         return self.steps
@@ -74,9 +76,7 @@ class Batches:
         if self.only_batch:
             yield self.only_batch
         elif self.generators:
-            yield from self._batches(
-                [rng.permutation(rows) for rng, rows in zip(self.generators, self.rows, strict=True)]
-            )
+            yield from self._batches(list(map(_epoch_order, self.generators, self.rows, self.members)))
         else:
             yield from self._batches(self.rows)
 
@@ -151,6 +151,14 @@ class SemiSupervisedBatches:
         return pool[
             (places * len(pool)).astype(int) if ends is None else ends.searchsorted(places * ends[-1])
         ]
+
+
+def _epoch_order(rng: np.random.Generator, rows: np.ndarray, member: Member) -> np.ndarray:
+    """Return the rows in a new order or, if the member gives their chances, as many draws from them."""
+    if member.chances is None:
+        return rng.permutation(rows)
+    chances = np.bincount(member.train, member.chances)[rows]  # a heavy row is there more than once
+    return rng.choice(rows, len(rows), p=chances / chances.sum())
 
 
 def _take(part: Tensor, index: Tensor) -> Tensor:

@@ -16,6 +16,7 @@ from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.splits import group_order, hold_out
 from zoo.errors import ZooError
 from zoo.models.gated import GatedRecurrent
+from zoo.models.preparation import Preparation
 from zoo.models.registry import build, build_for_examples, class_of, complete, model_spec
 from zoo.settings import Settings, Stage
 
@@ -37,6 +38,7 @@ class Member:
     is_top_layer: bool = True  # unless it is a layer that others build on
     rows_per_group: float = 1.0  # so many of its rows say about as much as one independent row
     unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # for a semi-supervised stage
+    chances: np.ndarray | None = None  # one for each row of `train`: an epoch then draws in these proportions
 
 
 class EnsembleSetup:
@@ -89,6 +91,9 @@ class EnsembleSetup:
         for member_seed in self.seeds[len(inherited) :]:
             with seeded(member_seed):
                 self.networks.append(build_for_examples(self.architecture, has_steps))
+        for turn, network in enumerate(self.networks):
+            if isinstance(preparation := getattr(network, "preparation", None), Preparation):
+                preparation.take_turn(turn)
 
     def members(self, stage: Stage, position: int, weights: Tensor | None) -> list[Member]:
         """Return its networks as members of the stage at that position, with these class weights."""

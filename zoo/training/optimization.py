@@ -61,6 +61,7 @@ ELEMENTWISE = {optim.SGD, optim.Adam, optim.AdamW, optim.Adamax, optim.NAdam, op
 ELEMENTWISE |= {optim.Adadelta, optim.RMSprop, optim.Rprop, optim.ASGD}
 ELEMENTWISE |= {zoo.optim.RpropPlus, zoo.optim.RpropMinus}
 FULL_BATCH = LINE_SEARCH | {optim.Rprop} | set(subclasses(zoo.optim, optim.Optimizer).values())
+FULL_BATCH -= {zoo.optim.Muon}
 DROPOUTS = (nn.Dropout, nn.Dropout1d, nn.Dropout2d, nn.Dropout3d, nn.AlphaDropout, DropConnect)
 
 

@@ -1,7 +1,7 @@
 """The outputs of layers that do not train are computed once, not every epoch."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -30,11 +30,14 @@ class IdentityPreprocessor(Preprocessor):
 
 
 @torch.no_grad()
-def network_inputs(member: Member, data: Rows, rows: np.ndarray) -> Tensor:
+def network_inputs(
+    member: Member, data: Rows, rows: np.ndarray, augment: Callable[[Tensor], Tensor] | None = None
+) -> Tensor:
     """Return what the member's network reads for these rows: preprocessed, and through any fixed layers."""
     dtype, result, start = dtype_of(member.network), torch.empty(0), 0
     for index in torch.from_numpy(rows).split(max(1, VALUES_AT_ONCE // member.inputs.width)):
-        part = replace(data[index], numbers=data.numbers.index_select(0, index))  # images may be on disk
+        numbers = data.numbers.index_select(0, index)  # images may be on disk
+        part = replace(data[index], numbers=augment(numbers) if augment else numbers)
         x = member.inputs.cross_fitted(part, dtype)
         x = member.fixed_layers(x) if member.fixed_layers else x
         result = result if start else x.new_empty(len(rows), *x.shape[1:])

@@ -33,6 +33,7 @@ from zoo.training.clipping import MemberClipping
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
 from zoo.training.freezing import frozen
+from zoo.training.hard_examples import FIRST_PASS, first_pass, focused
 from zoo.training.layerwise import layer_member, start_from_data
 from zoo.training.members import Member
 from zoo.training.optimization import ELEMENTWISE, MomentumSchedule, Optimization, has_dropout
@@ -96,12 +97,19 @@ class StageRunner:
 
     def check(self, member: Member) -> None:
         """Build the stage's tasks for one member, so that what cannot work is refused before any training."""
+        if self.stage.focus and (not member.targets.n_classes or self.optimization.needs_full_batch):
+            raise ZooError("A stage's focus is for classes, and for an optimiser that takes batches.")
         depths = range(len(layers_of(member.network)))
         for part in [layer_member(member, depth) for depth in depths] if self.stage.layerwise else [member]:
             self.optimization.check(self._task([part], FitLength(1, 1)))
 
     def run(self, members: Sequence[Member], data: Rows, context: RunContext = RunContext()) -> list[Curve]:
         """Train the networks in place, and return their curves: of each layer in turn, if layerwise."""
+        if self.stage.focus:
+            evenly = StageRunner(first_pass(self.stage), self.trainer.settings)
+            evenly.run(members, data, context.part(0, FIRST_PASS, name="first_pass"))
+            members = [focused(member, data, self.stage, self.augmentation) for member in members]
+            context = context.part(FIRST_PASS, 1)
         if self.stage.is_supervised:
             return self._train([self._head_on_cached_features(member) for member in members], data, context)
         n_layers, curves = len(layers_of(members[0].network)), []

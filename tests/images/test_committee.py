@@ -1,0 +1,44 @@
+"""ConvNet in the pipeline: committees, bfloat16 and the manual's keys."""
+
+import numpy as np
+import pytest
+import torch
+
+import zoo as library
+from recipes.config import compose
+from zoo.models import ConvNet
+from zoo.prepare import pose
+from zoo.tasks.stack import Stack
+from zoo.training.context import RunContext
+
+SMALL = ["recipe=images", "model=convnet", "data.image_size=12", "model.channels=[6,16]", "model.pooling=max"]
+
+
+def test_a_committees_members_keep_their_own_preparations(draw, tmp_path):
+    words = ["members=3", "model.preparations=[upright,narrow]", "stages.train.epochs=8", "eval.folds=0"]
+    problem = pose(compose([*SMALL, *words, f"data.path={draw(count=8)}", "stages.train.focus=0.5"]))
+    (fit,) = problem.fit([problem.final_training_set], RunContext(), [0])
+    predictor = problem.predictor(fit, {}, None)
+    predictor.save(tmp_path / "model")
+    loaded, new = library.load(tmp_path / "model"), draw("new", count=4, seed=1)
+    assert [network.preparation.name for network in loaded.model.networks] == ["upright", "narrow", "upright"]
+    np.testing.assert_allclose(loaded.predict(new)["p_ring"], predictor.predict(new)["p_ring"])
+    assert loaded.predict(new)["prediction"].tolist() == ["ring"] * 4 + ["slash"] * 4
+
+
+def test_convolutions_in_bfloat16_give_nearly_the_gradient_of_float32():
+    torch.manual_seed(0)
+    network, x = ConvNet(image_size=8, channels=[4, 8], preparations=["upright"]), torch.rand(1, 16, 1, 8, 8)
+    stack, dtypes, gradients = Stack([network]), [], []
+    network.convolutions[1].register_forward_hook(lambda module, inputs, maps: dtypes.append(maps.dtype))
+    for _ in range(2):
+        outputs = stack(x)
+        assert outputs.dtype == torch.float32
+        gradients.append(
+            torch.cat(
+                [g.flatten() for g in torch.autograd.grad(outputs.square().sum(), [*network.parameters()])]
+            )
+        )
+        stack.multiply_in_bfloat16()
+    assert dtypes == [torch.float32, torch.bfloat16]
+    assert torch.cosine_similarity(*gradients, dim=0).item() == pytest.approx(1, abs=0.02)
