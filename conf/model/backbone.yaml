@@ -10,6 +10,7 @@ by_kind:
         batch_size: 16
         budget: 0.06
         optimizer: { lr: 0.001, betas: [0.9, 0.999] }
-        body_rate: 0.1
+        body_rate: 0.2
+        label_smoothing: 0
         weight_decay: 0
         augment: { shift: 0.06, zoom: 0.15, flip: true }

@@ -267,6 +267,15 @@ def test_fine_tuning_moves_the_weights_but_not_the_statistics(tiny, photos):
     assert "conv1.0.weight" in changed and not any("running" in key for key in changed)
 
 
+@pytest.mark.parametrize(
+    ("mended", "spoilt", "is_gain"), [(0, 0, False), (1, 0, False), (2, 0, True), (6, 3, False), (7, 3, True)]
+)
+def test_a_gain_must_exceed_its_standard_error(mended, spoilt, is_gain):
+    before = torch.tensor([True] * mended + [False] * spoilt + [True, False])
+    after = torch.tensor([False] * mended + [True] * spoilt + [True, False])
+    assert head_first.is_clear_gain(before, after) == is_gain
+
+
 @pytest.mark.parametrize("outcome", ["kept", "dropped", "diverged"])
 def test_a_trial_is_kept_only_if_it_pays(tiny, photos, monkeypatch, outcome):
     def train_somehow(settings, schema, setups, rows, context):
@@ -281,8 +290,8 @@ def test_a_trial_is_kept_only_if_it_pays(tiny, photos, monkeypatch, outcome):
 
     monkeypatch.setattr(head_first, "train", train_somehow)
     monkeypatch.setattr(head_first, "FEWEST_TO_MEND", 1)
-    problem = pose(compose(["recipe=photos", f"source={tiny}", f"data.path={photos(tint=0)}"]))
-    first, second = problem.fit([np.arange(20)] * 2, RunContext(), [0])
+    problem = pose(compose(["recipe=photos", f"source={tiny}", f"data.path={photos(count=25, tint=0)}"]))
+    first, second = problem.fit([np.arange(50)] * 2, RunContext(), [0])
     assert outcome in first.notes[1] and first.notes == second.notes
     shift = first.model.network.body.bn1.bias - problem.source.module.body.bn1.bias
     assert shift.tolist() == [float(outcome == "kept")] * len(shift)

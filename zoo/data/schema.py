@@ -158,9 +158,13 @@ class ImageForm:
     def shape(self) -> tuple[int, int, int]:
         return self.channels, self.height, self.width
 
+    @property
+    def is_cropped(self) -> bool:
+        return not self.squeeze or self.crop < 1
+
     def __str__(self) -> str:
         text = f"{self.width} × {self.height} pixels, {'colour' if self.channels > 1 else 'grey'}"
-        if not self.squeeze or self.crop < 1:
+        if self.is_cropped:
             text += "; cropped to the centre"
         if self.value_range:
             text += "; values from {:.6g} (black) to {:.6g} (white)".format(*self.value_range)

@@ -10,14 +10,14 @@ from typing import cast
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from zoo._utils.limits import check_size
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.errors import counted
 from zoo.images.features import FeatureCache
-from zoo.images.linear_probe import LinearProbe, apply_change, errors
+from zoo.images.linear_probe import LinearProbe, apply_change, mistakes
 from zoo.models import Backbone
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.settings import Settings
@@ -56,6 +56,12 @@ def train_head_first(
     return curves
 
 
+def is_clear_gain(before: Tensor, after: Tensor) -> bool:
+    """Say whether the mistakes, flagged for each row, fell by more than a standard error (McNemar, 1947)."""
+    mended, spoilt = int((before & ~after).sum()), int((after & ~before).sum())
+    return mended - spoilt > (mended + spoilt) ** 0.5
+
+
 class _HeadFirst:
     """The training of one backbone, whose body is the cache's until it is fine-tuned."""
 
@@ -69,8 +75,7 @@ class _HeadFirst:
     def run(self, schema: Schema, context: RunContext) -> dict[str, list[Curve]]:
         setup, stage = self.setup, self.settings.last_stage
         is_known = ~self.left_out[:, 0].isnan()
-        mistakes, _ = errors(self.left_out[is_known], self.probe.classes[is_known])
-        error_rate = mistakes / int(is_known.sum())
+        error_rate = mistakes(self.left_out, self.probe.classes)[is_known].double().mean().item()
         setup.notes.append(
             f"The head was fitted on the frozen features. In cross-validation within the training images, "
             f"it gets {1 - error_rate:.1%} right."
@@ -89,11 +94,11 @@ class _HeadFirst:
         return self._try_fine_tuning(share, schema, context)
 
     def _try_fine_tuning(self, share: float, schema: Schema, context: RunContext) -> dict[str, list[Curve]]:
-        """Fine-tune without a share of the rows, and keep the result if it beats the head alone on those."""
+        """Fine-tune without a share of the rows, and keep the result if it clearly beats the head on those."""
         setup, body = self.setup, self.network.body
         (judges,) = setup.validating(share)
         probe = self.probe[judges]
-        before = errors(probe.outputs(self._solve_without(judges)), probe.classes)
+        before = mistakes(probe.outputs(self._solve_without(judges)), probe.classes)
         stages = {name: replace(stage, validation=share) for name, stage in self.settings.stages.items()}
         try:
             curves = self._fine_tune(replace(self.settings, stages=stages), schema, context)
@@ -103,15 +108,17 @@ class _HeadFirst:
         model = SupervisedModel(setup.inputs, [self.network], setup.targets).eval()
         with torch.no_grad():
             outputs = torch.cat([self.network(x) for x in model.input_batches(self.rows[setup.rows[judges]])])
-        after = errors(outputs, probe.classes)
+        after = mistakes(outputs, probe.classes)
         result = (
             f"on {counted(len(judges), 'training image')} that were set aside, it made "
-            f"{counted(after[0], 'mistake')}, and the head alone {before[0]}."
+            f"{counted(int(after.sum()), 'mistake')}, and the head alone {int(before.sum())}"
         )
-        if not after < before:
+        if not is_clear_gain(before, after):
             self.network.body = body
-            return self._keep_head(f"Fine-tuning the body was tried and dropped: {result}")
-        setup.notes.append(f"Fine-tuning the body was tried and kept: {result}")
+            return self._keep_head(
+                f"Fine-tuning the body was tried and dropped: {result}, which is no clear gain."
+            )
+        setup.notes.append(f"Fine-tuning the body was tried and kept: {result}.")
         setup.leave_one_out = torch.full_like(self.left_out, torch.nan)
         setup.leave_one_out[judges] = outputs
         return curves
@@ -133,5 +140,5 @@ class _HeadFirst:
         self.network.head = head = deepcopy(self.first_head)
         apply_change(head, self._solve_without(without))
 
-    def _solve_without(self, positions: np.ndarray) -> torch.Tensor:
+    def _solve_without(self, positions: np.ndarray) -> Tensor:
         return self.probe[np.delete(np.arange(len(self.setup.rows)), positions)].solve(self.penalty)

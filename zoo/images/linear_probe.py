@@ -15,7 +15,7 @@ from zoo.data.splits import inner_folds
 PENALTIES = (30.0, 3.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
 BIAS_PENALTY = 0.01  # of a new head; it only keeps the bias of a class with no rows finite
 ENOUGH_LEFT_OUT = 1000  # rows, beyond which a further fold is not worth its time
-MOST_ITERATIONS, TOLERANCE = 200, 1e-6
+MOST_ITERATIONS, FINE, ROUGH = 200, 1e-6, 1e-4  # the rough tolerance is enough to compare penalties
 
 
 def class_logits(outputs: Tensor) -> Tensor:
@@ -23,10 +23,9 @@ def class_logits(outputs: Tensor) -> Tensor:
     return F.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs
 
 
-def errors(outputs: Tensor, classes: Tensor) -> tuple[int, float]:
-    """Return the number of mistakes in these outputs (rows, n_outputs), and their summed log loss."""
-    logits = class_logits(outputs)
-    return int((logits.argmax(1) != classes).sum()), F.cross_entropy(logits, classes, reduction="sum").item()
+def mistakes(outputs: Tensor, classes: Tensor) -> Tensor:
+    """Say for each row of the outputs (rows, n_outputs) whether its likeliest class is wrong."""
+    return class_logits(outputs).argmax(1) != classes
 
 
 @dataclass
@@ -58,17 +57,17 @@ class LinearProbe:
         for penalty in PENALTIES:
             outputs = torch.full_like(self.start, torch.nan)
             for i, split in enumerate(splits):
-                solutions[i] = solution = self[split.train].solve(penalty, solutions[i])
+                solutions[i] = solution = self[split.train].solve(penalty, solutions[i], ROUGH)
                 outputs[split.test] = self[split.test].outputs(solution)
             is_known = ~outputs[:, 0].isnan()
-            _, loss = errors(outputs[is_known], self.classes[is_known])
+            loss = F.cross_entropy(class_logits(outputs[is_known]), self.classes[is_known]).item()
             if loss > 1.02 * best_loss:  # past the minimum, and weak penalties are the slow ones to solve
                 break
             if loss < best_loss:
                 best_loss, best = loss, (penalty, outputs)
         return best
 
-    def solve(self, penalty: float, guess: Tensor | None = None) -> Tensor:
+    def solve(self, penalty: float, guess: Tensor | None = None, tolerance: float = FINE) -> Tensor:
         """Return the change to the head, (n_outputs, n_features + 1), with the biases in the last column."""
         centre, spread = self.features.mean(0), self.features.var(0, correction=0).sum().sqrt()
         spread = spread if spread > 1e-5 * centre.norm() else torch.tensor(1.0)  # all the rows may be alike
@@ -88,7 +87,7 @@ class LinearProbe:
         first = torch.zeros(n_outputs, x.shape[1])
         if guess is not None:
             first = torch.column_stack([guess[:, :-1] * spread, guess[:, -1] + guess[:, :-1] @ centre])
-        limits = {"maxiter": MOST_ITERATIONS, "ftol": TOLERANCE}
+        limits = {"maxiter": MOST_ITERATIONS, "ftol": tolerance}
         found = minimize(objective, first.double().flatten(), jac=True, method="L-BFGS-B", options=limits)
         scaled = torch.from_numpy(found.x).view(n_outputs, -1).to(x.dtype)
         weights = scaled[:, :-1] / spread

@@ -102,7 +102,7 @@ class ImageGraph(Graph):
         super().__init__()
         self.shape = image_form.shape
         outside = "Decoding an image, turning it upright and resizing it. `pixels` are from 0 to 255."
-        if not image_form.squeeze or image_form.crop < 1:
+        if image_form.is_cropped:
             fit = "fit" if image_form.squeeze else "cover, in its own proportions,"
             height, width = (int(side / image_form.crop + 1e-6) for side in self.shape[1:])
             outside += f" It is resized to {fit} {width} × {height} ({image_form.resampling})"

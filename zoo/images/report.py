@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.nn import functional as F
 
 from zoo.data.rows import Rows
 from zoo.evaluation.supervised import SupervisedAssessment
@@ -13,6 +14,7 @@ from zoo.report.contents import Report
 from zoo.report.figures import Plot, svg, truncate
 
 MOST_MISTAKES, MOST_FILTERS, WIDE, NARROW = 30, 48, 9.9, 4.8
+LARGEST_TILE = 112  # pixels a side
 
 
 def held_out_plots(report: Report) -> Iterator[Plot]:
@@ -27,7 +29,11 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
 
 
 def _shades(rows: Rows, which: np.ndarray) -> np.ndarray:
-    return rows.numbers.index_select(0, torch.from_numpy(which)).numpy() / 255
+    images = rows.numbers.index_select(0, torch.from_numpy(which))
+    if (side := max(images.shape[2:])) > LARGEST_TILE:  # or a few photographs would take megabytes
+        size = [max(1, length * LARGEST_TILE // side) for length in images.shape[2:]]
+        images = F.interpolate(images, size, mode="bilinear", antialias=True)
+    return images.numpy() / 255
 
 
 def filters(report: Report) -> Iterator[Plot]:
@@ -35,7 +41,8 @@ def filters(report: Report) -> Iterator[Plot]:
     network, image_form = report.predictor.model.networks[0], report.predictor.schema.image
     assert image_form
     for weights in (parameter.detach().numpy() for parameter in network.parameters()):
-        if weights.ndim == 4 or (weights.ndim == 2 and weights.shape[1] == np.prod(image_form.shape)):
+        is_convolution = weights.ndim == 4 and weights.shape[1] == image_form.channels
+        if is_convolution or (weights.ndim == 2 and weights.shape[1] == np.prod(image_form.shape)):
             shown = (weights if weights.ndim == 4 else weights.reshape(-1, *image_form.shape))[:MOST_FILTERS]
             columns = int(np.ceil((4 / 3 * len(shown)) ** 0.5))
             colours = (
