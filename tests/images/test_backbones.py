@@ -334,6 +334,7 @@ def test_a_saved_backbone_is_fine_tuned_again_from_its_own_head(zoo, tiny, photo
     [
         ({"test_input_size": [3, 40, 40], "test_crop_pct": 1}, 90, [], (40, 1, False)),
         ({"test_input_size": [3, 288, 288]}, 90, [], (32, 0.8, False)),
+        ({"input_size": [3, 384, 384]}, 90, [], (384, 0.8, False)),
         ({}, 90, ["data.image_size=48", "data.crop=false"], (48, 1, True)),
         ({"input_size": [3, 224, 224]}, 20, [], (96, 1, True)),
     ],

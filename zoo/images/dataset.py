@@ -70,7 +70,8 @@ def prepare_images(
     schema.image = adapted_form(known.image, train, data) if known and known.image else form_for(train, data)
     if known and known.image and known.image.ink and not schema.image.ink and data.ink is None:
         notes.append(NOT_INK)
-    check_size("inputs", math.prod(schema.image.shape), "An image of that size", "Lower data.image_size.")
+    if not schema.image.thumbnail:  # otherwise no layer has a weight for each pixel
+        check_size("inputs", math.prod(schema.image.shape), "An image of that size", "Lower data.image_size.")
 
     image_sets, n_train = [images for images in (train, test, unlabelled) if images], len(train)
     n_labelled = n_train + len(test or ())

@@ -94,7 +94,7 @@ class _HeadFirst:
         return self._try_fine_tuning(share, schema, context)
 
     def _try_fine_tuning(self, share: float, schema: Schema, context: RunContext) -> dict[str, list[Curve]]:
-        """Fine-tune without a share of the rows, and keep the result if it clearly beats the head on those."""
+        """Fine-tune without a share of the rows. Keep the result if it clearly beats the head on those."""
         setup, body = self.setup, self.network.body
         (judges,) = setup.validating(share)
         probe = self.probe[judges]

@@ -35,7 +35,9 @@ def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
     size = image_form.width, image_form.height
     plain = _plain(source, image_form, "L" if image_form.channels == 1 else "RGB", max(size))
     resampling = Image.Resampling[image_form.resampling.upper()]
-    resized = plain.resize(size, resampling, centre_box(plain.size, image_form))
+    resized = plain.resize(
+        size, resampling, centre_box(plain.size, image_form) if image_form.is_cropped else None
+    )
     return np.atleast_3d(np.asarray(resized)).transpose(2, 0, 1)
 
 
