@@ -38,8 +38,8 @@ EXAMPLES = """examples:
   zoo train recipe=series data.path=sales.csv data.time=month data.target=units out=runs/sales
   zoo forecast runs/sales --horizon 12 -o future.csv
   zoo train recipe=images data.path=photos/ out=runs/photos
-  zoo predict lenet5-mnist scans/ -o digits.csv
-  zoo finetune lenet5-mnist data.path=my_symbols/ out=runs/symbols
+  zoo predict convnet-mnist scans/ -o digits.csv
+  zoo finetune convnet-mnist data.path=my_symbols/ out=runs/symbols
   zoo train recipe=autoencoder data.path=table.csv out=runs/ae
   zoo encode runs/ae table.csv -o features.csv
   zoo decode runs/ae features.csv -o rows.csv

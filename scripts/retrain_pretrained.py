@@ -22,6 +22,8 @@ from zoo.training.fitting import Fit
 from zoo.unsupervised.assessment import annealing_steps
 
 RECIPES = {
+    "convnet-mnist": ("mnist_convnet", "A convolutional network for handwritten digits"),
+    "convnet-fashion": ("fashion_convnet", "A convolutional network for ten kinds of clothes"),
     "lenet5-mnist": ("mnist_lenet", "LeNet-5 for handwritten digits"),
     "mlp-mnist": ("mnist_mlp", "A multilayer perceptron for handwritten digits"),
     "rbm-mnist": ("mnist_rbm", "An RBM that encodes and samples handwritten digits"),
@@ -29,6 +31,10 @@ RECIPES = {
     "sda-mnist": ("mnist_sda", "Stacked denoising autoencoders for handwritten digits"),
     "autoencoder-mnist": ("mnist_autoencoder", "A deep autoencoder that holds a digit in 30 numbers"),
     "forecaster": ("pretrain_forecaster", "Forecasts any series, with intervals and with no training"),
+}
+CREDITS = {
+    "mnist": "MNIST, by LeCun, Cortes and Burges",
+    "fashion_mnist": "Fashion-MNIST, by Xiao, Rasul and Vollgraf of Zalando Research",
 }
 
 
@@ -50,7 +56,7 @@ def ship(name: str, predictor: Any) -> None:
         write(predictor.state(), Path(draft, name), compact=True)
         shutil.copytree(Path(draft, name), folder, dirs_exist_ok=True)
     shipped = zoo.load(folder)
-    score, entries = (forecaster_card if shipped.kind == "series" else mnist_card)(shipped, recipe)
+    score, entries = (forecaster_card if shipped.kind == "series" else image_card)(shipped, recipe)
     card = {
         "summary": f"{title}; {score}",
         "command": f"zoo train recipe={recipe}",
@@ -61,13 +67,14 @@ def ship(name: str, predictor: Any) -> None:
     print(f"{name}: {card['summary']}")
 
 
-def mnist_card(shipped: Any, recipe: str) -> tuple[str, dict[str, Any]]:
+def image_card(shipped: Any, recipe: str) -> tuple[str, dict[str, Any]]:
     """Return the test score in words, and the card's entries on the data and the score."""
-    scores = shipped.evaluate(IMAGE_SETS["mnist"]()[1]).scores
+    data = str(compose([f"recipe={recipe}"]).data.name)
+    scores = shipped.evaluate(IMAGE_SETS[data]()[1]).scores
     inputs, score = shipped.model.inputs, scores.table["model"][scores.metric]
     shown = f"{score.value:.2%}" if scores.metric == "accuracy" else f"{score.value:.1f}"
     return f"test {metric_name(scores.metric)} {shown}", {
-        "data": "MNIST, by LeCun, Cortes and Burges: 60,000 training and 10,000 test images",
+        "data": f"{CREDITS[data]}: 60,000 training and 10,000 test images",
         "preprocessing": asdict(shipped.schema.image)
         | {"centre": inputs.centre.tolist(), "gain": inputs.gain.tolist()},
         "labels": shipped.schema.labels,

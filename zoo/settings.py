@@ -315,6 +315,11 @@ class Stage:
         """Whether it learns from labelled and unlabelled rows together."""
         return self.task == "semi_supervised"
 
+    @property
+    def augments(self) -> bool:
+        """Whether it changes its images at random. Two keys only say how the others act."""
+        return any(value for key, value in self.augment.items() if key not in ("smoothness", "spared"))
+
     def refuse_changes(self, keys: Iterable[str], reason: str) -> None:
         """Refuse settings that would be ignored: those that are neither at their default nor off."""
         default = Stage()

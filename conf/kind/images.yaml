@@ -1,5 +1,5 @@
 # @package _global_
 data: { kind: images }
-default_model: lenet
+default_model: convnet
 eval: { folds: 1 } # the test set, or one hold-out
 members: 1

@@ -1,5 +1,5 @@
 # @package _global_
-# Classify your own images, one folder a class, with LeNet-5.
+# Classify your own images, one folder a class, with a small convolutional network.
 #   zoo train recipe=images data.path=photos/
 defaults:
   - override /kind: images

@@ -5,7 +5,7 @@ defaults:
   - override /kind: images
   - override /model: convnet
   - override /data: mnist
-model: { channels: [24, 48, 64], test_shift: true }
+model: { channels: [24, 48, 64], activation: gelu, test_shift: true }
 stages:
   train:
     epochs: 10

@@ -5,10 +5,10 @@ defaults:
   - override /kind: images
   - override /model: mlp
   - override /data: mnist
-model: { hidden_sizes: [768, 384, 192], activation: gelu, batch_norm: true }
+model: { hidden_sizes: [1024, 512, 256], activation: gelu, batch_norm: true }
 stages:
   train:
-    epochs: 60
+    epochs: 100
     batch_size: 256
     optimizer: { name: AdamW, lr: 0.004, weight_decay: 0.05 }
     schedule: { name: warm_linear, warmup: 0.05, decay: 0.95 }

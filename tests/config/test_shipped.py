@@ -30,7 +30,7 @@ ROWS_AND_INPUTS = {
 @pytest.mark.parametrize("kind", USERS_KINDS)
 def test_the_terminal_and_python_share_their_defaults(kind):
     settings = Settings(data=Data(kind=kind))
-    assert settings.model["name"] == {"table": "mlp", "images": "lenet"}.get(kind, "elman")
+    assert settings.model["name"] == {"table": "mlp", "images": "convnet"}.get(kind, "elman")
     for key in ("recipe", "kind", "data.kind"):
         assert compose([f"{key}={kind}"]) == settings
 

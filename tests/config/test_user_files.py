@@ -99,7 +99,7 @@ def test_recipes_that_release_0_1_printed_still_compose():
 @pytest.mark.parametrize("key", ["model", "model.name"])
 def test_another_model_takes_the_place_of_one_that_is_spelled_out(key):
     saved = PRINTED_BY_0_1 / "mnist_dbn.yaml"
-    assert load_settings(saved, {key: "lenet"}) == compose(["recipe=images", "data=mnist"])
+    assert load_settings(saved, {key: "convnet"}) == compose(["recipe=images", "data=mnist"])
     assert load_settings(saved, {key: "dbn"}) == load_settings(saved)
 
 

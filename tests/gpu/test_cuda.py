@@ -35,11 +35,23 @@ EXACT = {
     "gru": ["recipe=ldeaths", "model=gru", SHORT],
     "lstm": ["recipe=ldeaths", "model=lstm", SHORT],
     "sparse": ["recipe=sparse_autoencoder", "data.name=bodyfat", SHORT],
-    "lenet": ["recipe=digits", "stages.train.epochs=1", "stages.train.augment={shift:0,rotate:0,zoom:0}"],
+    "lenet": [
+        "recipe=digits",
+        "model=lenet",
+        "stages.train.epochs=1",
+        "stages.train.augment={shift:0,rotate:0,zoom:0}",
+    ],
 }
 RANDOM = {
     "dropout": ["recipe=boston", "model.dropout=0.2", SHORT],
-    "augmented": ["recipe=digits", "data.image_size=28", "stages.train.epochs=3"],
+    "augmented": [
+        "recipe=digits",
+        "data.image_size=28",
+        "stages.train.epochs=3",
+        "stages.train.augment.elastic=0.02",
+        "stages.train.focus=0.5",
+        "model.preparations=[upright]",
+    ],
     "cascade": ["recipe=boston", "model=cascade", "model.max_hidden=3", "members=1"],
     "dbn": ["recipe=boston", "model=dbn", *PRETRAIN],
     "frozen": ["recipe=digits", "model=stacked_autoencoder", "stages.train.freeze=body", *PRETRAIN],

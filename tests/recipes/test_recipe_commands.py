@@ -87,7 +87,7 @@ def test_hydras_own_settings_and_information_are_printed(zoo):
 def test_a_printed_recipe_takes_another_model_with_its_training(zoo):
     for name in ("dbn", "knn"):
         Path("saved.yaml").write_text(zoo("train", "recipe=digits", f"model={name}", "--cfg", "job").out)
-        assert compose(["recipe=saved.yaml", "model=lenet"]) == compose(["recipe=digits"])
+        assert compose(["recipe=saved.yaml", "model=convnet"]) == compose(["recipe=digits"])
 
 
 @pytest.mark.parametrize("file", ["mine/recipe/boston.yaml", "boston", "año (2)/a b.txt"])

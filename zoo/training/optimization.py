@@ -92,7 +92,7 @@ class Optimization:
             )
         if self.optimizer in LINE_SEARCH and (stage.clip_value or stage.clip_norm):
             raise ZooError(f"{self.name}'s line search needs the true gradient, so it cannot be clipped.")
-        if self.needs_full_batch and any(stage.augment.values()):
+        if self.needs_full_batch and stage.augments:
             raise ZooError(
                 f"{self.name} needs the same loss at every step, but augmentation draws a new one. "
                 "Set the stage's augment.shift, augment.rotate and augment.zoom to 0."

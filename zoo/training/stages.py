@@ -93,7 +93,7 @@ class StageRunner:
         if has_line_search and self.trainer.is_mixed_float16:
             raise ZooError(NO_LINE_SEARCH_IN_FLOAT16)
         check_arguments("augment", Augmentation, stage.augment)
-        self.augmentation = Augmentation(**stage.augment) if any(stage.augment.values()) else None
+        self.augmentation = Augmentation(**stage.augment) if stage.augments else None
 
     def check(self, member: Member) -> None:
         """Build the stage's tasks for one member, so that what cannot work is refused before any training."""
