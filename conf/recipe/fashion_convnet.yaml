@@ -8,7 +8,7 @@ defaults:
 model: { channels: [32, 48, 80], activation: gelu, dropout: 0.2, test_flip: true }
 stages:
   train:
-    epochs: 18
+    epochs: 14
     batch_size: 128
     schedule: { name: warm_linear, warmup: 0.05, decay: 0.95 }
     label_smoothing: 0.1

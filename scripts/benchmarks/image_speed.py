@@ -16,11 +16,11 @@ from torchvision import datasets, transforms
 
 from recipes.config import compose
 from zoo.io.downloads import data_folder
-from zoo.models import MLP, LeNet5
+from zoo.models import MLP, ConvNet, LeNet5
 from zoo.prepare import pose
 from zoo.training.context import RunContext
 
-BATCH_SIZE = 128
+BATCH_SIZE, FEWER = 128, 12_800
 PLAIN = ["stages.train.epochs=1", f"stages.train.batch_size={BATCH_SIZE}", "stages.train.weight_decay=0"]
 PLAIN += ["stages.train.augment={shift:0,rotate:0,zoom:0}"]
 
@@ -30,11 +30,14 @@ def our_epoch(*overrides: str) -> Callable[[], object]:
     return lambda: problem.fit([problem.final_training_set], RunContext(), [0])
 
 
+def plain_layers(network: ConvNet) -> nn.Sequential:
+    """Return the same layers as one would write them in PyTorch, with its usual layout of memory."""
+    return nn.Sequential(*network.convolutions, nn.Flatten(), network.head)
+
+
 def epochs(repeats: int) -> None:
-    mlp, lenet = (
-        our_epoch("recipe=mnist_mlp", "model.hidden_sizes=[256,128]"),
-        our_epoch("recipe=mnist_lenet"),
-    )
+    mlp = our_epoch("recipe=mnist_mlp", "model.hidden_sizes=[256,128]")
+    lenet = our_epoch("recipe=mnist_lenet")
     scaled = transforms.Compose([transforms.ToTensor(), transforms.Normalize(0.13, 0.31)])
     mnist = datasets.MNIST(data_folder(), transform=scaled)
 
@@ -44,16 +47,22 @@ def epochs(repeats: int) -> None:
 
     x = (mnist.data[:, None] / 255 - 0.13) / 0.31
 
-    def bare_loop() -> None:
-        network = LeNet5()
+    def bare_loop(network: nn.Module, n_images: int = len(x)) -> None:
         optimizer = torch.optim.Adam(network.parameters(), fused=True)
-        for batch in torch.randperm(len(x)).split(BATCH_SIZE):
+        for batch in torch.randperm(n_images).split(BATCH_SIZE):
             optimizer.zero_grad()
             F.cross_entropy(network(x[batch]), mnist.targets[batch]).backward()
             optimizer.step()
 
     race("An epoch of a 256-128 MLP", repeats, ours=mlp, Lightning=lightning)
-    race("An epoch of LeNet-5", repeats, bare_loop=bare_loop, ours=lenet)
+    race("An epoch of LeNet-5", repeats, bare_loop=lambda: bare_loop(LeNet5()), ours=lenet)
+    race(
+        f"An epoch of ConvNet on {FEWER:,} images",
+        repeats,
+        ours=our_epoch("recipe=images", "data=mnist", f"data.train_size={FEWER}"),
+        plain_layers=lambda: bare_loop(plain_layers(ConvNet()), FEWER),
+        our_module=lambda: bare_loop(ConvNet(), FEWER),
+    )
 
 
 def large_folder() -> None:

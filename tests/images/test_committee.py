@@ -6,17 +6,30 @@ import torch
 
 import zoo as library
 from recipes.config import compose
+from zoo.images.image_set import ImageSet
 from zoo.models import ConvNet
 from zoo.prepare import pose
 from zoo.tasks.stack import Stack
 from zoo.training.context import RunContext
+from zoo.training.stages import StageRunner
 
 SMALL = ["recipe=images", "model=convnet", "data.image_size=12", "model.channels=[6,16]", "model.pooling=max"]
 
 
 def test_a_committees_members_keep_their_own_preparations(draw, tmp_path):
     words = ["members=3", "model.preparations=[upright,narrow]", "stages.train.epochs=8", "eval.folds=0"]
-    problem = pose(compose([*SMALL, *words, f"data.path={draw(count=8)}", "stages.train.focus=0.5"]))
+    problem = pose(
+        compose(
+            [
+                *SMALL,
+                *words,
+                f"data.path={draw(count=8)}",
+                "stages.train.focus=0.5",
+                "model.test_shift=true",
+                "model.depth=1",
+            ]
+        )
+    )
     (fit,) = problem.fit([problem.final_training_set], RunContext(), [0])
     predictor = problem.predictor(fit, {}, None)
     predictor.save(tmp_path / "model")
@@ -24,6 +37,17 @@ def test_a_committees_members_keep_their_own_preparations(draw, tmp_path):
     assert [network.preparation.name for network in loaded.model.networks] == ["upright", "narrow", "upright"]
     np.testing.assert_allclose(loaded.predict(new)["p_ring"], predictor.predict(new)["p_ring"])
     assert loaded.predict(new)["prediction"].tolist() == ["ring"] * 4 + ["slash"] * 4
+
+    onnxruntime = pytest.importorskip("onnxruntime")
+    loaded.export(tmp_path / "model.onnx")
+    pixels = np.array(list(ImageSet.of(sorted(new.glob("*/*"))).read(loaded.schema.image)), np.float32)
+    exported = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"pixels": pixels})[0]
+    np.testing.assert_allclose(exported, loaded.predict(new).filter(like="p_"), atol=1e-4)
+
+
+def test_a_full_batch_optimiser_needs_only_the_changes_turned_off():
+    stage = compose([*SMALL, "optimizer=lbfgs", "stages.train.augment={shift:0,rotate:0,zoom:0}"]).last_stage
+    assert StageRunner(stage, {}).augmentation is None
 
 
 def test_convolutions_in_bfloat16_give_nearly_the_gradient_of_float32():

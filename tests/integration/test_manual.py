@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from recipes.config import compose
-from zoo.models.registry import complete
+from zoo.models.registry import complete, model_spec
 from zoo.resolving import with_tasks
 from zoo.settings import Data, Evaluation, Stage
 
@@ -100,7 +100,7 @@ def test_every_other_training_command_is_understood():
     assert len(given) > 40
     for arguments in given:
         settings = with_tasks(compose(arguments))
-        complete(settings.model, (1, 8, 8) if settings.model["name"] == "lenet" else (3,), 1)
+        complete(settings.model, (1, 8, 8) if model_spec(settings.model).input == "image" else (3,), 1)
 
 
 @pytest.mark.parametrize(("prefix", "section"), [("data.", Data), ("eval.", Evaluation), ("", Stage)])
