@@ -37,6 +37,7 @@ print((head.predict(x) == y).mean())
 """
 COMMANDS = {
     "resnet18": ["finetune", BACKBONE],
+    "resnet18_224": ["finetune", BACKBONE, "data.image_size=224"],
     "default": ["train", "recipe=photos"],
     "scratch": ["train", "recipe=images"],
 }
