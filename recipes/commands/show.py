@@ -37,6 +37,7 @@ def run(options: Namespace) -> None:
         [
             ("Data", _data(settings.data)),
             ("Model", _model(settings)),
+            *([("Source", settings.source)] if settings.source else []),
             *([("Blended with", _written(settings.blend))] if settings.blend else []),
             *stages,
             ("Scoring", _scoring(settings)),

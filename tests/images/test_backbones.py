@@ -21,6 +21,7 @@ from torchvision import transforms
 
 from recipes.config import compose
 from zoo import create_model, load, train
+from zoo.config import from_yaml
 from zoo.data.grouping import Grouping
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
@@ -306,6 +307,7 @@ def test_the_saved_model_is_whole(zoo, tiny, photos, blank_plots, monkeypatch):
         "was tried" in Path("run/report.html").read_text()
         and "was tried" in Path("run/metrics.json").read_text()
     )
+    assert pose(saved := from_yaml(Path("run/config.yaml"))).settings == saved  # as resuming needs
     shutil.rmtree(tiny)
     assert str(tiny) not in Path("run/model/model.json").read_text()
 
@@ -360,6 +362,7 @@ def test_the_form_of_the_images(tmp_path, photos, own, size, words, expected):
         ("train recipe=images model=backbone", "source=timm/NAME"),
         ("train recipe=photos source=vit model.architecture=timm/resnet50", "chosen by its weights"),
         ("train recipe=photos model=mlp stages.train.trial=true", "trial is for a backbone"),
+        ("train recipe=photos model=timm/resnet18", "source=timm/resnet18"),
         ("predict vit photos -o answers.csv", "zoo finetune vit"),
     ],
 )

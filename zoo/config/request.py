@@ -94,6 +94,8 @@ class Request:
             self.files = replace(self.files, recipe_file=Path(name).expanduser().resolve())
             name = GIVEN_FILE
         elif name and not self.files.find(f"{group}/{name}"):
+            if group == "model" and name.startswith(("timm/", "torchvision/")):
+                raise ZooError(f"Pretrained weights are a source: write recipe=photos source={name}.")
             name = choose(group, name, {known: known for known in self.files.options(group)})
         self.choices[group] = name or None
 
