@@ -39,7 +39,7 @@ COMMANDS = {
     "resnet18": ["finetune", BACKBONE],
     "resnet18_224": ["finetune", BACKBONE, "data.image_size=224"],
     "default": ["train", "recipe=photos"],
-    "scratch": ["train", "recipe=images"],
+    "scratch": ["train", "recipe=images", "model=lenet"],
 }
 CONTENDERS = ["by_hand_test_size", "by_hand_training_size", *COMMANDS]
 
