@@ -25,7 +25,6 @@ def test_a_committees_members_keep_their_own_preparations(draw, tmp_path):
                 *words,
                 f"data.path={draw(count=8)}",
                 "stages.train.focus=0.5",
-                "model.test_shift=true",
                 "model.depth=1",
             ]
         )

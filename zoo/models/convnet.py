@@ -99,9 +99,7 @@ class ConvNet(Network):
                 layers += [nn.BatchNorm2d(n_maps), Activation(activation)]
             self.convolutions.append(nn.Sequential(*layers))
         if height * width == 1:
-            raise ValueError(
-                f"{len(channels)} stages leave one pixel of {image_size=}. Give fewer channels, or larger images."
-            )
+            raise ValueError(f"{len(channels)} stages leave one pixel of {image_size=}. Give fewer channels.")
         widths = [channels[-1] * height * width, *hidden_sizes]
         self.hidden = nn.ModuleList(
             DropConnect(n_in, n_out, p=drop_connect) if drop_connect else nn.Linear(n_in, n_out)
