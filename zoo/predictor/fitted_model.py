@@ -14,6 +14,7 @@ from zoo.models import Blend, Ensemble
 from zoo.predictor.intervals import PredictionIntervals
 
 BATCH_ROWS, BATCH_VALUES = 4096, 500_000
+BATCH_IMAGES = 200  # a convolution makes dozens of maps of each, and is twice as slow beyond the cache
 
 
 class BlendPart(NamedTuple):
@@ -143,4 +144,5 @@ class SupervisedModel(FittedModel):
 
     @property
     def _batch_rows(self) -> int:
-        return max(1, min(BATCH_ROWS, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))
+        most = BATCH_IMAGES if len(self.inputs.shape) == 3 else BATCH_ROWS
+        return max(1, min(most, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))

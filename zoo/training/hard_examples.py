@@ -8,6 +8,7 @@ from torch import Tensor
 
 from zoo._utils.seeding import seeded
 from zoo.data.rows import Rows
+from zoo.predictor.fitted_model import BATCH_IMAGES
 from zoo.settings import Stage
 from zoo.training.members import Member
 from zoo.training.precomputing import network_inputs
@@ -32,7 +33,8 @@ def focused(member: Member, data: Rows, stage: Stage, augment: Callable[[Tensor]
     """
     target = 1 - stage.label_smoothing * (1 - 1 / member.targets.n_classes)
     classes, difficulty = data.targets[member.train, :1].long(), torch.zeros(len(member.train))
-    whole = replace(member, fixed_layers=member.network.eval())
+    network = member.network.eval()
+    whole = replace(member, fixed_layers=lambda x: torch.cat([*map(network, x.split(BATCH_IMAGES))]))
     with seeded(member.seed):
         for _ in range(LOOKS if augment else 1):
             probabilities = member.targets.decode(network_inputs(whole, data, member.train, augment))
