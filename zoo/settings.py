@@ -266,8 +266,8 @@ class Stage:
     def __post_init__(self) -> None:
         for key in STAGE_PARTS:
             setattr(self, key, with_name(key, getattr(self, key)))
-        if "name" not in self.optimizer:
-            self.optimizer = DEFAULT_OPTIMIZER | self.optimizer
+        if not self.optimizer.get("name"):
+            self.optimizer = DEFAULT_OPTIMIZER | self.optimizer | {"name": DEFAULT_OPTIMIZER["name"]}
         if "name" not in self.schedule:
             self.schedule = DEFAULT_SCHEDULE | self.schedule
         for key in ("epochs", "patience"):

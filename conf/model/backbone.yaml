@@ -9,7 +9,7 @@ by_kind:
         trial: true
         batch_size: 16
         budget: 0.06
-        optimizer: { lr: 0.001, betas: [0.9, 0.999] }
+        optimizer: { name: Adam, lr: 0.001 }
         body_rate: 0.2
         label_smoothing: 0
         weight_decay: 0

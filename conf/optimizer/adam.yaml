@@ -1,3 +1,3 @@
 # @package stages.train
 # Adam, the default.
-optimizer: {}
+optimizer: { name: null } # in place of any that the model names

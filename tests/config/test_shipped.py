@@ -85,6 +85,15 @@ def test_every_optimiser_learns(train, homes, name):
     assert train(homes, "price", stages={"train": stage}, members=1).curves["train"][0].train[-1] < 0.25
 
 
+@pytest.mark.parametrize("recipe", ["images", "photos", "mnist_convnet", "table"])
+@pytest.mark.parametrize(("option", "name"), [("adam", "Adam"), ("sgd", "SGD")])
+def test_the_chosen_optimiser_takes_the_place_of_the_models(recipe, option, name):
+    assert (
+        StageRunner(compose([f"recipe={recipe}", f"optimizer={option}"]).last_stage, {}).optimization.name
+        == name
+    )
+
+
 def test_naming_another_optimiser_drops_the_defaults_arguments():
     stage = compose(["stages.train.optimizer.name=SGD", "stages.train.optimizer.momentum=0.5"]).stages[
         "train"
