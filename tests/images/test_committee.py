@@ -8,6 +8,7 @@ import zoo as library
 from recipes.config import compose
 from zoo.images.image_set import ImageSet
 from zoo.models import ConvNet
+from zoo.models.checkpoint import describe, rebuild
 from zoo.prepare import pose
 from zoo.tasks.stack import Stack
 from zoo.training.context import RunContext
@@ -42,6 +43,24 @@ def test_a_committees_members_keep_their_own_preparations(draw, tmp_path):
     pixels = np.array(list(ImageSet.of(sorted(new.glob("*/*"))).read(loaded.schema.image)), np.float32)
     exported = onnxruntime.InferenceSession(tmp_path / "model.onnx").run(None, {"pixels": pixels})[0]
     np.testing.assert_allclose(exported, loaded.predict(new).filter(like="p_"), atol=1e-4)
+
+
+def test_a_new_head_can_tell_an_image_from_its_mirror_image(draw, tmp_path):
+    def fitted(*words):
+        problem = pose(compose([*words, "stages.train.epochs=1", "eval.folds=0"]))
+        (fit,) = problem.fit([problem.final_training_set], RunContext(), [0])
+        problem.predictor(fit, {}, None).save(folder := tmp_path / f"model{len(list(tmp_path.iterdir()))}")
+        return folder, [fit.model.network, library.load(folder).model.network]
+
+    old, new = draw(count=3), draw("new", ("box", "slash"), count=3)
+    source, _ = fitted(*SMALL, "model.test_flip=true", f"data.path={old}")
+    kept, replaced = (fitted("recipe=images", f"source={source}", f"data.path={x}")[1] for x in (old, new))
+    own = library.create_model(source, n_outputs=3).network
+    own.replace_head(1)
+    x = torch.rand(2, *own.shape)
+    networks = [*kept, *replaced, own, rebuild(describe(own)).eval()]
+    is_blind = [torch.allclose(each.features(x), each.features(x.flip(-1)), atol=1e-5) for each in networks]
+    assert is_blind == [True] * 2 + [False] * 4
 
 
 def test_a_full_batch_optimiser_needs_only_the_changes_turned_off():

@@ -11,6 +11,8 @@ from zoo.errors import ZooError
 from zoo.images import report as image_report
 from zoo.images.dataset import prepare_images
 from zoo.images.reader import ImageReader
+from zoo.models import ConvNet
+from zoo.models.registry import class_of
 from zoo.predictor.base import Predictor
 from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.fitted_model import SupervisedModel
@@ -21,13 +23,19 @@ from zoo.tables.baselines import constant_classifier
 from zoo.training.context import RunContext
 from zoo.training.fitting import fit_models
 from zoo.training.labels import labelled_rows
-from zoo.training.transfer import leave_unscored
+from zoo.training.transfer import keeps_head, leave_unscored
 
 
 class ImageProblem(SupervisedProblem):
     reader_class = ImageReader
     model_inputs = ("flat", "sequence", "image")
     is_judged_by_probabilities = False
+
+    def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
+        mirrors = class_of(settings.model) is ConvNet and settings.model.get("test_flip")
+        if source and mirrors and not keeps_head(source.schema, dataset.schema):
+            settings = replace(settings, model=settings.model | {"test_flip": False})  # as its new head does
+        super().__init__(settings, dataset, source)
 
     @classmethod
     def prepare(

@@ -39,7 +39,8 @@ class ConvNet(Network):
         dropout: The share of each dense layer's inputs, the head's included, that is dropped in training.
         drop_connect: The share of the weights of `hidden_sizes` that is dropped; see `DropConnect`.
         preparations: How the images are prepared for each member of a committee; see `Preparation`.
-        test_flip: Whether eval mode averages the features of each image and its mirror image.
+        test_flip: Whether eval mode averages the features of each image and its mirror image. A new head
+            turns it off.
         test_shift: Whether it averages them over the image and two copies that are a pixel off diagonally.
 
     Example:
@@ -79,6 +80,8 @@ class ConvNet(Network):
         sizes = [in_channels, *channels, *hidden_sizes, n_outputs]
         if not all(isinstance(size, int) and size > 0 for size in sizes):
             raise ValueError(f"Every layer needs a unit; got the sizes {sizes}.")
+        if not 0 <= dropout < 1:
+            raise ValueError(f"Dropout is at least 0 and under 1; got {dropout=}.")
         if drop_connect and not hidden_sizes:
             raise ValueError("drop_connect acts on dense layers. Give some, as in hidden_sizes=[150].")
         self.shape, self.test_flip, self.test_shift = (in_channels, height, width), test_flip, test_shift
@@ -122,6 +125,12 @@ class ConvNet(Network):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.head(self.features(x))
+
+    def replace_head(self, n_outputs: int) -> None:
+        """New classes may be each other's mirror images, as b and d are, so `test_flip` goes with the old."""
+        super().replace_head(n_outputs)
+        self.test_flip = False
+        self._built_with = getattr(self, "_built_with", {}) | {"test_flip": False}
 
     def _features_of(self, x: Tensor) -> Tensor:
         x = x.clone(memory_format=torch.channels_last)  # faster on a CPU, and it carries through
