@@ -7,7 +7,9 @@ import torch
 from zoo.errors import ZooError
 from zoo.settings import Stage
 from zoo.training.batches import Batches
+from zoo.training.context import RunContext
 from zoo.training.hard_examples import focused
+from zoo.training.stages import StageRunner
 
 
 def test_a_rows_chance_grows_with_its_error(make_members):
@@ -36,3 +38,11 @@ def test_a_stage_with_a_focus_learns_classes_and_refuses_numbers(train, homes):
     assert (hard.predictor.predict(homes)["prediction"] == homes["colour"]).mean() > 0.8
     with pytest.raises(ZooError, match="focus is for classes"):
         train(homes, "price", stage={"focus": 0.5})
+
+
+def test_the_first_pass_is_a_tenth_of_the_trainers_epochs_too(make_members):
+    (member, *_), data = make_members("colour")
+    steps, stage = [], Stage(focus=0.5, batch_size=70, validation=0)
+    context = RunContext(progress=lambda activity, done: steps.append(done))
+    StageRunner(stage, {"max_epochs": 10}).run([member], data, context)
+    assert len(steps) == 1 + 10

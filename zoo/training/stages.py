@@ -106,7 +106,9 @@ class StageRunner:
     def run(self, members: Sequence[Member], data: Rows, context: RunContext = RunContext()) -> list[Curve]:
         """Train the networks in place, and return their curves: of each layer in turn, if layerwise."""
         if self.stage.focus:
-            evenly = StageRunner(first_pass(self.stage), self.trainer.settings)
+            # The stage has taken over max_epochs, which would make this pass as long as the whole.
+            trainer = {key: value for key, value in self.trainer.settings.items() if key != "max_epochs"}
+            evenly = StageRunner(first_pass(self.stage), trainer)
             evenly.run(members, data, context.part(0, FIRST_PASS, name="first_pass"))
             members = [focused(member, data, self.stage, self.augmentation) for member in members]
             context = context.part(FIRST_PASS, 1)
