@@ -5,6 +5,7 @@ import re
 import shutil
 import socket
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import huggingface_hub
@@ -361,6 +362,9 @@ def test_the_form_of_the_images(tmp_path, photos, own, size, words, expected):
         ("finetune vit stages.train.loss=squared_error", "softmax"),
         ("train recipe=images model=backbone", "source=timm/NAME"),
         ("train recipe=photos source=vit model.architecture=timm/resnet50", "chosen by its weights"),
+        ("train recipe=photos source=vit model.dropout=0.5", "Leave out model.dropout"),
+        ("train recipe=photos source=vit members=3", "Leave out members"),
+        ("train recipe=photos source=vit data.scaling=min_max", "Leave out data.scaling"),
         ("train recipe=photos model=mlp stages.train.trial=true", "trial is for a backbone"),
         ("train recipe=photos model=timm/resnet18", "source=timm/resnet18"),
         ("predict vit photos -o answers.csv", "zoo finetune vit"),
@@ -373,3 +377,15 @@ def test_a_mistake_is_named(zoo, photos, command, message):
     photos(count=3)
     result = zoo(*command.split(), *["data.path=photos"] * (not command.startswith("predict")))
     assert result.code == 1 and message in result.err
+
+
+def test_a_source_that_is_no_backbone_brings_its_own_training(photos):
+    stage = pose(
+        compose(["recipe=photos", "source=lenet5-mnist", f"data.path={photos(count=3)}"])
+    ).settings.last_stage
+    assert stage == replace(compose(["recipe=images", "model=lenet"]).last_stage, task="supervised")
+
+
+def test_a_run_says_when_the_head_alone_leaves_unlabelled_images_unused(tiny, photos):
+    semi = {"stages.train.task": "semi_supervised", "data.unlabelled_path": photos("more", count=2, seed=1)}
+    assert "no label were not used" in finetune(tiny, photos(count=4), **semi, **QUICK).notes[-1]

@@ -88,7 +88,7 @@ class _HeadFirst:
         share = stage.validation or min(TRIAL_SHARE, MOST_JUDGES / len(setup.rows))
         if error_rate * share * len(setup.rows) < FEWEST_TO_MEND:
             return self._keep_head(
-                "The body stays as it was: with so few mistakes left, a trial of fine-tuning could show no "
+                "The body stays as it was: too few images are wrong for a trial of fine-tuning to show a "
                 f"gain. To fine-tune it anyway, set stages.{list(self.settings.stages)[-1]}.trial=false."
             )
         return self._try_fine_tuning(share, schema, context)
@@ -133,6 +133,8 @@ class _HeadFirst:
     def _keep_head(self, note: str) -> dict[str, list[Curve]]:
         self._set_head(without=np.arange(0))
         self.setup.notes.append(note)
+        if len(self.setup.unlabelled):
+            self.setup.notes.append("So the images with no label were not used: only fine-tuning reads them.")
         self.setup.leave_one_out = self.left_out
         return {}
 

@@ -51,15 +51,28 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
         units = {key: model[key] for key in ("visible", "hidden")}
         model = {"name": "dbn", "hidden_sizes": [model["n_hidden"]], **units}
     stages = {name: _adopted_stage(stage, source, data) for name, stage in settings.stages.items()}
-    if is_backbone(model) and settings.model.get("architecture") not in (None, model["architecture"]):
-        raise ZooError("A backbone is chosen by its weights, as in source=timm/resnet18.a1_in1k.")
+    if is_backbone(model):
+        _refuse_changes_to_backbone(settings, model)
     is_new_history = spec.input == "history" and model_spec(settings.model).input != "history"
-    if is_new_history or (is_backbone(model) and not is_backbone(settings.model)):
+    if is_new_history or is_backbone(model) != is_backbone(settings.model):
         stages = {name: _restaged(stage, settings, model) for name, stage in stages.items()}
     blend = [chosen_by_user(other.architecture) for other in source.model.others]
     return replace(
         settings, data=data, model=model, blend=blend, members=len(source.model.networks), stages=stages
     )
+
+
+def _refuse_changes_to_backbone(settings: Settings, model: dict[str, Any]) -> None:
+    """Refuse the keys that the source would overrule. `zoo finetune` does so itself, but not recipe=photos."""
+    given = settings.model if is_backbone(settings.model) else {}
+    changed = [f"model.{key}" for key, value in given.items() if key != "name" and value != model.get(key)]
+    changed += ["members"] * (settings.members not in (None, 1))
+    changed += ["data.scaling"] * (settings.data.scaling not in ("auto", "standard"))
+    if changed:
+        raise ZooError(
+            "A backbone is one network with its own scaling, and is chosen by its weights, as in "
+            f"source=timm/resnet18.a1_in1k. Leave out {changed[0]}."
+        )
 
 
 def _adopted_data(data: Data, source: Predictor) -> Data:
