@@ -57,7 +57,7 @@ UNSUPERVISED_PREDICTOR = "zoo.unsupervised.predictor:Encoder"
 # Images under a network of timm's or torchvision's.
 BACKBONE_PROBLEM = "zoo.images.backbone_problem:BackboneProblem"
 PRETRAINED_BACKBONE = "zoo.images.pretrained_backbone:PretrainedBackbone"
-# So do images that are restored.
+# Images that are restored.
 RESTORATION_PROBLEM = "zoo.restoration.problem:RestorationProblem"
 RESTORATION_PREDICTOR = "zoo.restoration.predictor:RestoringPredictor"
 

@@ -256,9 +256,7 @@ class Stage:
     top_sampler: dict[str, Any] = field(default_factory=dict)  # another for a DBN's top layer
     # For semi_supervised:
     unlabelled_batch_size: int = 128
-    radius: float | None = (
-        None  # of the adversarial step, as a share of the inputs' spread; None: by the kind
-    )
+    radius: float | None = None  # of the adversarial step, in the inputs' spreads; None: by the kind
     consistency_weight: float = 1.0
     sharpening: float = 1.0  # multiplies the logits that a moved row should keep
     balance_weight: float = 0.0  # of the penalty that keeps the predicted classes as common as the labels'
@@ -370,9 +368,14 @@ class Settings:
         return list(self.stages.values())[-1]
 
     @property
+    def is_semi_supervised(self) -> bool:
+        """Whether any stage learns from labelled and unlabelled rows together."""
+        return any(stage.is_semi_supervised for stage in self.stages.values())
+
+    @property
     def uses_unlabelled(self) -> bool:
         """Whether any stage can use rows that have no label."""
-        return any(stage.is_semi_supervised or not stage.is_supervised for stage in self.stages.values())
+        return self.is_semi_supervised or not all(stage.is_supervised for stage in self.stages.values())
 
     def __post_init__(self) -> None:
         self._fill_in_defaults()

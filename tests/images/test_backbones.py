@@ -27,11 +27,12 @@ from zoo.data.grouping import Grouping
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images import head_first, image_set
-from zoo.images.linear_probe import LinearProbe, class_logits
+from zoo.images.linear_probe import LinearProbe
 from zoo.images.reading import pixels
 from zoo.models import Backbone
 from zoo.models.checkpoint import describe, rebuild
 from zoo.models.network import is_head
+from zoo.models.solving import class_logits
 from zoo.predictor import storage
 from zoo.prepare import pose
 from zoo.training.context import RunContext

@@ -94,5 +94,4 @@ class ExampleDataset(Dataset):
 
 def use_of_unlabelled(settings: Settings) -> str:
     """Say what becomes of the examples that have no label, for a note."""
-    is_semi_supervised = any(stage.is_semi_supervised for stage in settings.stages.values())
-    return "trained on, but not scored" if is_semi_supervised else "used in pretraining only"
+    return "trained on, but not scored" if settings.is_semi_supervised else "used in pretraining only"

@@ -10,17 +10,13 @@ from torch.nn import functional as F
 
 from zoo.data.grouping import Grouping
 from zoo.data.splits import inner_folds
+from zoo.models.solving import class_logits
 
 # Strongest first. Each weighs against the loss summed over rows, for features with a total variance of 1.
 PENALTIES = (30.0, 3.0, 0.3, 0.1, 0.03, 0.01, 0.003, 0.001)
 BIAS_PENALTY = 0.01  # of a new head; it only keeps the bias of a class with no rows finite
 ENOUGH_LEFT_OUT = 1000  # rows, beyond which a further fold is not worth its time
 MOST_ITERATIONS, FINE, ROUGH = 200, 1e-6, 1e-4  # the rough tolerance is enough to compare penalties
-
-
-def class_logits(outputs: Tensor) -> Tensor:
-    """Return a logit for each class, (rows, classes). Two classes share one output, their difference."""
-    return F.pad(outputs, (1, 0)) if outputs.shape[1] == 1 else outputs
 
 
 def mistakes(outputs: Tensor, classes: Tensor) -> Tensor:

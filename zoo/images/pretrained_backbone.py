@@ -12,10 +12,10 @@ from torch import nn
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.schema import ImageForm, Schema
 from zoo.errors import ZooError
+from zoo.images.backbone_weights import read_backbone
 from zoo.images.forms import LARGEST_KEPT, adapted_form, longest_side, with_chosen_crop
 from zoo.images.image_set import ImageSet
 from zoo.images.preprocessing import ImagePreprocessor
-from zoo.images.published import read_published
 from zoo.images.reader import ImageReader
 from zoo.models import Backbone
 from zoo.models.pixels import WHITE
@@ -40,7 +40,7 @@ class PretrainedBackbone(ExamplePredictor):
     @classmethod
     def named(cls, name: str | Path) -> Self:
         """Load "timm/NAME", "torchvision/NAME", "hf-hub:OWNER/NAME" or a timm folder."""
-        published = read_published(name)
+        published = read_backbone(name)
         form, classifier = published.form, published.classifier
         head = classifier if isinstance(classifier, nn.Linear) else None
         model = {"name": "backbone", "architecture": published.architecture, "options": published.options}

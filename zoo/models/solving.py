@@ -23,9 +23,14 @@ def minimise(cost: Callable[[], Tensor], parameters: Sequence[Tensor]) -> None:
     optimizer.zero_grad()
 
 
-def log_probabilities(logits: Tensor) -> Tensor:
+def class_logits(outputs: Tensor) -> Tensor:
     """Map (..., n_outputs) to (..., classes). A single output is the logit of one class against the other."""
-    return (F.pad(logits, (1, 0)) if logits.shape[-1] == 1 else logits).log_softmax(-1)
+    return F.pad(outputs, (1, 0)) if outputs.shape[-1] == 1 else outputs
+
+
+def log_probabilities(logits: Tensor) -> Tensor:
+    """Map (..., n_outputs) to (..., classes)."""
+    return class_logits(logits).log_softmax(-1)
 
 
 def summed_cross_entropy(logits: Tensor, y: Tensor, weights: Tensor) -> Tensor:

@@ -45,7 +45,7 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
     def __init__(self, settings: Settings, dataset: ExampleDataset, source: Predictor | None) -> None:
         super().__init__(settings, dataset, source)
         stage, schema = settings.last_stage, dataset.schema
-        if not schema.labels and any(each.is_semi_supervised for each in settings.stages.values()):
+        if not schema.labels and settings.is_semi_supervised:
             raise ZooError(
                 "The task semi_supervised moves the boundaries between classes, but the target is a number. "
                 "If it holds classes, set data.task=classification. For numbers, recipe=stacked_autoencoder "

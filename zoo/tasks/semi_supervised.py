@@ -6,10 +6,10 @@ from typing import Self
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy
+from zoo.models.solving import class_logits
 from zoo.settings import Stage
 from zoo.tasks.adversarial import adversarial_step, divergence, imbalance, unchanged_buffers
 from zoo.tasks.batch import Batch, outline, split_batch
@@ -172,9 +172,7 @@ class SemiSupervised(Supervised):
         return outputs.to(torch.promote_types(outputs.dtype, torch.float32))
 
     def _logits(self, x: Tensor) -> Tensor:
-        """Return a logit for each class, also where two classes share one output."""
-        outputs = self._outputs(x)
-        return F.pad(outputs, (1, 0)) if outputs.shape[-1] == 1 else outputs
+        return class_logits(self._outputs(x))
 
 
 def default_radius(shape: Sequence[int]) -> float:

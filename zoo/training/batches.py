@@ -105,12 +105,12 @@ class Batches:
             weights = weights * self.row_weights.gather(1, index.flatten(1)).view_as(weights)
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
-        inputs = self._inputs(index).unflatten(1, index.shape[1:])
+        inputs = self.inputs_at(index).unflatten(1, index.shape[1:])
         return Batch(
             inputs, self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights, n_rows
         )
 
-    def _inputs(self, index: Tensor) -> Tensor:
+    def inputs_at(self, index: Tensor) -> Tensor:
         """Return each member's inputs for the rows at `index`, with its steps and rows along one axis."""
         if self.inputs is None:
             pairs = zip(self.preprocessors, index.flatten(1).cpu(), strict=True)
@@ -141,7 +141,7 @@ class SemiSupervisedBatches:
         labelled = self.labelled
         index = torch.from_numpy(np.stack([self._draw(member) for member in range(len(self.pools))]))
         for batch, rows in zip(labelled, index.to(labelled.device).split(1, 1), strict=True):
-            yield batch._replace(unlabelled=labelled._inputs(rows))
+            yield batch._replace(unlabelled=labelled.inputs_at(rows))
 
     def _draw(self, member: int) -> np.ndarray:
         """Return this process's rows for each step of an epoch, (steps, size)."""

@@ -8,7 +8,7 @@ from zoo.tasks.registry import FOR_UNLABELLED
 
 def on_labels_alone(settings: Settings) -> Settings | None:
     """Return the same network and training without the unlabelled rows, if a stage is semi-supervised."""
-    if not any(stage.is_semi_supervised for stage in settings.stages.values()):
+    if not settings.is_semi_supervised:
         return None
     defaults = {key: getattr(Stage, key) for key in FOR_UNLABELLED}
     stages = {

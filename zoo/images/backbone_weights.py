@@ -24,7 +24,7 @@ MOST_TEST_GROWTH = 1.45  # of a side, from training to testing
 
 
 @dataclass
-class Published:
+class BackboneWeights:
     """A library's trained network, and how it expects its images."""
 
     architecture: str  # as `Backbone` takes it
@@ -37,7 +37,7 @@ class Published:
     test_form: ImageForm | None = None  # if it scores best at another size (Touvron et al., 2019)
 
 
-def read_published(name: str | Path) -> Published:
+def read_backbone(name: str | Path) -> BackboneWeights:
     """Read a timm folder, or the weights of a name such as "timm/resnet18.a1_in1k", fetched if need be."""
     text = Path(name).as_posix()
     if (folder := Path(text.removeprefix("local-dir:")).expanduser()).is_dir():
@@ -83,7 +83,7 @@ def _hub_folder(repository: str) -> Path:
     return Path(paths[0]).parent
 
 
-def _from_timm_folder(folder: Path) -> Published:
+def _from_timm_folder(folder: Path) -> BackboneWeights:
     timm = import_timm()
     try:
         config = json.loads((folder / "config.json").read_text("utf-8"))
@@ -112,7 +112,9 @@ def _from_timm_folder(folder: Path) -> Published:
         options.setdefault("img_size", [form.height, form.width])
         test_form = form
     mean, std = (list(data[key][: form.channels]) for key in ("mean", "std"))
-    return Published(f"timm/{name}", network, network.get_classifier(), form, mean, std, options, test_form)
+    return BackboneWeights(
+        f"timm/{name}", network, network.get_classifier(), form, mean, std, options, test_form
+    )
 
 
 def _timm_form(data: dict[str, Any]) -> ImageForm:
@@ -128,7 +130,7 @@ def _timm_form(data: dict[str, Any]) -> ImageForm:
     )
 
 
-def _from_torchvision(tagged: str) -> Published:
+def _from_torchvision(tagged: str) -> BackboneWeights:
     import torch.hub
     from torchvision import models
 
@@ -148,7 +150,7 @@ def _from_torchvision(tagged: str) -> Published:
     form = ImageForm(3, side, side, ink=False, crop=min(side / resized, 1.0), squeeze=False)
     form.resampling = steps.interpolation.value
     last = classifier and network.get_submodule(classifier)
-    return Published(f"torchvision/{name}", network, last, form, steps.mean, steps.std)
+    return BackboneWeights(f"torchvision/{name}", network, last, form, steps.mean, steps.std)
 
 
 @contextmanager
