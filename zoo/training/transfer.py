@@ -63,7 +63,7 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
 
 
 def _refuse_changes_to_backbone(settings: Settings, model: dict[str, Any]) -> None:
-    """Refuse the keys that the source would overrule. `zoo finetune` does so itself, but not recipe=photos."""
+    """Refuse the keys that the source would overrule, which recipe=photos would otherwise ignore."""
     given = settings.model if is_backbone(settings.model) else {}
     changed = [f"model.{key}" for key, value in given.items() if key != "name" and value != model.get(key)]
     changed += ["members"] * (settings.members not in (None, 1))
