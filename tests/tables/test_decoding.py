@@ -102,6 +102,21 @@ def test_filling_gives_a_file_one_decimal_mark(zoo):
     pd.testing.assert_frame_equal(filled[inputs].mask(given[inputs].isna()), given[inputs])
 
 
+@pytest.mark.parametrize("ending", ["csv", "parquet"])
+def test_filling_keeps_what_a_float_or_a_plain_date_cannot_hold(zoo, ending):
+    given = pd.read_csv(ROWS, dtype=str).dropna().head(4).reset_index(drop=True)
+    given["day"] = ["2024-03-17T07:10:05-05:00", "2024-03-18T07:10:05.250", "2024-03-19", None]
+    given["size"] = ["9007199254740993", "2", None, "3"]
+    given.to_csv("rows.csv", index=False)
+    assert (
+        zoo("reconstruct", SAVED / "autoencoder", "rows.csv", "--only-blanks", "-o", f"out.{ending}").code
+        == 0
+    )
+    filled = pd.read_csv("out.csv", dtype=str) if ending == "csv" else pd.read_parquet("out.parquet")
+    assert filled["day"][:2].tolist() == given["day"][:2].tolist() and filled["size"][0] == given["size"][0]
+    assert filled[["day", "size"]].notna().all(axis=None)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

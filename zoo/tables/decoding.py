@@ -11,7 +11,8 @@ from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema, match_columns
 from zoo.io.cells import TRUTH, find_column, match_key
-from zoo.io.dates import date_features
+from zoo.io.clock import DAY
+from zoo.io.dates import date_features, utc_offsets
 from zoo.io.numbers import is_numeric
 from zoo.io.table import Table
 from zoo.predictor.unsupervised_model import UnsupervisedModel
@@ -64,12 +65,28 @@ def filled_rows(model: UnsupervisedModel, schema: Schema, table: Table, rows: Ro
         name, is_blank = names[column.name], blanks[column.name]
         guess, is_text = _rounded(column, guesses[column.name]), frame[name].dtype.kind == "O"
         if column.kind in ("number", "date") and (is_text or is_blank.any()):
-            # Known values are written anew, so that the whole file has one decimal mark and one kind of date.
-            frame[name] = _cells(column, np.where(is_blank, guess, column.read(table, name)))
+            frame[name] = _respelled(column, frame[name], column.read(table, name), is_blank, guess)
         elif is_blank.any():
             cells = _typed_like(frame[name], column, _cells(column, guess))
             frame[name] = frame[name].astype(object).mask(is_blank, cells).infer_objects()
     return frame
+
+
+def _respelled(
+    column: Column, given: pd.Series, known: np.ndarray, is_blank: np.ndarray, guess: np.ndarray
+) -> pd.Series:
+    """Write known values as the guesses are, so that a file has one decimal mark and one kind of date.
+
+    A cell stays as it was given if it would lose digits, a fraction of a second or its offset from UTC.
+    """
+    cells = _cells(column, np.where(is_blank, guess, known))
+    if column.kind == "date":
+        seconds = known * DAY
+        would_lose = (np.abs(seconds - seconds.round()) > 1e-5) | ~np.isnan(utc_offsets(given))
+    else:
+        would_lose = np.abs(known) >= 2**53
+    is_kept = would_lose & ~is_blank
+    return cells.astype(object).mask(is_kept, given.astype(object)) if is_kept.any() else cells
 
 
 def _decodable(schema: Schema) -> list[Column]:
@@ -132,7 +149,7 @@ def _cells(column: Column, values: np.ndarray) -> pd.Series:
         return cells.map(dict(enumerate(column.levels)))
     if column.kind in ("time", "duration"):
         return cells.map(column.spell, na_action="ignore")
-    return pd.to_datetime((cells * 86_400).round(), unit="s") if column.kind == "date" else cells
+    return pd.to_datetime((cells * DAY).round(), unit="s") if column.kind == "date" else cells
 
 
 def _typed_like(given: pd.Series | None, column: Column, cells: pd.Series) -> pd.Series:
