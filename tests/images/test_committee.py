@@ -13,6 +13,7 @@ from zoo.prepare import pose
 from zoo.tasks.stack import Stack
 from zoo.training.context import RunContext
 from zoo.training.stages import StageRunner
+from zoo.training.transfer import adopted
 
 SMALL = ["recipe=images", "model=convnet", "data.image_size=12", "model.channels=[6,16]", "model.pooling=max"]
 
@@ -66,6 +67,13 @@ def test_a_new_head_can_tell_an_image_from_its_mirror_image(draw, tmp_path):
 def test_a_full_batch_optimiser_needs_only_the_changes_turned_off():
     stage = compose([*SMALL, "optimizer=lbfgs", "stages.train.augment={shift:0,rotate:0,zoom:0}"]).last_stage
     assert StageRunner(stage, {}).augmentation is None
+
+
+def test_another_network_is_not_fine_tuned_with_convnets_training():
+    stage = adopted(
+        compose(["recipe=images", "stages.train.epochs=3"]), library.load("lenet5-mnist")
+    ).last_stage
+    assert stage == compose(["recipe=images", "model=lenet", "stages.train.epochs=3"]).last_stage
 
 
 def test_convolutions_in_bfloat16_give_nearly_the_gradient_of_float32():

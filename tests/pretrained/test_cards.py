@@ -12,7 +12,7 @@ from zoo.data.named_tables import bundled
 from zoo.images.named_sets import IMAGE_SETS
 
 CARDS = pretrained.cards()
-MNIST = ["lenet5-mnist", "mlp-mnist", "rbm-mnist", "dbn-mnist", "sda-mnist", "autoencoder-mnist"]
+MNIST = [f"{name}-mnist" for name in ("convnet", "lenet5", "mlp", "rbm", "dbn", "sda", "autoencoder")]
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def scans(tmp_path):
 
 
 def test_all_are_listed_and_small(zoo):
-    assert set(CARDS) == {*MNIST, "forecaster"}
+    assert set(CARDS) == {*MNIST, "convnet-fashion", "forecaster"}
     assert all(name in zoo("list").out for name in CARDS)
     assert sum(file.stat().st_size for file in pretrained.FOLDER.glob("*/*")) < 25_000_000
     assert sum(file.stat().st_size for file in (pretrained.FOLDER / "forecaster").iterdir()) < 6_000_000
@@ -54,8 +54,11 @@ def test_a_card_describes_its_files_and_its_recipe(name):
     assert all(value in (model.architecture[key], "auto") for key, value in recipe.items())
 
 
-@pytest.mark.parametrize("name", MNIST)
-def test_a_cards_score_is_that_of_the_test_set(name, test_set):
+@pytest.mark.parametrize("name", [*MNIST, "convnet-fashion"])
+def test_a_cards_score_is_that_of_the_test_set(name, test_set, large_data):
+    if name == "convnet-fashion":
+        large_data("FashionMNIST/raw/t10k-images-idx3-ubyte")
+        test_set = IMAGE_SETS["fashion_mnist"]()[1]
     model, score = library.load(name), CARDS[name]["score"]
     rows = model.reader.examples(model.open(test_set), labelled=True).rows
     if score["metric"] == "accuracy":
@@ -72,8 +75,9 @@ def test_the_forecaster_beats_the_last_season_on_real_temperatures():
     assert np.abs(future["prediction"] - values[120:]).mean() < np.abs(values[108:-12] - values[120:]).mean()
 
 
-def test_lenet_reads_scans(zoo, scans):
-    assert zoo("predict", "lenet5-mnist", "scans", "-o", "digits.csv").code == 0
+@pytest.mark.parametrize("name", ["convnet-mnist", "lenet5-mnist"])
+def test_they_read_scans(zoo, scans, name):
+    assert zoo("predict", name, "scans", "-o", "digits.csv").code == 0
     assert (pd.read_csv("digits.csv")["prediction"] == np.arange(10)).sum() >= 9  # a 1 can pass for a 7
 
 

@@ -14,7 +14,7 @@ from zoo.data.rows import Rows
 from zoo.data.schema import UNSEEN, Schema
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
-from zoo.models import DBN, RBM, Backbone, Network
+from zoo.models import DBN, RBM, Backbone, ConvNet, Network
 from zoo.models.readout import Readout
 from zoo.models.registry import chosen_by_user, class_of, model_spec
 from zoo.predictor.base import Predictor
@@ -54,7 +54,9 @@ def adopted(settings: Settings, source: Predictor) -> Settings:
     if is_backbone(model):
         _refuse_changes_to_backbone(settings, model)
     is_new_history = spec.input == "history" and model_spec(settings.model).input != "history"
-    if is_new_history or is_backbone(model) != is_backbone(settings.model):
+    # These two bring a training that suits no other model, and no other's suits them.
+    pair = {class_of(model), class_of(settings.model)}
+    if is_new_history or (len(pair) == 2 and pair & {Backbone, ConvNet}):
         stages = {name: _restaged(stage, settings, model) for name, stage in stages.items()}
     blend = [chosen_by_user(other.architecture) for other in source.model.others]
     return replace(
