@@ -1,5 +1,6 @@
 """Predicting a target for each example."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -73,6 +74,14 @@ class SupervisedProblem(ExampleProblem[SupervisedModel]):
         if settings.blend and (reason := why_unblended(settings, bool(dataset.schema.labels))):
             dataset.notes.append(f"The {settings.model['name']} is not blended with others, since {reason}.")
             settings = replace(settings, blend=[])
+        has_unlabelled = dataset.n_unlabelled or (settings.data.train_size or math.inf) < dataset.n_train
+        if settings.last_stage.is_semi_supervised and not has_unlabelled:
+            way = (
+                "Name a folder of them with data.unlabelled_path"
+                if dataset.schema.image
+                else "Leave their target blank"
+            )
+            dataset.notes.append(f"There are no unlabelled {dataset.schema.example}s to learn from. {way}.")
         if not dataset.rare_classes:
             return settings
         stages = {name: without_default_smoothing(stage) for name, stage in settings.stages.items()}
