@@ -33,8 +33,13 @@ def reproduce(names: list[str], seeds: int, out: Path | None, with_tuned: bool) 
     if out and out.exists():
         raise ZooError(f"{out} already exists, and is not overwritten. Choose another with -o.")
 
+    if not chosen:
+        slow = [name for name, recipe in recipes.items() if published_figures(recipe)[0].is_slow]
+        chosen = [recipe for name, recipe in recipes.items() if name not in slow]
+        show(f"These take hours, and run only if you name them: {', '.join(slow)}.\n")
+
     runs, lines, failed = _Runs(seeds), [], []
-    for recipe in dict.fromkeys(chosen or recipes.values()):
+    for recipe in dict.fromkeys(chosen):
         name = recipe.removeprefix("published/")
         try:
             rows = list(_rows(recipe, runs, with_tuned))

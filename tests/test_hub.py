@@ -75,6 +75,7 @@ def test_a_run_folder_gives_its_ensemble(homes, train, tmp_path):
         - {
             "backbone",
             "restorer",
+            "convnet",
             "lenet",
             "forecaster",
             "elman",

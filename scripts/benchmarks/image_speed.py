@@ -73,7 +73,7 @@ def large_folder() -> None:
             Image.fromarray(rng.integers(20 * (i % 10), 256, (48, 48, 3), np.uint8)).save(
                 class_folder / f"{i}.jpg"
             )
-        arguments = "recipe=images", f"data.path={folder}", "stages.train.epochs=1"
+        arguments = "recipe=images", "model=lenet", f"data.path={folder}", "stages.train.epochs=1"
         seconds, megabytes = command_cost("train", *arguments)
     print(
         f"One epoch on 50,000 colour JPEGs of 48 × 48: {seconds:.0f} s, {megabytes:.0f} MB beyond the imports"

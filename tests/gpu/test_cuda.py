@@ -72,7 +72,7 @@ def last_loss(fit):
 
 @pytest.mark.parametrize("name", sorted(set(MODELS) - {"backbone", "restorer", "forecaster"}))
 def test_a_module_computes_what_it_does_on_the_cpu(name):
-    shape = (3, 6, 5) if name == "lenet" else (3,)
+    shape = (3, 6, 5) if name in ("convnet", "lenet") else (3,)
     model = build_for_examples(complete({"name": name}, shape, 2), False).double().eval()
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)

@@ -35,7 +35,10 @@ def test_least_squares_in_a_plain_loop_with_a_frozen_and_an_unused_parameter(kin
     x, y = torch.randn(30, 4), torch.randn(30, 1)
     layer, unused = torch.nn.Linear(4, 1), torch.ones(2, requires_grad=True)
     layer.bias.requires_grad_(False).zero_()
-    losses = minimise(kind([*layer.parameters(), unused]), lambda: (layer(x) - y).square().mean(), 150)
+    rates = {"lr": 0.05, "weight_decay": 0} if kind is optim.Muon else {}  # the others find their own
+    losses = minimise(
+        kind([*layer.parameters(), unused], **rates), lambda: (layer(x) - y).square().mean(), 150
+    )
     if kind is optim.RpropSlr:  # as in neuralnet, the weight that it picks can keep it from settling
         assert min(losses) < 0.9 * losses[0]
     else:

@@ -99,3 +99,12 @@ def test_a_missing_data_set_does_not_stop_the_other_experiments(zoo, monkeypatch
 
 def test_a_mistyped_experiment_gets_the_nearest(zoo):
     assert "Did you mean 'boston_rprop'" in zoo("reproduce", "boston_rpop").err
+
+
+def test_the_records_run_only_if_they_are_named(zoo, monkeypatch):
+    monkeypatch.setattr("recipes.reproducing._rows", lambda *_: [("accuracy",) * 6])
+    printed = zoo("reproduce").out
+    assert "mnist_lenet: " in printed
+    assert "mnist_committee: " not in printed
+    assert "name them: mnist_committee" in printed
+    assert "mnist_committee: " in zoo("reproduce", "mnist_committee").out

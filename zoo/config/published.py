@@ -17,6 +17,7 @@ class Figure:
     honest: str = ""  # what the original package gives on our protocol
     baseline: str = "linear"
     tuned: str | None = None  # the recipe of ours to compare with; None: the default for its kind of data
+    is_slow: bool = False  # a seed takes over ten minutes, so the experiment runs only if it is named
 
 
 def published_figures(recipe: str) -> list[Figure]:

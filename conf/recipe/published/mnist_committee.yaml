@@ -5,5 +5,5 @@
 defaults:
   - /recipe/mnist_committee
 published:
-  - { measure: accuracy, figure: 99.77%, tuned: mnist_committee }
-  - { measure: accuracy, figure: 99.79%, tuned: mnist_committee }
+  - { measure: accuracy, figure: 99.77%, tuned: mnist_committee, is_slow: true }
+  - { measure: accuracy, figure: 99.79%, tuned: mnist_committee, is_slow: true }

@@ -5,4 +5,4 @@
 defaults:
   - /recipe/mnist_convnet
 published:
-  - { measure: accuracy, figure: 99.65%, tuned: mnist_convnet }
+  - { measure: accuracy, figure: 99.65%, tuned: mnist_convnet, is_slow: true }

@@ -5,4 +5,4 @@
 defaults:
   - /recipe/mnist_deep_mlp
 published:
-  - { measure: accuracy, figure: 99.65%, tuned: mnist_deep_mlp }
+  - { measure: accuracy, figure: 99.65%, tuned: mnist_deep_mlp, is_slow: true }
