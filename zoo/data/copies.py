@@ -1,7 +1,5 @@
 """Finding rows that are copies of each other, or nearly."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import torch
@@ -28,7 +26,7 @@ def copy_groups(rows: Rows, has_classes: bool) -> np.ndarray:
     if has_classes:
         groups = _oversampled(whole_rows, rows.targets[:, 0].numpy())
         n_rarest = int(rows.targets[:, 0].nan_to_num(-1).unique(return_counts=True)[1].min())
-    inputs = replace(rows, targets=rows.targets[:, :0])
+    inputs = rows.without_targets()
     keys = [groups]
     is_table_of_counts = has_classes and rows.weights is not None and pd.Index(whole_rows).is_unique
     for compared, fingerprints, negligible in (

@@ -101,6 +101,10 @@ class Rows:
         numbers, categories, targets = (part.to(device) for part in self.tensors)
         return Rows(numbers, categories, targets, weights=self.weights, ids=self.ids)
 
+    def without_targets(self) -> "Rows":
+        """Return the same rows with no target column, so that their inputs alone are compared."""
+        return replace(self, targets=self.targets[:, :0])
+
     def pixel_batches(self) -> Iterator[Tensor]:
         """Yield the images in order, in batches of a few megabytes whatever their size."""
         yield from self.numbers.split(max(1, PIXELS_AT_ONCE // math.prod(self.numbers.shape[1:])))

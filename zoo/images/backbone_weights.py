@@ -4,16 +4,14 @@ Only a name that the user gives leads here. A saved model holds its whole networ
 """
 
 import json
-import logging
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from torch import nn
 
+from zoo._utils.logs import errors_only
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError, choose, suggestion
 from zoo.io.downloads import data_folder
@@ -73,7 +71,7 @@ def _hub_folder(repository: str) -> Path:
     if all(isinstance(path, str) for path in cached):
         return Path(str(cached[0])).parent
     try:
-        with _quiet("huggingface_hub"):
+        with errors_only("huggingface_hub"):  # it warns at each retry
             paths = [hf_hub_download(repository, file) for file in FILES]
     except Exception as error:  # each HTTP client that the Hub's library has used has errors of its own
         raise ZooError(
@@ -151,15 +149,3 @@ def _from_torchvision(tagged: str) -> BackboneWeights:
     form.resampling = steps.interpolation.value
     last = classifier and network.get_submodule(classifier)
     return BackboneWeights(f"torchvision/{name}", network, last, form, steps.mean, steps.std)
-
-
-@contextmanager
-def _quiet(library: str) -> Iterator[None]:
-    """Hold back a library's warnings, such as one for each retry. The error says what the user can do."""
-    logger = logging.getLogger(library)
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)

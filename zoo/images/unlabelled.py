@@ -53,7 +53,7 @@ def join_scenes(rows: Rows, groups: np.ndarray) -> np.ndarray:
     One that shows a labelled image's scene joins its group, and so is not trained on where that is scored.
     One that links several groups belongs on no side of a split, and gets -1.
     """
-    scenes, n_labelled = scene_groups(replace(rows, targets=rows.targets[:, :0])), len(groups)
+    scenes, n_labelled = scene_groups(rows.without_targets()), len(groups)
     by_scene = pd.Series(groups).groupby(scenes[:n_labelled])
     owners = by_scene.first().where(by_scene.nunique() == 1, -1).reindex(scenes[n_labelled:]).to_numpy()
     return np.where(np.isnan(owners), groups.max() + 1 + scenes[n_labelled:], owners).astype(int)

@@ -8,12 +8,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from zoo.errors import ZooError, choose
+from zoo.errors import choose
 from zoo.models.activations import Activation
 from zoo.models.dropconnect import DropConnect
 from zoo.models.lenet import POOLINGS
 from zoo.models.network import Network
 from zoo.models.preparation import Preparation
+from zoo.models.shapes import check_images
 from zoo.models.spec import ModelSpec
 
 LARGEST_LAST_MAP = 8  # pixels a side: by default, stages are added until the maps are so small
@@ -112,8 +113,7 @@ class ConvNet(Network):
         self.head = nn.Linear(widths[-1], n_outputs)
 
     def features(self, x: Tensor) -> Tensor:
-        if isinstance(x, Tensor) and x.shape[1:] != self.shape:  # a torch.fx proxy has no shape
-            raise ZooError(f"The input must be a batch of {self.shape}; got {tuple(x.shape)}.")
+        check_images(x, self.shape)
         views = [self.preparation(x)]
         if self.test_shift and not self.training:
             padded = F.pad(views[0], (1, 1, 1, 1), "replicate")

@@ -6,9 +6,10 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from zoo.errors import ZooError, choose
+from zoo.errors import choose
 from zoo.models.activations import Activation
 from zoo.models.network import Network
+from zoo.models.shapes import check_images
 from zoo.models.spec import ModelSpec
 from zoo.models.starts import INITS, Layer
 
@@ -92,8 +93,7 @@ class LeNet5(Network):
                 nn.init.constant_(convolution.get_parameter("bias"), bias)
 
     def features(self, x: Tensor) -> Tensor:
-        if isinstance(x, Tensor) and x.shape[1:] != self.shape:  # a torch.fx proxy has no shape
-            raise ZooError(f"The input must be a batch of {self.shape}; got {tuple(x.shape)}.")
+        check_images(x, self.shape)
         x = x.clone(memory_format=torch.channels_last)  # twice as fast on a CPU, and it carries through
         for convolution in self.convolutions:
             if isinstance(self.pool, nn.MaxPool2d):  # for a rising activation the same, on a quarter as much

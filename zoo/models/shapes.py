@@ -12,6 +12,12 @@ def check_width(x: Tensor, width: int, noun: str = "input") -> None:
         raise ZooError(f"The {noun} must be (..., {width}); got {tuple(x.shape)}.")
 
 
+def check_images(x: Tensor, shape: tuple[int, ...]) -> None:
+    """Refuse all but a batch of images of (channels, height, width). A `torch.fx` proxy passes."""
+    if isinstance(x, Tensor) and x.shape[1:] != shape:
+        raise ZooError(f"The input must be a batch of {shape}; got {tuple(x.shape)}.")
+
+
 def checked_rows(
     model: nn.Module, x: Tensor, y: Tensor, weights: Tensor | None, n_inputs: int, n_outputs: int
 ) -> tuple[Tensor, Tensor, Tensor]:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -112,7 +111,7 @@ class ExampleProblem(Problem[ExampleDataset, ModelT, ModelT]):
     @cached_property
     def _input_fingerprints(self) -> np.ndarray | None:
         """A hash of each example's inputs, unless equal ones are natural, as they are in a short survey."""
-        inputs = replace(self.dataset.rows, targets=self.dataset.rows.targets[:, :0])
+        inputs = self.dataset.rows.without_targets()
         return inputs.fingerprints() if is_varied(inputs) else None
 
     def fingerprints(self) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Lightning's Trainer, set up for quiet fits on data that is already in memory."""
 
-import logging
 import signal
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,6 +21,7 @@ from lightning.pytorch.plugins.environments import (
 )
 from lightning.pytorch.strategies import DDPStrategy
 
+from zoo._utils.logs import errors_only
 from zoo._utils.processes import environment, is_distributed, is_launched
 from zoo.errors import ZooError, check_arguments
 from zoo.settings import Stage
@@ -212,18 +212,15 @@ def _repeatable_convolutions() -> Iterator[None]:
 @contextmanager
 def quiet() -> Iterator[None]:
     """Silence Lightning's banners, and its advice on data loaders and devices, which does not apply here."""
-    levels = {log: log.level for log in map(logging.getLogger, ("lightning.pytorch", "lightning.fabric"))}
-    for log in levels:
-        log.setLevel(logging.ERROR)
-    try:
+    with (
+        errors_only("lightning.pytorch", "lightning.fabric"),
         # Lightning turns that check on for its forked workers. It reloads a library at each optimiser step.
-        with environment(PYTORCH_NVML_BASED_CUDA_CHECK="0"), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
-            warnings.filterwarnings("ignore", "Grad strides")  # DDP's, of an axis of length 1
-            yield
-    finally:
-        for log, level in levels.items():
-            log.setLevel(level)
+        environment(PYTORCH_NVML_BASED_CUDA_CHECK="0"),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", module="lightning")
+        warnings.filterwarnings("ignore", "Grad strides")  # DDP's, of an axis of length 1
+        yield
 
 
 class StepProgress(L.Callback):

@@ -140,7 +140,7 @@ def leave_unscored(dataset: ExampleDataset, source: Predictor | None, rows: Rows
         return
     noun, rows = dataset.schema.example, dataset.schema.by_label(dataset.rows if rows is None else rows)
     if not source.schema.targets:
-        rows = replace(rows, targets=rows.targets[:, :0])
+        rows = rows.without_targets()
     is_seen = np.isin(rows.fingerprints(), source.fingerprints)
     seen = {row for split in dataset.protocol.splits for row in split.test[is_seen[split.test]]}
     if not (seen and is_varied(rows)):
