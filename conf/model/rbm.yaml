@@ -13,4 +13,4 @@ by_kind:
   images:
     model: { n_hidden: 128 }
     stages:
-      train: { sampler: { k: 1 }, optimizer: { lr: 0.005 }, budget: 3 }
+      train: { sampler: { k: 1 }, optimizer: { lr: 0.005 }, budget: 3, bfloat16: true }

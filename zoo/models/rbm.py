@@ -86,12 +86,12 @@ class RBM(Network, Pretrainable):
     def hidden_total(self, v: Tensor) -> Tensor:
         """Return the hidden units' total input: (..., n_visible) -> (..., n_hidden)."""
         check_width(v, self.n_visible)
-        return (self.weighed(v) @ self.weight.mT).add_(self.hidden_bias)
+        return _biased(self.weighed(v) @ self.weight.mT, self.hidden_bias)
 
     def visible_total(self, h: Tensor) -> Tensor:
         """Return the visible units' total input: (..., n_hidden) -> (..., n_visible)."""
         check_width(h, self.n_hidden, "code")
-        return (h @ self.weight).add_(self.visible_bias)
+        return _biased(h @ self.weight, self.visible_bias)
 
     def encode(self, v: Tensor) -> Tensor:
         """Return E[h | v], which for binary units is P(h = 1 | v): (..., n_visible) -> (..., n_hidden)."""
@@ -178,3 +178,8 @@ class RBM(Network, Pretrainable):
         self.visible_bias.copy_(smoothed.logit() if isinstance(self.visible, Binary) else mean)
         if self.log_variance is not None:
             self.log_variance.copy_(variance.log().clamp(min=LEAST_LOG_VARIANCE))
+
+
+def _biased(product: Tensor, bias: Tensor) -> Tensor:
+    """Add the bias in its own type, so that mixed precision rounds only the product, and no probability."""
+    return product.to(bias.dtype).add_(bias)

@@ -1,6 +1,7 @@
 """Raising the likelihood of a Boltzmann machine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from copy import deepcopy
 from functools import partial
 from typing import Any, Self
@@ -24,6 +25,7 @@ from zoo.tasks.task import Checkpoint, ModelOrDescription, StageFit, Task
 WATCHED_UNITS = 24  # the visible units from which the pseudo-likelihood is estimated
 # The logged loss costs more than a step, so training measures it on one batch in so many.
 WATCH_STACK_EVERY, WATCH_PLAIN_EVERY = 100, 10
+FEWEST_WEIGHTS_IN_BFLOAT16 = 50_000
 
 
 class Energy(Task):
@@ -74,6 +76,7 @@ class Energy(Task):
             sampler = _made(named_factory("sampler", sampler, SAMPLERS))
         self.samplers = {depth: deepcopy(sampler) for depth in self.rbms}  # each has chains of its own
         self.binarise = binarise
+        self.in_bfloat16 = False
 
     def adam_lr(self) -> float:
         rbms = self.rbms.values()
@@ -91,6 +94,13 @@ class Energy(Task):
         binarise = isinstance(rbm.visible, Binary) and not stage.layerwise and not fit.inputs.is_binary
         sampler = _made(partial(factory, **arguments))
         return cls(fit.stack, sampler=sampler, binarise=binarise, optimizer=fit.optimizer)
+
+    def multiply_in_bfloat16(self) -> None:
+        # Binary states lose nothing in it. A small machine would spend more on converting than it saves.
+        self.in_bfloat16 = all(
+            rbm.is_binary and rbm.n_visible * rbm.n_hidden >= FEWEST_WEIGHTS_IN_BFLOAT16
+            for rbm in self.rbms.values()
+        )
 
     def randomness(self) -> str:
         return "sampling"
@@ -123,15 +133,18 @@ class Energy(Task):
             batch = self._plain_batch(split_batch(batch)[0])
         elif batch_idx % WATCH_STACK_EVERY == 0:
             self.train_loss.update(self.losses(batch), batch.n_rows)
-        parameters, gradients = [], []
+        with torch.autocast("cpu", torch.bfloat16) if self.in_bfloat16 else nullcontext():
+            gradients = dict(self._gradients(batch))
+        return _GivenGradients.apply(list(gradients.values()), *gradients)
+
+    def _gradients(self, batch: Batch) -> Iterator[tuple[Tensor, Tensor]]:
+        """Advance the chains, and yield each parameter that learns with its gradient."""
         for depth, rbm in self.rbms.items():
             v = layer_inputs(self.network, batch.inputs, depth) if depth else batch.inputs
             data = Phase.of(rbm, rbm.visible.draw(v, v) if self.binarise else v)
             samples = self.samplers[depth](rbm, data)
             for name, gradient in likelihood_gradient(rbm, data, samples, batch.weights).items():
-                parameters.append(getattr(rbm, name))
-                gradients.append(gradient)
-        return _GivenGradients.apply(gradients, *parameters)
+                yield getattr(rbm, name), gradient
 
     def on_fit_start(self) -> None:
         super().on_fit_start()

@@ -36,7 +36,7 @@ TASKS = {
         "zoo.tasks.reconstruction:Reconstruction",
         BY_GRADIENT | {"loss", "gradient_threshold", "noise", "sparsity", "sparsity_weight"},
     ),
-    "energy": TaskEntry("zoo.tasks.energy:Energy", BY_GRADIENT | {"sampler", "top_sampler"}),
+    "energy": TaskEntry("zoo.tasks.energy:Energy", BY_GRADIENT | {"sampler", "top_sampler", "bfloat16"}),
     "forecast": TaskEntry(
         "zoo.tasks.forecast:Forecast",
         frozenset({"task", "epochs", "batch_size", "optimizer", "schedule", "clip_norm"}),

@@ -113,6 +113,10 @@ class Task(L.LightningModule):
     def start_from(self, inputs: Tensor) -> None:
         """Prepare a plain model for training. All processes get the same inputs, those of the first batch."""
 
+    def multiply_in_bfloat16(self) -> None:
+        """Do a stack's large products in bfloat16. The weights and the loss stay in float32."""
+        self.stack.multiply_in_bfloat16()
+
     def randomness(self) -> str | None:
         """Name what makes the loss of the same rows differ from step to step, if anything does."""
         return None

@@ -234,7 +234,7 @@ class StageRunner:
             and dtype == torch.float32
             and self.trainer.may_use_bfloat16
         ):
-            stack.multiply_in_bfloat16()
+            task.multiply_in_bfloat16()
         return task
 
     def _is_noisy(self, task: Task) -> bool:
