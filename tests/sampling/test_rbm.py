@@ -1,6 +1,7 @@
 """Tiny machines, against the enumeration of all their states."""
 
 import math
+from copy import deepcopy
 
 import pytest
 import torch
@@ -95,17 +96,22 @@ def test_noisy_relu_units_add_noise_of_variance_sigmoid():
     [(lambda: CD(k=40), 1), (PCD, 40), (FastPCD, 40), (lambda: ParallelTempering(temperatures=4), 40)],
     ids=["cd", "pcd", "fast_pcd", "tempering"],
 )
-def test_each_sampler_reaches_the_distribution_and_the_exact_gradient(make, calls):
+@pytest.mark.parametrize("in_bfloat16", [False, True])
+def test_each_sampler_reaches_the_distribution_and_the_exact_gradient(make, calls, in_bfloat16):
     rbm, sampler = machine(), make()
-    data = Phase.of(rbm, states(4)[torch.tensor([0, 0, 5, 14]).repeat(2500)])
-    for _ in range(calls):
-        model = sampler(rbm, data)
+    learner = deepcopy(rbm).float() if in_bfloat16 else rbm
+    with torch.autocast("cpu", torch.bfloat16, enabled=in_bfloat16):
+        data = Phase.of(learner, states(4)[torch.tensor([0, 0, 5, 14]).repeat(2500)].to(learner.weight))
+        for _ in range(calls):
+            model = sampler(learner, data)
+        gradient = likelihood_gradient(learner, data, model)
+    assert (gradient["weight"].dtype == torch.bfloat16) == in_bfloat16
     assert distance(frequencies(model.visible), probabilities(rbm)) < 0.03
     assert distance(frequencies(data.visible), probabilities(rbm)) > 0.5
 
     (-probabilities(rbm)[[0, 0, 5, 14]].log().mean()).backward()
-    for name, estimate in likelihood_gradient(rbm, data, model).items():
-        torch.testing.assert_close(estimate, getattr(rbm, name).grad, atol=0.03, rtol=0)
+    for name, estimate in gradient.items():
+        torch.testing.assert_close(estimate, getattr(rbm, name).grad, atol=0.03, rtol=0, check_dtype=False)
 
 
 def test_tempering_crosses_a_barrier_that_holds_a_persistent_chain():
