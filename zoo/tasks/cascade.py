@@ -54,7 +54,9 @@ class Cascade(Task):
         """Each step makes optimisers of its own."""
 
     def losses(self, batch: Batch) -> Tensor:
-        return self.loss.mean(self.model(batch.inputs), batch.targets, batch.weights)
+        outputs = self.model(batch.inputs)
+        self.score_members(outputs, batch)
+        return self.loss.mean(outputs, batch.targets, batch.weights)
 
     def training_step(self, batch: object, batch_idx: int = 0) -> Tensor:
         assert isinstance(batch, Batch)
@@ -70,6 +72,7 @@ class Cascade(Task):
         outputs = self.network.read_out(features).detach()
         loss = self.loss.mean(outputs, targets, weights)
         self.train_loss.update(loss, batch.n_rows)
+        self.score_members(outputs[None], batch)
         if self.is_classes and torch.equal(winners(outputs), winners(targets)):
             self.trainer.should_stop = True
         return loss

@@ -4,7 +4,7 @@ Small networks spend their time on per-step overhead, not arithmetic, so giving 
 member axis trains fifty of them for the price of a few.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
 from typing import cast
 
@@ -89,16 +89,21 @@ class Stack(nn.Module):
 
     def unstack(self) -> None:
         """Write the trained weights back into the members."""
-        if len(self) == 1:
-            return
+        if len(self) > 1:
+            for member, state in zip(self.members, self.states(range(len(self))), strict=True):
+                for key, tensor in member.state_dict().items():
+                    tensor.copy_(state[key])
+
+    def states(self, positions: Iterable[int]) -> Iterator[dict[str, Tensor]]:
+        """Yield the present weights of the members at those positions, each in the form of its own state."""
         state = self.module.state_dict()
         for name, layer in self.module.named_modules():
             if isinstance(layer, StackedLinear):
                 key = f"{name}.weight".lstrip(".")
                 state[key] = state[key].mT
-        for i, member in enumerate(self.members):
-            for key, tensor in member.state_dict().items():
-                tensor.copy_(state[key][i].reshape(tensor.shape))
+        shapes = {key: tensor.shape for key, tensor in self.members[0].state_dict().items()}
+        for i in positions:
+            yield state if len(self) == 1 else {key: state[key][i].reshape(shapes[key]) for key in shapes}
 
 
 def _stacked(tensors: Sequence[Tensor], like: Tensor) -> nn.Parameter:

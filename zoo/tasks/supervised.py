@@ -77,6 +77,7 @@ class Supervised(Task):
             raise ZooError(
                 f"The model must give {tuple(targets.shape[1:])}, but gave {tuple(outputs.shape[1:])}."
             )
+        self.score_members(outputs, batch)
         return loss.mean(outputs, self._smoothed(targets, loss), batch.weights)
 
     def plain_loss(self, inputs: Tensor, targets: object) -> Tensor:

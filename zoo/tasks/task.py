@@ -23,6 +23,7 @@ from zoo.tasks.decay import WeightDecay
 from zoo.tasks.inputs import adapt_inputs, run_model
 from zoo.tasks.lasso import Lasso
 from zoo.tasks.member_loss import MemberLoss
+from zoo.tasks.member_score import MemberScore
 from zoo.tasks.optimizers import (
     LINE_SEARCH,
     NO_LINE_SEARCH_IN_FLOAT16,
@@ -80,6 +81,7 @@ class Task(L.LightningModule):
         self.decay: WeightDecay | None = None
         self.lasso: Lasso | None = None
         self.recorded_step = -1
+        self.member_scores: dict[str, MemberScore] = {}  # of a stack that learns targets: "train" and "val"
         self.metrics: dict[tuple[str, int, str], Metric] = {}  # by split, data loader and name
         self.scoring = ("train", 0)  # the split and the data loader of the present batch
 
@@ -150,6 +152,12 @@ class Task(L.LightningModule):
         """The model, in a fit of the pipeline's."""
         assert isinstance(self.model, Stack)
         return self.model
+
+    def score_members(self, outputs: Tensor, batch: Batch) -> None:
+        """Count a stack's outputs towards the learning curves, unless a line search is only trying them."""
+        is_trial = self.training and self.searches_line and self.recorded_step == self.global_step
+        if self.member_scores and not is_trial:
+            self.member_scores["train" if self.training else "val"].update(outputs, batch)
 
     def score_classes(self, predicted: Tensor, labels: Tensor, n_classes: int) -> None:
         """Count a batch's labels (rows,) towards the epoch's accuracy."""
@@ -233,6 +241,14 @@ class Task(L.LightningModule):
     def on_train_epoch_start(self) -> None:
         if isinstance(self.model, Stack):
             self.train_loss.reset()
+        if self.member_scores:
+            self.member_scores["train"].reset()
+
+    def on_validation_epoch_start(self) -> None:
+        if isinstance(self.model, Stack):
+            self.val_loss.reset()
+        if self.member_scores:
+            self.member_scores["val"].reset()
 
     def on_after_backward(self) -> None:
         if decay := self.decay:

@@ -39,6 +39,7 @@ class Member:
     rows_per_group: float = 1.0  # so many of its rows say about as much as one independent row
     unlabelled: np.ndarray = field(default_factory=lambda: np.arange(0))  # for a semi-supervised stage
     chances: np.ndarray | None = None  # one for each row of `train`: an epoch then draws in these proportions
+    keeps_snapshots: bool = False  # of its weights as it learns, for the report
 
 
 class EnsembleSetup:

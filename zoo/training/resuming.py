@@ -7,7 +7,6 @@ takes its weights from it, and the one that was cut off goes on from the end of 
 import io
 import time
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +29,10 @@ SAVE_EVERY = 10.0  # seconds
 def save_finished(file: Path | None, networks: Sequence[nn.Module], curves: Sequence[Curve]) -> None:
     """Replace a fit's checkpoint by its result."""
     if file and is_rank_zero():
-        plain_curves = [[np.asarray(part).tolist() for part in astuple(curve)] for curve in curves]
+        plain_curves = [
+            [part.tolist() if isinstance(part, np.ndarray) else part for part in vars(curve).values()]
+            for curve in curves
+        ]
         _write(file, {"networks": [network.state_dict() for network in networks], "curves": plain_curves})
 
 
@@ -40,10 +42,11 @@ def load_finished(file: Path | None, networks: Sequence[nn.Module]) -> list[Curv
         return None
     for network, weights in zip(networks, saved["networks"], strict=True):
         network.eval().load_state_dict(weights)
-    return [
-        Curve(np.array(epochs), np.array(train), np.array(validation), kept_epoch, unconverged)
-        for epochs, train, validation, kept_epoch, unconverged in saved["curves"]
-    ]
+    return [Curve(*map(_as_array_if_list, parts)) for parts in saved["curves"]]
+
+
+def _as_array_if_list(part: Any) -> Any:
+    return np.array(part) if isinstance(part, list) else part
 
 
 class ResumePoint(Checkpoint):

@@ -17,6 +17,8 @@ from zoo.training.labels import class_weights
 from zoo.training.members import EnsembleSetup, Member
 from zoo.training.stages import StageRunner
 
+MOST_PICTURED_WEIGHTS = 500_000
+
 
 def run_stages(
     settings: Settings,
@@ -70,6 +72,8 @@ def run_stages(
     with seeded():
         for position, (name, runner) in enumerate(runners.items()):
             members = members_for(runner.stage, position, ensembles)
+            if position == len(runners) - 1:  # the last ensemble is the one that is saved
+                members[-size].keeps_snapshots = _can_be_pictured(settings, schema, members[-size])
             part = context.part(position / len(runners), (position + 1) / len(runners), name=name)
             stage_curves = runner.run(members, data, part)
             for start in range(0, len(stage_curves), size):
@@ -78,3 +82,11 @@ def run_stages(
                 curves[ensemble][label] = stage_curves[start : start + size]
     check_rows_are_independent()  # again, since weights that start at zero hide it
     return curves
+
+
+def _can_be_pictured(settings: Settings, schema: Schema, member: Member) -> bool:
+    """Say whether one picture shows all that the network computes, and its snapshots would be small."""
+    kinds = [column.kind for column in schema.inputs]
+    is_small = sum(weights.numel() for weights in member.network.parameters()) <= MOST_PICTURED_WEIGHTS
+    is_table = settings.data.kind == "table" and settings.last_stage.is_supervised
+    return is_table and kinds in (["number"], ["number", "number"]) and is_small

@@ -14,6 +14,7 @@ from torch import nn
 
 from zoo._utils.processes import is_rank_zero
 from zoo._utils.seeding import seeded
+from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
 from zoo.models import MLP, Linear, Network
@@ -23,6 +24,7 @@ from zoo.settings import Stage
 from zoo.tasks.decay import WeightDecay
 from zoo.tasks.lasso import Lasso, has_lasso_weights
 from zoo.tasks.layers import layers_of
+from zoo.tasks.member_score import MemberScore
 from zoo.tasks.optimizers import LINE_SEARCH, NO_LINE_SEARCH_IN_FLOAT16
 from zoo.tasks.registry import task_entry
 from zoo.tasks.stack import Stack
@@ -271,6 +273,7 @@ class StageRunner:
             patience=stage.patience,
             threshold=stage.gradient_threshold,
             averaging=stage.averaging * self._is_noisy(task),
+            pictured=next((i for i, member in enumerate(members) if member.keeps_snapshots), None),
         )
         resume_point = ResumePoint(file)
         callbacks: list[L.Callback] = [stopping, StepProgress(context.report, *length)]
@@ -291,6 +294,12 @@ class StageRunner:
         dtype, device = next(stack.parameters()).dtype, trainer.strategy.root_device
         train, validation = self._batches(members, data.to(device), length, trainer)
         resume_point.shufflers = train.generators
+        if stage.is_supervised:
+            targets = Stack([member.targets for member in members]).module.to(device)
+            assert isinstance(targets, TargetTransform)
+            task.member_scores = {
+                split: MemberScore(targets, trainer.strategy.reduce) for split in ("train", "val")
+            }
         if not self.trainer.needs_validation_loop:
             stopping.validation, validation = validation, None
         with seeded(members[0].seed + trainer.global_rank, device):  # for dropout, noise, sampling and growth

@@ -16,8 +16,11 @@ from zoo.training.curve import Curve, Divergence
 
 # A training loss this many times the untrained network's is divergence: at any time, and at the end.
 BLOW_UP, NO_RECOVERY = 1e6, 10
+SNAPSHOT_RATIO = 1.5  # of a snapshot's epoch to that of the one before: the first epochs change the most
 STATE = (
     "history",
+    "scores",
+    "snapshots",
     "first_loss",
     "kept",
     "best_loss",
@@ -42,6 +45,7 @@ class Stopping(L.Callback):
         threshold: A member stops when none of its gradients is larger.
         averaging: If not 0, a running mean of the weights is what is validated and kept (Polyak and Juditsky,
             1992). It looks back over about this share of the steps so far, and so sheds their noise.
+        pictured: The position of the member, if any, whose curve gets snapshots of its weights.
 
     Attributes:
         validation: The batches to validate on at each check, unless the Trainer has them.
@@ -55,12 +59,15 @@ class Stopping(L.Callback):
         patience: int | None = None,
         threshold: float | None = None,
         averaging: float = 0,
+        pictured: int | None = None,
     ) -> None:
         self.task, self.every, self.patience, self.threshold = task, every, patience, threshold
-        self.averaging = averaging
+        self.averaging, self.pictured = averaging, pictured
         self.validation: Batches | None = None
         self.validated_epoch = 0  # the last one in which the Trainer ran its validation loop
         self.history: list[tuple[int, list[float], list[float]]] = []
+        self.scores: dict[str, list[list[list[float]]]] = {}  # by split: (checks, members, scores)
+        self.snapshots: dict[int, dict[str, Tensor]] = {}
         self.first_loss: Tensor | None = None
         self.loaded: dict[str, Any] = {}
 
@@ -93,7 +100,6 @@ class Stopping(L.Callback):
     def on_validation_epoch_start(self, trainer: L.Trainer, _: L.LightningModule) -> None:
         if not trainer.sanity_checking:
             self._swap_means()
-        self.task.val_loss.reset()
 
     def on_validation_epoch_end(self, trainer: L.Trainer, _: L.LightningModule) -> None:
         if not trainer.sanity_checking:
@@ -136,18 +142,26 @@ class Stopping(L.Callback):
         self.loaded = state_dict
 
     def curve(self, member: int) -> Curve:
-        """Return that member's losses, up to the epoch at which it stopped."""
+        """Return that member's losses and scores, up to the epoch at which it stopped."""
         last = int(self.last_epoch[member])
         checks = [(epoch, train[member], val[member]) for epoch, train, val in self.history if epoch <= last]
         epochs, train, validation = np.reshape(checks, (-1, 3)).T
         unconverged = self.threshold is not None and bool(self.active[member])
-        return Curve(epochs, train, validation, int(self.kept_epoch[member]), unconverged)
+        scores = {
+            split: np.array([check[member] for check in checks[: len(epochs)]])
+            for split, checks in self.scores.items()
+        }
+        snapshots = move_data_to_device(self.snapshots, "cpu") if member == self.pictured else {}
+        kept = int(self.kept_epoch[member])
+        return Curve(
+            epochs, train, validation, kept, unconverged, scores.get("train"), scores.get("val"), snapshots
+        )
 
     @torch.no_grad()
     def _validate(self, trainer: L.Trainer, batches: Batches) -> Tensor:
         """Return each member's validation loss. The Trainer's own loop can run only at even intervals."""
         task, precision = self.task.eval(), trainer.precision_plugin
-        task.val_loss.reset()
+        task.on_validation_epoch_start()
         for batch in batches:
             with precision.val_step_context():
                 task.validation_step(precision.convert_input(batch))
@@ -176,13 +190,22 @@ class Stopping(L.Callback):
 
     def _check(self, epoch: int, train_loss: Tensor, val_loss: Tensor) -> None:
         self._refuse_divergence(train_loss, BLOW_UP, self.active)
-        self.history.append((epoch, train_loss.tolist(), val_loss.tolist()))
+        self._record(epoch, train_loss, val_loss)
         self.last_epoch[self.active] = epoch
         improved = self.active & (val_loss < self.best_loss)
         self.best_loss = val_loss.where(improved, self.best_loss)
         self._keep(improved, epoch)
         if self.patience:
             self.active &= epoch - self.kept_epoch < self.patience
+
+    def _record(self, epoch: int, train_loss: Tensor, val_loss: Tensor) -> None:
+        self.history.append((epoch, train_loss.tolist(), val_loss.tolist()))
+        for split, score in self.task.member_scores.items():
+            if (values := score.by_member()) is not None:
+                self.scores.setdefault(split, []).append(values.tolist())
+        if self.pictured is not None and epoch >= SNAPSHOT_RATIO * max(self.snapshots, default=0):
+            (state,) = self.task.stack.states([self.pictured])
+            self.snapshots[epoch] = {key: tensor.clone() for key, tensor in state.items()}
 
     def _keep(self, members: Tensor, epoch: int) -> None:
         if members.any():
