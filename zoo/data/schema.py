@@ -1,13 +1,15 @@
 """The columns of a model, with their types. They are fixed at training and applied to every later table."""
 
+import re
 import zlib
+from collections import Counter
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from zoo.data.ngrams import hashed_ngrams
 from zoo.data.rows import Rows
@@ -21,6 +23,8 @@ UNSEEN = -1  # the level index of a category that the training file did not have
 SET_ASIDE = "_input"  # is added to the name of a column of the user's that an answer of the model also has
 FAR = 0.5  # how far beyond the training range, as a share of it, a value is worth a warning
 WILD = "To take such values as they are, train with data.wild_cells=keep."  # ends each note on wild cells
+SHORT_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?")
+Values = np.ndarray | float
 
 
 @dataclass
@@ -88,38 +92,52 @@ class Column:
                 return read_times_of_day(table.frame[name], missing, self.offset)
             case "duration":
                 return read_durations(table.frame[name], missing, self.format)[0]
-        text = table.text(name, self.not_missing)
-        indices = dict(zip(text.unique(), self.level_indices(list(text.unique())), strict=True))
-        return text.map(indices).reindex(table.frame.index).to_numpy(dtype=float)
+        codes, texts = table.coded_text(name, self.not_missing)
+        return np.array([*self.level_indices(texts), np.nan])[codes]
 
     def read_ngrams(self, table: Table, name: str) -> np.ndarray:
         """Return the hashed n-grams of a column of text, (rows, n_ngrams). A missing cell has none."""
         return hashed_ngrams(table.text(name).reindex(table.frame.index, fill_value=""), self.n_ngrams)
 
-    def is_beyond_limits(self, values: np.ndarray) -> np.ndarray:
+    def is_beyond_limits(self, values: Values) -> Any:
         """Return whether each value lies beyond the limits."""
         low, high = self.limits or (-np.inf, np.inf)
         return (values < low) | (values > high)
 
+    def is_surprising(self, values: Values) -> Any:
+        """Return whether each value is a category that training did not have, or is far from its range."""
+        if self.levels:
+            return values == UNSEEN
+        margin = FAR * (self.high - self.low)
+        is_far = (values < self.low - margin) | (values > self.high + margin) | (self.log & (values <= 0))
+        return is_far | self.is_beyond_limits(values)
+
     def level_indices(self, values: list[str]) -> list[int]:
         """Return the position of each value among the levels, or UNSEEN."""
         key = str if self.case_sensitive else match_key
-        by_text = {key(str(level)): index for index, level in enumerate(self.levels)}
-        truths = [TRUTH.get(text) for text in by_text]
-        if len(truths) == 2 and set(truths) == {False, True} and not self.case_sensitive:
-            by_text = {word: truths.index(truth) for word, truth in TRUTH.items()}
-        # Spreadsheets and pandas turn the category 01 into 1 or 1.0; match those where only one level can.
-        numbers = _as_numbers([str(level) for level in self.levels]).dropna().drop_duplicates(keep=False)
-        by_number: dict[float, int] = dict(zip(numbers, numbers.index, strict=True))
+        by_text, by_number = _level_lookups(tuple(map(str, self.levels)), self.case_sensitive)
+        indices = (by_text.get(key(value)) for value in values)
         return [
-            by_text.get(key(value), by_number.get(number, UNSEEN))
-            for value, number in zip(values, _as_numbers(values), strict=True)
+            by_number.get(_as_number(value), UNSEEN) if index is None else index
+            for value, index in zip(values, indices, strict=True)
         ]
 
 
-def _as_numbers(values: list[str]) -> pd.Series:
-    text = pd.Series(values, dtype=str)
-    return text.where(text.str.fullmatch(r"-?[0-9]{1,15}(?:\.[0-9]+)?")).astype(float)
+@lru_cache(maxsize=32)
+def _level_lookups(levels: tuple[str, ...], case_sensitive: bool) -> tuple[dict[str, int], dict[Any, int]]:
+    """Return each level's index by its text, and by the number that it spells."""
+    by_text = {level if case_sensitive else match_key(level): index for index, level in enumerate(levels)}
+    truths = [TRUTH.get(text) for text in by_text]
+    if len(truths) == 2 and set(truths) == {False, True} and not case_sensitive:
+        by_text = {word: truths.index(truth) for word, truth in TRUTH.items()}
+    # Spreadsheets and pandas turn the category 01 into 1 or 1.0; match those where only one level can.
+    numbers = [*map(_as_number, levels)]
+    counts = Counter(numbers)
+    return by_text, {x: index for index, x in enumerate(numbers) if x is not None and counts[x] == 1}
+
+
+def _as_number(text: str) -> float | None:
+    return float(text) if SHORT_NUMBER.fullmatch(text) else None
 
 
 @dataclass
@@ -292,17 +310,31 @@ class Schema:
         names = match_columns([*self.inputs, *(self.targets if labelled else [])], table)
         numbers, categories, notes = [], [], []
         ngrams = [column.read_ngrams(table, names[column.name]) for column in self.texts]
-        for column in (column for column in self.inputs if column.kind != "text"):
-            values = column.read(table, names[column.name])
-            is_wild = table.wild_cells.get(names[column.name], False) | np.isin(values, column.sentinels)
-            notes += _surprises(column, values, is_wild, table, names[column.name])
-            values = np.where(is_wild, np.nan, values)
+        columns = [column for column in self.inputs if column.kind != "text"]
+        cells = read_columns(columns, table, names)
+        # The ends of each column, found for all at once, show which few need a closer look.
+        lows, highs = (end.reduce(cells, 1, initial=np.nan).tolist() for end in (np.fmin, np.fmax))
+        gaps = np.isnan(cells).any(1).tolist()
+        for column, values, low, high, has_gap in zip(columns, cells, lows, highs, gaps, strict=True):
+            name = names[column.name]
+            is_wild = table.wild_cells.get(name, False)
+            if column.sentinels:
+                is_wild = is_wild | np.isin(values, column.sentinels)
+            if has_gap and not column.has_missing:
+                missing = counted(int(np.isnan(values).sum()), "row")
+                notes.append(f"Column {name!r} is missing in {missing}, but never was in training.")
+            if is_wild is not False and np.any(is_wild):
+                far = _far_cells(column, np.asarray(is_wild), table, name)
+                notes.append(f"{far} Such a cell counts as missing. {WILD}")
+                values = np.where(is_wild, np.nan, values)
+            if column.is_surprising(low) or column.is_surprising(high):
+                notes += _surprises(column, values, table, name)
             if column.kind == "category":
-                categories.append(np.nan_to_num(values, nan=len(column.levels)).astype(np.int64))
+                categories.append(np.where(np.isnan(values), len(column.levels), values))
             elif column.kind == "ordered":
                 numbers.append(np.where(values == UNSEEN, np.nan, values))
             else:
-                numbers += date_features(values, column.cycles)
+                numbers += date_features(values, column.cycles) if column.cycles else [values]
         targets = []
         for column in self.targets if labelled else []:
             values = _target(column, table, names[column.name])
@@ -315,10 +347,11 @@ class Schema:
                 notes.append(f"{_far_cells(column, is_far, table, name)} Such a row is scored as it is.")
             targets.append(values)
 
-        def matrix(columns: list[np.ndarray], dtype: type = float) -> Tensor:
-            return torch.from_numpy(np.column_stack([np.empty((len(table), 0), dtype), *columns]))
+        def matrix(columns: list[np.ndarray], dtype: type = float) -> np.ndarray:
+            return np.array(columns, dtype).reshape(len(columns), len(table)).T.copy()
 
-        return Rows(matrix(numbers), matrix(categories + ngrams, np.int64), matrix(targets)), notes
+        parts = matrix(numbers), np.hstack([matrix(categories, np.int64), *ngrams]), matrix(targets)
+        return Rows(*map(torch.from_numpy, parts)), notes
 
     def labelled_rows(self, table: Table, complete: bool = False) -> tuple[Rows, np.ndarray, list[str]]:
         """Return the rows that have a target (and, if `complete`, every input), their positions and notes."""
@@ -341,19 +374,36 @@ class Schema:
         return rows[positions], positions, notes
 
 
+def read_columns(columns: list[Column], table: Table, names: dict[str, str]) -> np.ndarray:
+    """Return what each column's `read` gives, (columns, rows). `names` holds the table's name for each."""
+    cells = np.empty((len(columns), len(table)))
+    numbers = {i: column for i, column in enumerate(columns) if column.kind == "number"}
+    cells[list(numbers)] = table.number_matrix(
+        [names[column.name] for column in numbers.values()],
+        [column.expected_mark for column in numbers.values()],
+    )
+    for i, column in enumerate(columns):
+        if i not in numbers:
+            cells[i] = column.read(table, names[column.name])
+    return cells
+
+
 def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
     """Return the table's name for each column, or refuse a table that lacks one."""
-    wanted = {column.name for column in columns}
+    wanted, present = {column.name for column in columns}, set(table.columns)
+    # A near spelling must not borrow a column that the model knows under its exact name.
+    free = [name for name in table.columns if name not in wanted]
     names, absent = {}, []
     for column in columns:
-        # A near spelling must not borrow a column that the model knows under its exact name.
-        free = [name for name in table.columns if name == column.name or name not in wanted]
-        if name := find_column(column.name, free):
-            names[column.name] = _users_own(name, table.columns, wanted)
+        if name := column.name if column.name in present else find_column(column.name, free):
+            names[column.name] = (
+                _users_own(name, table.columns, wanted) if name + SET_ASIDE in present else name
+            )
         else:
             absent.append(column.name)
     if absent:
-        spare = [name for name in table.columns if name not in names.values()]
+        taken = set(names.values())
+        spare = [name for name in table.columns if name not in taken]
         hint = f" For {absent[0]!r}: {column_hint(absent[0], spare)}" if spare else ""
         raise ZooError(f"The model needs {listed(absent)}, which {table.name} does not have.{hint}")
     return names
@@ -362,7 +412,7 @@ def match_columns(columns: list[Column], table: Table) -> dict[str, str]:
 def _users_own(name: str, columns: list[str], wanted: set[str]) -> str:
     """In a file of predictions, `low` is an interval's end, and the user's `low` has become `low_input`."""
     own = name + SET_ASIDE
-    if own not in columns or wanted & {own, "prediction"}:  # the model was trained on such a file
+    if wanted & {own, "prediction"}:  # the model was trained on such a file
         return name
     between = columns[columns.index(own) : columns.index(name)]
     return own if any(other.partition("_")[0] == "prediction" for other in between[1:]) else name
@@ -398,29 +448,23 @@ def _target(column: Column, table: Table, name: str) -> np.ndarray:
     return values
 
 
-def _surprises(column: Column, values: np.ndarray, is_wild: np.ndarray, table: Table, name: str) -> list[str]:
-    """Return a note on missing cells, new categories and far values that training did not have."""
-    notes = []
-    if (missing := int(np.isnan(values).sum())) and not column.has_missing:
-        notes.append(f"Column {name!r} is missing in {counted(missing, 'row')}, but never was in training.")
+def _surprises(column: Column, values: np.ndarray, table: Table, name: str) -> list[str]:
+    """Return a note on the new categories, or on the far values, of a column."""
+    is_surprising = column.is_surprising(values)
     if column.levels:
-        unseen = table.text(name, column.not_missing).loc[table.frame.index[values == UNSEEN]].value_counts()
-        if len(unseen):
-            shown = ", ".join(f"{value!r} ({counted(n, 'row')})" for value, n in unseen.head(5).items())
-            rest = f" and {len(unseen) - 5} more" if len(unseen) > 5 else ""
-            notes.append(f"Column {name!r} has categories not seen in training: {shown}{rest}.")
-        return notes
-    margin = FAR * (column.high - column.low)
-    far = (values < column.low - margin) | (values > column.high + margin) | (column.log & (values <= 0))
-    if is_wild.any():
-        notes.append(f"{_far_cells(column, is_wild, table, name)} Such a cell counts as missing. {WILD}")
-    if (is_held := column.is_beyond_limits(values) & ~is_wild).any():
+        codes, texts = table.coded_text(name, column.not_missing)
+        unseen = Counter(codes[is_surprising].tolist())
+        shown = ", ".join(f"{texts[code]!r} ({counted(n, 'row')})" for code, n in unseen.most_common(5))
+        rest = f" and {len(unseen) - 5} more" if len(unseen) > 5 else ""
+        return [f"Column {name!r} has categories not seen in training: {shown}{rest}."]
+    notes = []
+    if (is_held := column.is_beyond_limits(values)).any():
         notes.append(
             f"{_far_cells(column, is_held, table, name)} Such a value is held at a limit, and those "
             "predictions are unreliable."
         )
-    if (far := far & ~is_wild & ~is_held).any():
-        notes.append(f"{_far_cells(column, far, table, name)} Those predictions are unreliable.")
+    if (is_far := is_surprising & ~is_held).any():
+        notes.append(f"{_far_cells(column, is_far, table, name)} Those predictions are unreliable.")
     return notes
 
 

@@ -3,10 +3,13 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
 
 from zoo.errors import ZooError, suggestion
 
@@ -29,7 +32,7 @@ def tidy(text: str) -> str:
 
 def unescaped(text: str) -> str:
     """Drop the apostrophe that keeps a spreadsheet from running a cell as a formula."""
-    return re.sub(r"^'(?=[=+@-])", "", text)
+    return text[1:] if text.startswith(("'=", "'+", "'@", "'-")) else text
 
 
 def match_key(text: str) -> str:
@@ -43,20 +46,59 @@ def as_text(column: pd.Series, missing: Iterable[str] = (), not_missing: Iterabl
     `missing` lists further spellings of a missing value, besides those in `MISSING`. `not_missing` lists
     those of `MISSING` that are real values in this column.
     """
-    missing_words = MISSING - {match_key(word) for word in not_missing if word.strip()}
-    missing_words |= {match_key(str(word)) for word in missing}
-    # Numbers in a frame read as they would in a file, where a whole number has no ".0".
-    cells = column.dropna()
-    text = printable(cells).astype(str)
-    if not pd.api.types.is_string_dtype(cells):
-        text = text.str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)
-    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "iuf" and missing_words <= MISSING:
-        return text  # a number is tidy, and none of those words
-    text = text.str.strip()
-    is_untidy = text.str.contains(r"[^ -~]|  |^'")
-    if is_untidy.any():
-        text = text.mask(is_untidy, text[is_untidy].map(tidy))
-    return text[~text.str.lower().isin(missing_words)]
+    text, is_kept = _tidy_cells(column, missing, not_missing)
+    return text.to_pandas().set_axis(column.index[is_kept]).rename(column.name)
+
+
+def coded_text(
+    column: pd.Series, missing: Iterable[str] = (), not_missing: Iterable[str] = ()
+) -> tuple[np.ndarray, list[str]]:
+    """Return each row's place among the different texts of `as_text`, or -1 if it has none; and the texts."""
+    text, is_kept = _tidy_cells(column, missing, not_missing)
+    codes, encoded = np.full(len(column), -1), text.dictionary_encode()
+    codes[is_kept] = encoded.indices.to_numpy()
+    return codes, encoded.dictionary.to_pylist()
+
+
+def _tidy_cells(
+    column: pd.Series, missing: Iterable[str], not_missing: Iterable[str]
+) -> tuple[pa.Array, np.ndarray]:
+    """Return the text of the cells that are not missing, and whether each row is among them."""
+    if isinstance(column.dtype, pd.StringDtype):
+        text, is_kept = arrow_text(column), np.ones(len(column), bool)
+    else:
+        is_kept = pd.notna(column.array)
+        cells = column if is_kept.all() else column[is_kept]
+        text = arrow_text(printable(cells).astype(str))
+        if not pd.api.types.is_string_dtype(cells):  # as in a file, where a whole number has no ".0"
+            text = pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
+    text = rewritten(pc.utf8_trim_whitespace(text), r"[^ -~]|  |^'", tidy)
+    is_present = pc.invert(pc.is_in(pc.utf8_lower(text), missing_words(tuple(missing), tuple(not_missing))))
+    is_kept[is_kept] = is_present.to_numpy(zero_copy_only=False)
+    return text.filter(is_present), is_kept
+
+
+@lru_cache
+def missing_words(missing: tuple[str, ...], not_missing: tuple[str, ...] = ()) -> pa.Array:
+    """Return null and the words in lower case that mean a missing value, with those further or fewer."""
+    words = MISSING - {match_key(word) for word in not_missing if word.strip()}
+    return pa.array([None, *words, *(match_key(str(word)) for word in missing)], pa.large_string())
+
+
+def arrow_text(column: pd.Series) -> pa.Array:
+    """Return a column of text as one Arrow array, whose functions cost far less a call than pandas' own."""
+    cells = pa.array(column.array, pa.large_string(), from_pandas=True)
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def rewritten(cells: pa.Array, pattern: str, rewrite: Callable[[str], str]) -> pa.Array:
+    """Apply a Python function to the few cells in which Arrow finds a regular expression."""
+    is_found = pc.match_substring_regex(cells, pattern)
+    if not is_found.true_count:
+        return cells
+    found = cells.filter(is_found).dictionary_encode()
+    new = pa.array(map(rewrite, found.dictionary.to_pylist()), cells.type)
+    return pc.replace_with_mask(cells, is_found, new.take(found.indices))
 
 
 def printable(column: pd.Series) -> pd.Series:

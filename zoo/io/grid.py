@@ -4,7 +4,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from zoo.errors import ZooError, counted
 from zoo.io.archives import DataFile
@@ -13,7 +15,7 @@ from zoo.io.cells import tidy
 Cells = Sequence[object]  # text from a text file; also numbers and dates from a workbook
 Row = tuple[int, Cells]  # the row's number as a spreadsheet shows it, and its cells
 SAMPLE_ROWS = 200  # how many rows are searched for the header
-CHUNK_ROWS, CHUNK_CELLS = 20_000, 1_000_000
+CHUNK_ROWS, CHUNK_CELLS = 20_000, 2_500_000
 
 
 def _is_blank(value: object) -> bool:
@@ -22,7 +24,7 @@ def _is_blank(value: object) -> bool:
 
 def _filled_width(cells: Cells) -> int:
     """Return how many cells a row has, without the blank ones at its end."""
-    if cells and not _is_blank(cells[-1]):  # nearly always, and much faster
+    if cells and not _is_blank(cells[-1]):
         return len(cells)
     return next((i for i in range(len(cells), 0, -1) if not _is_blank(cells[i - 1])), 0)
 
@@ -44,20 +46,40 @@ def to_frames(file: DataFile, rows: Iterator[Row], has_header: bool, dtype: type
     body = _rows_of_width(file, chain(sample[first_data_row:], rows), len(names))
     if has_header and len(names) > 1:  # files that were joined end to end repeat the header
         body = (row for row in body if not _repeats_header(row[1], lines[start]))
-    # In chunks, because a million rows as Python strings take ten times the memory of the frame.
     chunk_size = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names)))
+    to_frame = _text_frame if dtype is str else _object_frame
     kept_columns = None
-    while chunk := list(islice(body, chunk_size)):
-        frame = pd.DataFrame(
-            [cells for _, cells in chunk], index=[number for number, _ in chunk], dtype=dtype
-        )
+    while first := next(body, None):
+        frame = to_frame(chain([first], islice(body, chunk_size - 1)), len(names))
         filled_columns = [i for i, name in enumerate(names) if name or not frame[i].map(_is_blank).all()]
         kept_columns = kept_columns or filled_columns
         if late_columns := sorted(set(filled_columns) - set(kept_columns)):
             raise ZooError(
-                f"Column {late_columns[0] + 1} of {file} has values after row {chunk[0][0] - 1}, but no name."
+                f"Column {late_columns[0] + 1} of {file} has values after row {first[0] - 1}, but no name."
             )
-        yield frame[kept_columns].rename(columns=lambda i: names[i] or f"column_{i + 1}")
+        if len(kept_columns) < len(names):
+            frame = frame[kept_columns]
+        frame.columns = [names[i] or f"column_{i + 1}" for i in kept_columns]
+        yield frame
+
+
+def _object_frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
+    numbers, cells = zip(*rows, strict=True)
+    return pd.DataFrame(list(cells), list(numbers), range(width), dtype=object)
+
+
+def _text_frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
+    """Hand the cells to Arrow a few rows at a time, since Python's strings take five times the memory."""
+    numbers, parts = [], []
+    while few := list(islice(rows, 100)):
+        numbers += [number for number, _ in few]
+        parts.append(pa.array([cells for _, cells in few], pa.list_(pa.large_string())).values)
+    height = len(numbers)
+    by_column = pa.concat_arrays(parts).take(np.arange(height * width).reshape(height, width).T.ravel())
+    columns = [by_column.slice(start, height) for start in range(0, len(by_column), height)]
+    frame = pa.table(columns, [*map(str, range(width))]).to_pandas()
+    frame.index, frame.columns = np.array(numbers), range(width)
+    return frame
 
 
 def narrowed(frame: pd.DataFrame) -> pd.DataFrame:
@@ -143,6 +165,9 @@ def _rows_of_width(file: DataFile, rows: Iterable[Row], width: int) -> Iterator[
     """Yield the rows that are not blank, each with exactly `width` cells. Refuse one that does not fit."""
     blank_rows: list[Row] = []
     for number, cells in rows:
+        if len(cells) == width > 1 and str(cells[0]).strip():  # nearly always, and much faster
+            yield number, cells
+            continue
         filled_width = _filled_width(cells)
         if not filled_width:
             blank_rows.append((number, [""]))

@@ -1,14 +1,17 @@
 """Reading numbers as people write them, such as 1,234.5 and 1.234,5, or $12 and 7%."""
 
+import re
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
 
 from zoo.errors import ZooError
-from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell, typed_cells
+from zoo.io.cells import MISSING_NUMBER, arrow_text, as_text, describe_cell, missing_words, typed_cells
 
 
 def _pattern(mark: str, group: str) -> str:
@@ -23,44 +26,77 @@ PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
 ACCOUNTANTS_ZERO = f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$"
 WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} \d[\d.,']*[.,]\d+"
+NO_CELLS = pd.Series(dtype=str)
 
 
-def is_numeric(column: pd.Series) -> bool:
+def is_numeric(column: pd.Series | np.dtype | pd.api.extensions.ExtensionDtype) -> bool:
     """Return whether the column's dtype is numeric. Booleans do not count."""
-    return pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column)
+    dtype = getattr(column, "dtype", column)
+    return dtype.kind in "iufc" or (dtype.kind != "b" and pd.api.types.is_numeric_dtype(dtype))
 
 
 class NumberCells:
     """A column of text, or of text beside typed numbers, that is to be read as numbers.
 
-    Attributes:
-        column: The column as it was given.
-        text: The cells that are not missing, without currency signs.
-        typed: The cells of `text` that were numbers already, as floats. No decimal mark applies to them.
-        currencies: The currency sign of each cell that has one.
-        fits: For each decimal mark, whether each cell of `text` is a number with that mark.
+    Most columns are `plain`. Only the others are searched for currencies, thousands marks and the like.
     """
 
     def __init__(self, column: pd.Series, missing: Iterable[str] = ()) -> None:
-        self.column = column
-        text = as_text(column, missing)
-        text = text[~text.str.lower().isin(MISSING_NUMBER)]
-        self.typed = typed_cells(column, text.index, (int, float, Decimal, np.number)).astype(float)
-        self.currencies = text[:0]
-        if text.str.contains("[−$€£¥₹(]").any():
-            self.currencies = text.str.extract(f"({CURRENCY})")[0].dropna()
-            text = text.str.replace(ACCOUNTANTS_ZERO, "0", regex=True)
-            text = text.str.replace("−", "-").str.replace(f" ?{CURRENCY} ?", "", regex=True)
-            text = text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
-        self.text = text
+        self.column, self._missing = column, (*missing, *MISSING_NUMBER)
         self._values: dict[str, np.ndarray] = {}  # by decimal mark
-        is_typed = text.index.isin(self.typed.index)
-        self.fits = {mark: text.str.fullmatch(pattern) | is_typed for mark, pattern in PATTERNS.items()}
+
+    @cached_property
+    def plain(self) -> np.ndarray | None:
+        """The floats of a column of text whose every cell is missing or is like -1.5e3; otherwise None."""
+        if self._arrow_cells is None:
+            return None
+        try:
+            values = self._arrow_cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+        except pa.ArrowInvalid:
+            return None
+        return values if np.isfinite(values).sum() + self._arrow_cells.null_count == len(values) else None
+
+    @cached_property
+    def _arrow_cells(self) -> pa.Array | None:
+        """The cells as they were written, with nulls for the missing ones. None if some are not text."""
+        if not pd.api.types.is_string_dtype(self.column) or self.column.dtype.name == "category":
+            return None
+        cells = arrow_text(self.column)
+        is_missing = pc.is_in(pc.ascii_lower(cells), missing_words(self._missing))
+        return pc.if_else(is_missing, None, cells) if is_missing.true_count else cells
+
+    @cached_property
+    def _written(self) -> pd.Series:
+        return as_text(self.column, self._missing)
+
+    @cached_property
+    def _has_signs(self) -> bool:
+        return bool(self._written.str.contains("[−$€£¥₹(]").any())
+
+    @cached_property
+    def text(self) -> pd.Series:
+        """The cells that are not missing, without currency signs."""
+        if not self._has_signs:
+            return self._written
+        text = self._written.str.replace(ACCOUNTANTS_ZERO, "0", regex=True)
+        text = text.str.replace("−", "-").str.replace(f" ?{CURRENCY} ?", "", regex=True)
+        return text.str.replace(r"^\((.+)\)$", r"-\1", regex=True)  # an accountant's negative
+
+    @cached_property
+    def typed(self) -> pd.Series:
+        """The cells of `text` that were numbers already, as floats. No decimal mark applies to them."""
+        return typed_cells(self.column, self.text.index, (int, float, Decimal, np.number)).astype(float)
+
+    @cached_property
+    def fits(self) -> dict[str, pd.Series]:
+        """For each decimal mark, whether each cell of `text` is a number with that mark."""
+        is_typed = self.text.index.isin(self.typed.index)
+        return {mark: self.text.str.fullmatch(pattern) | is_typed for mark, pattern in PATTERNS.items()}
 
     @cached_property
     def non_numbers(self) -> pd.Series:
         """The cells that are no number under either decimal mark."""
-        return self.text[~(self.fits["."] | self.fits[","])]
+        return NO_CELLS if self.plain is not None else self.text[~(self.fits["."] | self.fits[","])]
 
     @property
     def has_units(self) -> bool:
@@ -72,8 +108,25 @@ class NumberCells:
     @cached_property
     def proven_marks(self) -> set[str]:
         """The decimal marks that some cell requires: 1,5 does, but 1,500 does not."""
+        if self.plain is not None:
+            return (
+                set() if all(re.fullmatch(PATTERNS[","], cell.as_py()) for cell in self._pointed) else {"."}
+            )
         point, comma = self.fits["."], self.fits[","]
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
+
+    @cached_property
+    def has_marks(self) -> bool:
+        """Whether any cell that was given as text has a point or a comma."""
+        if self.plain is not None:
+            return len(self._pointed) > 0
+        return not (self.containing(",").empty and self.containing(".").empty)
+
+    @cached_property
+    def _pointed(self) -> pa.Array:
+        """The cells of a plain column that have a point."""
+        assert self._arrow_cells is not None
+        return self._arrow_cells.filter(pc.match_substring(self._arrow_cells, "."))
 
     def containing(self, mark: str) -> pd.Series:
         """Return the cells that were given as text and contain the character `mark`."""
@@ -81,6 +134,8 @@ class NumberCells:
 
     def values(self, mark: str) -> np.ndarray:
         """Return one float for each row, read with the decimal `mark`, and NaN where the cell is missing."""
+        if self.plain is not None and (mark == "." or not self.has_marks):
+            return self.plain
         if mark not in self._values:  # inference, the checks and encoding each ask
             self._values[mark] = self._parse(mark)
         return self._values[mark]
@@ -97,7 +152,9 @@ class NumberCells:
         if len(self.typed):
             values.loc[self.typed.index] = self.typed
         is_percent = self.text.str.endswith("%")
-        self._refuse_mixed(self.currencies, "is in another currency")
+        if self._has_signs:
+            currencies = self._written.str.extract(f"({CURRENCY})")[0].dropna()
+            self._refuse_mixed(currencies, "is in another currency")
         self._refuse_mixed(is_percent[values != 0], "differs in its percent sign")
         return finite((values / np.where(is_percent, 100, 1)).reindex(self.column.index))
 
@@ -111,7 +168,7 @@ class NumberCells:
             )
 
 
-def finite(column: pd.Series) -> np.ndarray:
+def finite(column: pd.Series | pd.DataFrame) -> np.ndarray:
     """Return the column as floats, with NaN in place of missing and infinite values."""
     values = column.to_numpy(dtype=float, na_value=np.nan)
     return np.where(np.isfinite(values), values, np.nan)

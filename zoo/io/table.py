@@ -1,7 +1,9 @@
 """A user's table, with its columns read as numbers, dates or text."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +11,7 @@ import pandas as pd
 
 from zoo._utils.limits import check_table
 from zoo.errors import ZooError, choose, listed
-from zoo.io.cells import as_text, describe_cell, printable, tidy
+from zoo.io.cells import as_text, coded_text, describe_cell, printable, tidy
 from zoo.io.dates import minutes_to_offset, read_dates
 from zoo.io.numbers import NumberCells, finite, is_numeric
 from zoo.io.reading import read_chunks, read_frame
@@ -41,18 +43,18 @@ class Table:
             self.name, frame = str(source), read_frame(source, self.file_format)
         else:
             self.name, frame = "the data", pd.DataFrame(source)
-        self.frame = frame.rename(columns=lambda name: tidy(str(name)))
+        given = frame.columns.tolist()
+        self.columns = [tidy(str(name)) for name in given]
+        self.frame = frame if self.columns == given else frame.set_axis(self.columns, axis=1)
         self._separator = self.frame.attrs.pop("separator", None)
         self._index = self.frame.index
         if not self.frame.index.is_unique or self.frame.index.nlevels > 1:
             self.frame = self.frame.reset_index(drop=True)
-        repeated = self.frame.columns[self.frame.columns.duplicated()]
-        if len(repeated):
+        if repeated := [name for name, count in Counter(self.columns).items() if count > 1]:
             raise ZooError(
-                f"More than one column of {self.name} is called {listed(repeated.unique())}. Give each "
+                f"More than one column of {self.name} is called {listed(repeated)}. Give each "
                 "its own name or, if the file has no header row, set data.header=false."
             )
-        self.columns: list[str] = list(self.frame.columns)
         check_table(self.name, *self.frame.shape)
         self.wild_cells: dict[str, np.ndarray] = {}  # by column, the rows that training takes as missing
         self._number_cells: dict[str, NumberCells] = {}
@@ -112,6 +114,10 @@ class Table:
         """
         return as_text(self.frame[name], self.file_format.missing_values, not_missing)
 
+    def coded_text(self, name: str, not_missing: Iterable[str] = ()) -> tuple[np.ndarray, list[str]]:
+        """Return each row's place among the different cells of `text`, or -1 if missing; and those cells."""
+        return coded_text(self.frame[name], self.file_format.missing_values, not_missing)
+
     def dates(
         self, name: str, training_format: str | None = None, offset: int | None = None
     ) -> tuple[np.ndarray, str | None]:
@@ -148,26 +154,46 @@ class Table:
 
         `training_format` is the mark that the column had in the training file.
         """
-        column = self.frame[name]
-        if is_numeric(column):
-            if not self.file_format.missing_values:
-                return finite(column), None
-            missing_numbers = pd.to_numeric(
-                pd.Series(self.file_format.missing_values, dtype=object), errors="coerce"
-            )
-            return finite(column.mask(column.isin(missing_numbers))), None
+        if name in self._typed_numbers:
+            return self._as_floats(self.frame[name]), None
         cells = self.number_cells(name)
         if len(cells.non_numbers):
             others = (
                 f" (and {len(cells.non_numbers) - 1} more such cells)" if len(cells.non_numbers) > 1 else ""
             )
             raise ZooError(
-                f"{describe_cell(column, cells.non_numbers.index[0])}{others}, where a number is expected. "
-                "Correct the cell, or list its text in data.missing_values. When training, data.categorical "
-                "makes the column a category and data.drop leaves it out."
+                f"{describe_cell(cells.column, cells.non_numbers.index[0])}{others}, where a number is "
+                "expected. Correct the cell, or list its text in data.missing_values. When training, "
+                "data.categorical makes the column a category and data.drop leaves it out."
             )
         mark = self._remember_format(name, self._decimal_mark(cells, training_format), "data.decimal")
         return cells.values(mark or "."), mark
+
+    def number_matrix(self, names: Sequence[str], training_formats: Sequence[str | None]) -> np.ndarray:
+        """Return the floats that `numbers` gives for each of several columns, (columns, rows)."""
+        values = np.empty((len(names), len(self)))
+        is_typed = np.array([name in self._typed_numbers for name in names], bool)
+        if places := [self._typed_numbers[name] for name in names if name in self._typed_numbers]:
+            values[is_typed] = self._as_floats(self.frame.take(places, axis=1)).T
+        for i in np.flatnonzero(~is_typed):
+            values[i] = self.numbers(names[i], training_formats[i])[0]
+        return values
+
+    @cached_property
+    def _typed_numbers(self) -> dict[str, int]:
+        """The position of each column whose dtype is numeric, by its name."""
+        return {self.columns[i]: i for i, dtype in enumerate(self.frame.dtypes.array) if is_numeric(dtype)}
+
+    def _as_floats(self, cells: pd.Series | pd.DataFrame) -> np.ndarray:
+        if words := self.file_format.missing_values:
+            cells = cells.mask(cells.isin(pd.to_numeric(np.array(words, object), errors="coerce")))
+        return finite(cells)
+
+    @cached_property
+    def _proven_marks(self) -> set[str]:
+        """The decimal marks that any column of numbers requires."""
+        columns = [self.number_cells(name) for name in self.columns if name not in self._typed_numbers]
+        return {mark for cells in columns if cells.non_numbers.empty for mark in cells.proven_marks}
 
     def _decimal_mark(self, cells: NumberCells, training_format: str | None) -> str | None:
         """Return the column's decimal mark, or None if no cell has one.
@@ -177,19 +203,15 @@ class Table:
         """
         if self.file_format.decimal:
             return choose("data.decimal", self.file_format.decimal, DECIMAL_MARKS)
-        if cells.proven_marks:
+        if len(cells.proven_marks) > 1:
             return max(sorted(cells.proven_marks), key=lambda mark: cells.fits[mark].sum())
-        commas, points = cells.containing(","), cells.containing(".")
-        if commas.empty and points.empty:
-            return None
+        if cells.proven_marks or not cells.has_marks:
+            return next(iter(cells.proven_marks), None)
         if cells.column.name in self._column_formats:
             return self._column_formats[cells.column.name]
-        text_columns = [self.number_cells(name) for name in self.columns if not is_numeric(self.frame[name])]
-        proven_elsewhere = {
-            mark for other in text_columns if other.non_numbers.empty for mark in other.proven_marks
-        }
-        if len(proven_elsewhere) == 1:
-            return proven_elsewhere.pop()
+        if len(proven_elsewhere := self._proven_marks) == 1:
+            return next(iter(proven_elsewhere))
+        commas, points = cells.containing(","), cells.containing(".")
         may_group = training_format == "," if training_format else self._points_may_group(cells)
         if commas.empty and not proven_elsewhere and not may_group:
             return "."

@@ -1,23 +1,27 @@
 """Writing data frames to files in which the user's text stays text, and never becomes a formula."""
 
-import csv
 import datetime
 import math
+import re
 import tempfile
 from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+from pyarrow import compute as pc
 
 from zoo.errors import ZooError
-from zoo.io.cells import printable
+from zoo.io.cells import arrow_text, printable, rewritten
 from zoo.io.files import atomic
 
 # A spreadsheet would run these as formulas. A signed number, or a sign alone, is no formula.
-FORMULA = r"\s*[=+@-]"
-HARMLESS = r"\s*[-+]+\s*|\s*[-+][$€£¥₹]?[\d.,' ]+(?:[eE][-+]?\d+)? ?[%$€£¥₹]?\s*"
+FORMULA = re.compile(r"\s*[=+@-]")
+HARMLESS = re.compile(r"\s*[-+]+\s*|\s*[-+][$€£¥₹]?[\d.,' ]+(?:[eE][-+]?\d+)? ?[%$€£¥₹]?\s*")
+# Finds every cell that may need an apostrophe or quotation marks, and no plain number.
+SUSPECT = r'^[^!-~\pL]|^[=+@]|^-[\d.]*[^\d.]|[",\t\n\r]'
 FORMATS = (".csv", ".tsv", ".txt", ".parquet", ".xlsx")
 SHEET_ROWS, SHEET_COLUMNS, CELL_LENGTH, CELL_DIGITS = 1_048_576, 16_384, 32_767, 15  # what a workbook holds
 
@@ -46,19 +50,52 @@ def write_frames(frames: Iterable[pd.DataFrame], path: Path) -> None:
             case ".xlsx":
                 _write_workbook(frames, draft)
             case ending:
-                with draft.open("w", encoding="utf-8", newline="") as file:
+                with draft.open("wb") as file:
                     for i, frame in enumerate(frames):
                         file.write(to_csv(frame, "\t" if ending == ".tsv" else ",", has_header=i == 0))
 
 
-def to_csv(frame: pd.DataFrame, separator: str = ",", has_header: bool = True) -> str:
-    """Return the frame as CSV text, without its index and with formulas escaped."""
-    header = list(_escape_formulas(frame.columns.to_series())) if has_header else False
-    frame = frame.apply(_escape_formulas)
-    options = {"index": False, "sep": separator, "header": header, "lineterminator": "\n"}
-    text = frame.to_csv(**options)
-    # Before Python 3.13, the csv module leaves a cell with a carriage return without quotation marks.
-    return frame.to_csv(**options, quoting=csv.QUOTE_NONNUMERIC) if "\r" in text else text
+def to_csv(frame: pd.DataFrame, separator: str = ",", has_header: bool = True) -> bytes:
+    """Return the frame as CSV in UTF-8, without its index and with formulas escaped.
+
+    Arrow joins the cells five times as fast as pandas writes them. Its own writer would quote all the text.
+    """
+    height, width = frame.shape
+    columns = [_cell_text(cells) for _, cells in frame.items()]
+    by_row = np.arange(height * width).reshape(width, height).T.ravel()
+    header = pa.array(map(str, frame.columns if has_header else []), pa.large_string())
+    cells = pa.concat_arrays([header, pa.concat_arrays(columns).take(by_row).fill_null("")])
+    cells = rewritten(
+        cells, SUSPECT if width > 1 else f"{SUSPECT}|^$", lambda cell: _escaped(cell, separator)
+    )
+    lines = _joined(cells, width, separator)
+    return _joined(lines, len(lines), "\n")[0].as_buffer().to_pybytes() + b"\n" if len(lines) else b""
+
+
+def _joined(texts: pa.Array, count: int, separator: str) -> pa.Array:
+    """Join every `count` consecutive texts into one."""
+    groups = pa.LargeListArray.from_arrays(np.arange(0, len(texts) + 1, count), texts)
+    return pc.binary_join(groups, pa.scalar(separator, texts.type))
+
+
+def _cell_text(column: pd.Series) -> pa.Array:
+    """Return each cell as Python spells it, or null if it is missing."""
+    if isinstance(column.dtype, pd.StringDtype):
+        return arrow_text(column)
+    if column.dtype != np.float64:
+        return arrow_text(printable(column).astype("string"))
+    text = pa.array(column.to_numpy(), from_pandas=True).cast(pa.large_string())
+    # Arrow finds the same digits much faster, but differs in where it writes an exponent or a point.
+    return rewritten(text, r"e|^-?\d+$|^-?0\.0000", lambda cell: repr(float(cell)))
+
+
+def _escaped(cell: str, separator: str) -> str:
+    """Put an apostrophe before what a spreadsheet would run as a formula, and quote what needs it."""
+    if FORMULA.match(cell) and not HARMLESS.fullmatch(cell):
+        cell = f"'{cell}"
+    if not cell or separator in cell or '"' in cell or "\n" in cell or "\r" in cell:
+        return '"' + cell.replace('"', '""') + '"'
+    return cell
 
 
 def _write_parquet(frames: Iterable[pd.DataFrame], path: Path) -> None:
@@ -105,15 +142,6 @@ def _common_type(first: pa.DataType, second: pa.DataType) -> pa.DataType:
         return pa.unify_schemas(schemas, promote_options="permissive").types[0]
     except pa.ArrowException:
         return pa.large_string()
-
-
-def _escape_formulas(column: pd.Series) -> pd.Series:
-    """Put an apostrophe before each cell that a spreadsheet would run as a formula."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column
-    text = printable(column).astype("string")
-    is_formula = text.str.match(FORMULA, na=False) & ~text.str.fullmatch(HARMLESS, na=False)
-    return text.mask(is_formula, "'" + text)
 
 
 def _write_workbook(frames: Iterable[pd.DataFrame], path: Path) -> None:
