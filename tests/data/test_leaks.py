@@ -1,8 +1,11 @@
+from itertools import groupby
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn import datasets
 
+from zoo.data.leaks import _n_runs, _shares_by_level, _squared_correlations
 from zoo.prepare import prepare
 from zoo.settings import Data, Settings
 
@@ -69,3 +72,31 @@ def test_the_verdict_gives_the_score_without_the_leak(train):
     assert "'a' and 'b' give the target 'y' away" in run.verdict
     assert f"RMSE is {refit['rmse']['value']:.3g}" in run.verdict
     assert "away" not in dropped.verdict
+
+
+def test_a_sum_is_found_among_more_columns_than_rows():
+    frame = pd.DataFrame(np.random.default_rng(1).normal(size=(100, 150))).add_prefix("x")
+    assert leaks(frame.assign(y=frame.x7 - frame.x120)) == [("x7", "x120")]
+
+
+def test_statistics_of_many_columns_at_once_are_those_of_each_column():
+    rng = np.random.default_rng(2)
+    x = pd.DataFrame(rng.normal(size=(60, 8))).mask(rng.random((60, 8)) < 0.2)
+    levels, y, classes = rng.integers(0, range(2, 10), (60, 8)), rng.normal(size=60), rng.integers(3, size=60)
+
+    beside = np.where(x.isna(), np.nan, y[:, None])
+    assert _squared_correlations(x.to_numpy(), beside) == pytest.approx(x.corrwith(pd.Series(y)) ** 2)
+    runs = [len(list(groupby(classes[x[name].dropna().sort_values().index]))) for name in x]
+    assert _n_runs(x.to_numpy(), classes).tolist() == runs
+    shares = [pd.Series(y).groupby(column).transform("mean").var() / y.var(ddof=1) for column in levels.T]
+    assert _shares_by_level(levels, y, is_classes=False) == pytest.approx(shares)
+    wrong = np.array([60 - pd.crosstab(column, classes).max(axis=1).sum() for column in levels.T])
+    shares = 1 - wrong / (60 - np.bincount(classes).max())
+    assert _shares_by_level(levels, classes, is_classes=True) == pytest.approx(shares)
+
+
+def test_the_leaks_do_not_depend_on_how_many_columns_are_checked_at_once(monkeypatch):
+    frame = BASE.assign(y=COIN, c=BASE.c.where(COIN), k=COIN + BASE.k / 100, m=np.where(COIN, "u", "v"))
+    assert leaks(frame) == [("k",), ("m",), ("c",)]
+    monkeypatch.setattr("zoo.data.blocks.CELLS_AT_ONCE", 1)
+    assert leaks(frame) == [("k",), ("m",), ("c",)]

@@ -4,6 +4,8 @@ import pytest
 
 import zoo
 from zoo.errors import ZooWarning
+from zoo.prepare import prepare
+from zoo.settings import Data, Settings
 
 CLEAN_SCORES = {}  # by the number of rows, since several cases spoil the same table
 
@@ -117,3 +119,16 @@ def test_fine_tuning_widens_the_limits(train, tmp_path):
     shifted = frame.assign(a=frame["a"] + 100)
     run = train(shifted, "y", source=str(tmp_path / "source"))
     assert run.predictor.transform(shifted)[:, 0].std() == pytest.approx(1, abs=0.01)
+
+
+def test_columns_get_the_same_limits_together_as_one_at_a_time(monkeypatch):
+    rng = np.random.default_rng(0)
+    tails = [rng.standard_t(freedom, 200) for freedom in (0.5, 1, 2, 30)]
+    frame = pd.DataFrame(np.column_stack([*tails, rng.lognormal(9, 1, 200), rng.random(200) < 0.02]))
+    frame = frame.mask(rng.random(frame.shape) < [0, 0.6, 0.1, 0, 0.3, 0]).set_axis(list("abcdef"), axis=1)
+    frame.loc[[3, 4], "e"], frame.loc[9, "d"], frame["y"] = -999, 5555, rng.normal(size=200)
+
+    together = prepare(Settings(data=Data(target="y")), frame).schema.inputs
+    assert (together[3].high < 10, together[4].sentinels, together[5].limits) == (True, [-999], None)
+    monkeypatch.setattr("zoo.data.blocks.CELLS_AT_ONCE", 1)
+    assert prepare(Settings(data=Data(target="y")), frame).schema.inputs == together

@@ -7,6 +7,7 @@ from itertools import combinations, product
 import numpy as np
 import pandas as pd
 
+from zoo.data.blocks import column_blocks
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
 from zoo.errors import joined
@@ -45,23 +46,23 @@ def find_leaks(rows: Rows, schema: Schema) -> list[Leak]:
     if not schema.targets or not schema.inputs:
         return []
     rows = rows[np.random.default_rng(0).permutation(len(rows))[: 10 * MOST_ROWS]]
-    cells, blanks = _cells(rows, schema)
+    numbers, levels, blanks = _cells(rows, schema)
     leaks = []
     for target, observed in zip(schema.targets, rows.targets.T, strict=True):
         y = pd.Series(observed.numpy()).dropna()
         if y.nunique() < 2 or len(y) < FEWEST_ROWS:
             continue
         # Each search goes on without the inputs that are named, since another leak may hide behind them.
-        copies = [c.name for c in schema.inputs if _is_copy(cells[c.name], y, c, target)]
-        leaks += [Leak((name,), target.name) for name in copies]
-        others = [column.name for column in schema.inputs if column.name not in copies]
-        while names := _telling_blanks(blanks.loc[y.index, others], y, target):
+        named = _copies(numbers, levels, y, target)
+        leaks += [Leak((column.name,), target.name) for column in schema.inputs if column.name in named]
+        while names := _telling_blanks(blanks.loc[y.index, ~blanks.columns.isin(named)], y, target):
             leaks.append(Leak(names, target.name, "by which cells are blank"))
-            others = [name for name in others if name not in names]
-        amounts = [c.name for c in schema.inputs if c.name in others and c.holds_numbers]
-        while leak := _formula(cells.loc[y.index[:MOST_ROWS], amounts], y.iloc[:MOST_ROWS], target):
+            named.update(names)
+        y = y.iloc[:MOST_ROWS]
+        amounts = numbers.loc[y.index, [column.name for column in schema.inputs if column.holds_numbers]]
+        while leak := _formula(amounts.loc[:, ~amounts.columns.isin(named)], y, target):
             leaks.append(leak)
-            amounts = [name for name in amounts if name not in leak.inputs]
+            named.update(leak.inputs)
     return leaks
 
 
@@ -85,87 +86,116 @@ def without_leaks(rows: Rows, schema: Schema, leaks: Sequence[Leak]) -> Rows:
     return replace(rows, numbers=numbers, categories=categories)
 
 
-def _cells(rows: Rows, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return each input's numbers or level indices, and whether each is blank."""
-    cells, blanks = {}, {}
-    numeric, categories = [c.name for c in schema.numeric], [c.name for c in schema.categories]
-    for column in schema.inputs:
-        if column.kind == "category":
-            values = rows.categories[:, categories.index(column.name)].numpy()
-            cells[column.name], blanks[column.name] = values, values == len(column.levels)
-        elif column.kind == "text":  # only its blanks are looked at
-            cells[column.name] = np.zeros(len(rows))
-            blanks[column.name] = rows.categories[:, schema.places(column).start].numpy() == 0
-        else:
-            values = rows.numbers[:, numeric.index(column.name)].numpy()
-            cells[column.name], blanks[column.name] = values, np.isnan(values)
-    return pd.DataFrame(cells), pd.DataFrame(blanks)
+def _cells(rows: Rows, schema: Schema) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    """Return the inputs' numbers, the categories' level indices, and whether each input's cells are blank."""
+    names = pd.Index([column.name for column in schema.inputs])
+    # An input's first place holds its days if it is a date, and is zero if it is a blank text.
+    numbers, indices = (
+        pd.DataFrame(part.numpy(), columns=names[places]).loc[:, ~names[places].duplicated()]
+        for part, places in zip((rows.numbers, rows.categories), schema.input_indices(), strict=True)
+    )
+    blank_indices = np.array([len(column.levels) for column in schema.categories + schema.texts])
+    blanks = pd.concat([numbers.isna(), indices == blank_indices], axis=1)[names]
+    return numbers, indices.iloc[:, : len(schema.categories)], blanks
 
 
-def _is_copy(x: pd.Series, y: pd.Series, column: Column, target: Column) -> bool:
-    """Say whether one input, where it is not blank, all but copies the target."""
-    x = x[y.index].dropna()
-    if len(x) < max(FEWEST_ROWS, len(y) / 2) or min(x.nunique(), (y := y[x.index]).nunique()) < 2:
-        return False
-    if column.kind == "category":  # very many levels would explain noise too
-        return x.nunique() <= len(x) / 4 and _share_by_level(x, y, bool(target.levels)) >= BY_COPY
-    if target.levels:
-        return _has_a_range_for_each_class(x, y)
-    if x.rank().corr(y.rank()) ** 2 >= BY_CURVE:
-        return True
-    if x.corr(y) ** 2 < BY_COPY:
-        return False
-    usual = y.drop((y - y.median()).abs().nlargest(2).index)  # a giant row makes any two columns correlate
-    return usual.nunique() < 2 or x[usual.index].corr(usual) ** 2 >= 0.9
+def _copies(numbers: pd.DataFrame, levels: pd.DataFrame, y: pd.Series, target: Column) -> set[str]:
+    """Return the inputs that, where they are not blank, all but copy the target."""
+    names, observed = set(), y.to_numpy()
+    for block in column_blocks(*levels.shape):
+        x = levels.iloc[y.index, block].to_numpy()
+        n_levels = 1 + np.count_nonzero(np.diff(np.sort(x, 0), axis=0), axis=0)
+        is_telling = _shares_by_level(x, observed, bool(target.levels)) >= BY_COPY
+        # Very many levels would explain noise too.
+        names.update(levels.columns[block][is_telling & (n_levels <= len(y) / 4)])
+    for block in column_blocks(*numbers.shape):
+        part = numbers.iloc[y.index, block]
+        part = part.loc[:, (part.count() >= max(FEWEST_ROWS, len(y) / 2)) & (part.max() > part.min())]
+        search = _have_a_range_for_each_class if target.levels else _rise_or_fall_with
+        names.update(part.columns[search(part.to_numpy(), observed)])
+    return names
 
 
-def _share_by_level(levels: pd.Series, y: pd.Series, is_classes: bool) -> float:
-    """Return how much of the target the levels explain, from 0 to 1.
+def _rise_or_fall_with(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Say whether `y` (rows,) is a rising or falling curve of each column of `x`, or nearly a line."""
+    beside = np.where(np.isnan(x), np.nan, y[:, None])
+    is_curve = _squared_correlations(*(pd.DataFrame(a).rank().to_numpy() for a in (x, beside))) >= BY_CURVE
+    is_line = _squared_correlations(x, beside) >= BY_COPY
+    for j in np.flatnonzero(is_line & ~is_curve):  # a giant row makes any two columns correlate
+        known = pd.Series(beside[:, j]).dropna()
+        usual = known.drop((known - known.median()).abs().nlargest(2).index)
+        is_line[j] = usual.nunique() < 2 or pd.Series(x[:, j]).corr(usual) ** 2 >= 0.9
+    return is_curve | is_line
+
+
+@np.errstate(all="ignore")
+def _squared_correlations(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Compare each column of `a` with that of `b`. Both are (rows, columns), and blank in the same cells."""
+    a, b = a - np.nanmean(a, 0), b - np.nanmean(b, 0)
+    a, b = a / np.sqrt(np.nansum(a * a, 0)), b / np.sqrt(np.nansum(b * b, 0))
+    return np.nansum(a * b, 0) ** 2
+
+
+def _shares_by_level(levels: np.ndarray, y: np.ndarray, is_classes: bool) -> np.ndarray:
+    """Return how much of the target each column of `levels` (rows, columns) explains, from 0 to 1.
 
     For a numeric target this is a share of its variance. For classes it is the share of the mistakes of
     always guessing the commonest class that the levels avoid.
     """
+    width = levels.shape[1]
+    groups, keys = pd.factorize((levels * width + np.arange(width)).ravel())  # each level of each column
     if not is_classes:
-        return 1 - (y - y.groupby(levels).transform("mean")).var() / y.var()
-    n_correct = y.groupby([levels, y]).size().groupby(level=0).max().sum()
-    return 1 - (len(y) - n_correct) / (len(y) - y.value_counts().max())
+        y = y - y.mean()
+        between = np.bincount(groups, y.repeat(width)) ** 2 / np.bincount(groups)
+        return np.bincount(keys % width, between) / (y @ y)
+    sizes = np.bincount(y := y.astype(int))
+    pairs, counts = np.unique(groups * len(sizes) + y.repeat(width), return_counts=True)
+    n_correct = np.zeros(len(keys), int)
+    np.maximum.at(n_correct, pairs // len(sizes), counts)
+    return 1 - (len(y) - np.bincount(keys % width, n_correct)) / (len(y) - sizes.max())
 
 
-def _has_a_range_for_each_class(x: pd.Series, classes: pd.Series) -> bool:
-    """Say whether one range of `x` for each class avoids nearly all mistakes of guessing the commonest."""
-    from sklearn.tree import DecisionTreeClassifier  # here, since predicting need not wait for it
+def _have_a_range_for_each_class(x: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Say, of each column, whether one range for each class avoids nearly all mistakes of guessing."""
+    is_known = ~np.isnan(x)
+    sizes = pd.DataFrame(is_known).groupby(classes).sum().to_numpy()  # (classes, columns)
+    n_classes, most_wrong = (sizes > 0).sum(0), (1 - BY_COPY) * (sizes.sum(0) - sizes.max(0))
+    has_ranges = (n_classes > 1) & (_n_runs(x, classes) <= n_classes + 2 * most_wrong)
+    for j in np.flatnonzero(has_ranges):  # counting runs is far quicker than a tree, and leaves few
+        from sklearn.tree import DecisionTreeClassifier  # here, since predicting need not wait for it
 
-    most_wrong = (1 - BY_COPY) * (len(classes) - classes.value_counts().max())
-    if _n_runs(x.to_numpy(), classes) > classes.nunique() + 2 * most_wrong:  # far quicker than the tree
-        return False
-    ranks = x.rank().to_numpy()[:, None]
-    tree = DecisionTreeClassifier(max_leaf_nodes=classes.nunique()).fit(ranks, classes.astype(int))
-    return bool((tree.predict(ranks) != classes).sum() <= most_wrong)
+        ranks, known = pd.DataFrame(x[is_known[:, j], j]).rank(), classes[is_known[:, j]].astype(int)
+        tree = DecisionTreeClassifier(max_leaf_nodes=n_classes[j]).fit(ranks, known)
+        has_ranges[j] = (tree.predict(ranks) != known).sum() <= most_wrong[j]
+    return has_ranges
 
 
-def _n_runs(x: np.ndarray, classes: pd.Series) -> int:
-    """Count the stretches of one class, with the rows in the order of `x`."""
-    return 1 + int(np.count_nonzero(np.diff(classes.to_numpy()[np.argsort(x)])))
+def _n_runs(x: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    """Count the stretches of one class, with the rows in the order of each column of `x`, without blanks."""
+    order = np.argsort(x, 0)  # blanks come last
+    is_known = ~np.isnan(np.take_along_axis(x, order, 0))
+    return 1 + ((np.diff(classes[order], axis=0) != 0) & is_known[1:]).sum(0)
 
 
 def _telling_blanks(blanks: pd.DataFrame, y: pd.Series, target: Column) -> tuple[str, ...]:
     """Return up to three inputs whose blanks tell the target, or whether an amount is zero; or none."""
     blanks = blanks.loc[:, blanks.sum().between(FEWEST_ROWS / 2, len(y) - FEWEST_ROWS / 2)]
+    by_name = blanks.sort_index(axis=1)  # so that the order of the columns decides no tie
+    is_blank = by_name.to_numpy()
     questions = [(y, bool(target.levels))] + ([] if target.levels else [(y == 0, True)])
     for answers, is_classes in questions:
         if len(y) - answers.value_counts().max() < FEWEST_ROWS:
             continue
         chosen: list[str] = []
-        pattern, explained = pd.Series(0, y.index), 0.0
+        pattern, explained = np.zeros((len(y), 1), int), 0.0
         while len(chosen) < min(3, blanks.shape[1]):
-            shares = {
-                name: _share_by_level(2 * pattern + blanks[name], answers, is_classes)
-                for name in blanks.columns.difference(chosen)
-            }
-            best = max(shares, key=shares.__getitem__)
+            patterns = (2 * pattern + is_blank[:, block] for block in column_blocks(*blanks.shape))
+            shares = np.concatenate([_shares_by_level(x, answers.to_numpy(), is_classes) for x in patterns])
+            best = shares.argmax()
             if shares[best] < explained + 0.1:
                 break
-            chosen, pattern, explained = [*chosen, best], 2 * pattern + blanks[best], shares[best]
+            chosen.append(by_name.columns[best])
+            pattern, explained = 2 * pattern + is_blank[:, [best]], shares[best]
         if explained >= BY_BLANKS:
             return tuple(name for name in blanks.columns if name in chosen)
     return ()
@@ -189,11 +219,9 @@ def _sum_of_products(x: pd.DataFrame, y: pd.Series, target: Column) -> Leak | No
     x = x.loc[:, (x.count() >= len(y) / 4) & (x.std() > 0)]
     if x.shape[1] < 2:
         return None
-    strongest = _strongest(x, y)
-    factors = [(name,) for name in x.columns] + list(combinations(strongest, 2))
-    columns = dict(zip(x.columns, x.to_numpy(float).T, strict=True))
-    products = [np.prod([columns[name] for name in names], 0) for names in factors]
-    terms = pd.DataFrame(np.transpose(products), x.index).rename(columns=str)
+    pairs = list(combinations(_strongest(x, y), 2))
+    factors = [(name,) for name in x.columns] + pairs
+    terms = pd.DataFrame(np.column_stack([x, *(x[a] * x[b] for a, b in pairs)]), x.index).rename(columns=str)
     terms = terms.loc[:, terms.std() > 0]
     used = {name for i in _parts_of_a_sum(terms[_strongest(terms, y)], y) for name in factors[int(i)]}
     inputs = tuple(name for name in x.columns if name in used)
@@ -215,13 +243,20 @@ def _strongest(x: pd.DataFrame, y: pd.Series) -> list[str]:
     """
     names = x.columns
     z = np.nan_to_num(((x - x.mean()) / x.std()).to_numpy())
-    gram, moments = z.T @ z + 1e-6 * np.eye(len(names)), z.T @ (y - y.mean()).to_numpy()
-    kept = np.arange(len(names))
+    centred, kept = (y - y.mean()).to_numpy(), np.arange(len(names))
     while True:
-        kept = kept[np.argsort(-np.abs(np.linalg.solve(gram[np.ix_(kept, kept)], moments[kept])))]
+        kept = kept[np.argsort(-np.abs(_linear_weights(z[:, kept], centred)))]
         if len(kept) <= MOST_PARTS:
             return list(names[kept])
         kept = kept[: max(MOST_PARTS, len(kept) // 2)]
+
+
+def _linear_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Return the weights of a barely penalised linear fit, by an equation a column or a row: the fewer."""
+    penalty = 1e-6 * np.eye(min(x.shape))
+    if x.shape[1] <= len(x):
+        return np.linalg.solve(x.T @ x + penalty, x.T @ y)
+    return x.T @ np.linalg.solve(x @ x.T + penalty, y)
 
 
 def _parts_of_a_sum(x: pd.DataFrame, y: pd.Series) -> list[str]:
@@ -253,7 +288,7 @@ def _parts_of_a_cut(x: pd.DataFrame, classes: pd.Series) -> list[str]:
         known = classes[parts.index]
         if len(parts) < len(x) / 2 or len(known) - known.value_counts().max() < FEWEST_OF_A_CLASS:
             continue
-        for signs in product((1, -1), repeat=len(names) - 1):
-            if _n_runs(parts.to_numpy() @ [1, *signs], known) == known.nunique():
-                return names
+        signs = np.array([(1, *others) for others in product((1, -1), repeat=len(names) - 1)])
+        if (_n_runs(parts.to_numpy() @ signs.T, known.to_numpy()) == known.nunique()).any():
+            return names
     return []

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import bdtrc
 
+from zoo.data.blocks import column_blocks
 from zoo.data.schema import FAR, Column, Schema, match_columns
 from zoo.io.table import Table
 
@@ -30,56 +31,67 @@ def set_limits(schema: Schema, table: Table, setting: str, may_add_flags: bool) 
             column.limits, column.sentinels = None, []
         return
     names = match_columns(every_column, table)
-    values = {
-        c.name: c.read(table, names[c.name]) for c in every_column if c in schema.targets or c.holds_numbers
-    }
     inputs = [column for column in schema.inputs if column.holds_numbers]
-    for column in [*([] if schema.labels else schema.targets), *inputs]:
-        cells, is_target = values[column.name], column in schema.targets
-        witnesses = [(other, values[other.name]) for other in (inputs if is_target else schema.targets)]
-        is_wild = _limit(column, cells, witnesses, is_target)
-        table.wild_cells[names[column.name]], values[column.name] = is_wild, np.where(is_wild, np.nan, cells)
-        if schema.targets and not is_target:  # to a model of outliers, a sentinel is one
-            wild, counts = np.unique(cells[is_wild], return_counts=True)
-            repeated = wild[(counts > 1) & np.isin(wild, SENTINELS)]
-            column.sentinels = sorted({*column.sentinels, *repeated.tolist()})
-            column.has_missing |= may_add_flags and bool(column.sentinels)
+    values = {column.name: column.read(table, names[column.name]) for column in [*inputs, *schema.targets]}
+
+    def mark(columns: list[Column], others: list[Column], are_targets: bool) -> None:
+        witnesses = [(other, values[other.name]) for other in others]
+        for block in column_blocks(len(table), len(columns)):
+            cells = np.stack([values[column.name] for column in columns[block]])
+            is_wild = _limit(columns[block], cells, witnesses, are_targets)
+            table.wild_cells.update(zip((names[c.name] for c in columns[block]), is_wild, strict=True))
+            for i in np.flatnonzero(is_wild.any(1)):
+                column = columns[block][i]
+                values[column.name] = np.where(is_wild[i], np.nan, cells[i])
+                if schema.targets and not are_targets:  # to a model of outliers, a sentinel is one
+                    wild, counts = np.unique(cells[i, is_wild[i]], return_counts=True)
+                    repeated = wild[(counts > 1) & np.isin(wild, SENTINELS)]
+                    column.sentinels = sorted({*column.sentinels, *repeated.tolist()})
+
+    mark([] if schema.labels else schema.targets, inputs, are_targets=True)
+    mark(inputs, schema.targets, are_targets=False)
+    for column in inputs if may_add_flags else []:
+        column.has_missing |= bool(column.sentinels)
 
 
+@np.errstate(all="ignore")
 def _limit(
-    column: Column, values: np.ndarray, witnesses: list[tuple[Column, np.ndarray]], is_target: bool
+    columns: list[Column], values: np.ndarray, witnesses: list[tuple[Column, np.ndarray]], are_targets: bool
 ) -> np.ndarray:
-    """Set one column's limits and its range without the wild cells, and return whether each cell is wild.
+    """Set the columns' limits and their ranges without the wild cells, and return whether each cell is wild.
 
-    The `witnesses` are the columns, with their values, that may bear its far values out.
+    `values` is (columns, rows). The `witnesses` are the columns, with their values, that may bear far values
+    out.
     """
-    may_be_sentinel = np.isin(values, SENTINELS) & (column.kind == "number")
-    may_be_sentinel &= may_be_sentinel.mean() <= MOST_SENTINELS
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scaled = np.log(values) if column.log else values
-    ordered = np.sort(scaled[np.isfinite(scaled) & ~may_be_sentinel])
-    nearest = FARTHEST if column.kind in ("date", "time") else NEAREST  # later dates are to be expected
-    limits = _limits(
-        ordered, nearest, n_suspects=max(min(3, len(ordered) // 10), int(MOST_WILD * len(ordered)))
-    )
-    if limits is None:
-        column.limits = None
-        return np.zeros(len(values), bool)
-    is_far = ((scaled < limits[0]) | (scaled > limits[1])) & ~may_be_sentinel
-    if is_far.any() and (
-        (is_target and _are_real_targets(values, is_far))
-        or any(_bears_out(*witness, values, is_far) for witness in witnesses)
-    ):
-        limits = _limits(ordered, nearest, n_suspects=0) or (ordered[0], ordered[-1])
-    is_wild = (scaled < limits[0]) | (scaled > limits[1])
+    kinds, is_log = np.array([[column.kind] for column in columns]), [column.log for column in columns]
+    may_be_sentinel = np.isin(values, SENTINELS) & (kinds == "number")
+    may_be_sentinel &= may_be_sentinel.mean(1, keepdims=True) <= MOST_SENTINELS
+    scaled = values.copy()
+    scaled[is_log] = np.log(values[is_log])
+    ordered = np.sort(np.where(np.isfinite(scaled) & ~may_be_sentinel, scaled, np.nan))
+    nearest = np.where(np.isin(kinds, ("date", "time")), FARTHEST, NEAREST)  # later dates are to be expected
+    limits = _limits(ordered, nearest, has_suspects=True)
+
+    is_far = ((scaled < limits[:, :1]) | (scaled > limits[:, 1:])) & ~may_be_sentinel
+    for i in np.flatnonzero(is_far.any(1)):
+        if (are_targets and _are_real_targets(values[i], is_far[i])) or any(
+            _bears_out(*witness, values[i], is_far[i]) for witness in witnesses
+        ):
+            (wider,) = _limits(ordered[[i]], nearest[[i]], has_suspects=False)
+            limits[i] = (ordered[i, 0], np.nanmax(ordered[i])) if np.isnan(wider).any() else wider
+    is_wild = (scaled < limits[:, :1]) | (scaled > limits[:, 1:])
     # Among large amounts, only its sign gives -999 away.
-    if (is_negative := values < 0).sum() > 1 and may_be_sentinel[is_negative].all():
-        is_wild |= is_negative
-    low, high = np.exp(np.minimum(limits, 700)) if column.log else limits
-    if is_wild.any():
-        column.low, column.high = float(np.nanmin(values[~is_wild])), float(np.nanmax(values[~is_wild]))
-    known_low, known_high = column.limits or (low, high)
-    column.limits = [float(min(low, known_low, column.low)), float(max(high, known_high, column.high))]
+    is_negative, has_limits = values < 0, ~np.isnan(limits[:, 0])
+    marks_gaps = has_limits & (is_negative.sum(1) > 1) & ~(is_negative & ~may_be_sentinel).any(1)
+    is_wild[marks_gaps] |= is_negative[marks_gaps]
+
+    for i in np.flatnonzero(is_wild.any(1)):
+        tame = values[i, ~is_wild[i]]
+        columns[i].low, columns[i].high = float(np.nanmin(tame)), float(np.nanmax(tame))
+    limits[is_log] = np.exp(np.minimum(limits[is_log], 700))
+    for column, (low, high), is_limited in zip(columns, limits.tolist(), has_limits, strict=True):
+        ends = [low, high, column.low, column.high, *(column.limits or [])]
+        column.limits = [min(ends), max(ends)] if is_limited else None
     return is_wild
 
 
@@ -89,25 +101,33 @@ def _are_real_targets(values: np.ndarray, is_far: np.ndarray) -> bool:
     return len(far) > MOST_TYPOS and not (np.ptp(far) == 0 and far[0] < 0 <= np.nanmin(values[~is_far]))
 
 
-def _limits(ordered: np.ndarray, nearest: float, n_suspects: int) -> tuple[float, float] | None:
-    """Return the limits of sorted values, or None if too few of them differ.
+def _limits(ordered: np.ndarray, nearest: np.ndarray, has_suspects: bool) -> np.ndarray:
+    """Return the limits (columns, 2) of sorted values (columns, rows), or NaN where too few of them differ.
 
     It starts without the suspects at each end, and takes in all that lie within the limits until no more do.
     The longer the tails are beside the middle half, the wider the gap that an honest value may leave.
     """
-    tame = ordered[n_suspects : len(ordered) - n_suspects]
-    while len(tame):
-        lower, median, upper = (float(tame[int(share * len(tame))]) for share in (0.25, 0.5, 0.75))
-        extent = float(tame[-1]) - float(tame[0])
-        reach = min(max(0.75 * extent / (upper - lower), nearest), FARTHEST) if upper > lower else FARTHEST
-        reach *= 1 + 30 / len(tame)  # few values say little about their tails
-        low, high = float(tame[0]) - reach * extent, float(tame[-1]) + reach * extent
-        within = ordered[ordered.searchsorted(low) : ordered.searchsorted(high, "right")]
-        if len(within) == len(tame):
-            is_varied = np.count_nonzero(tame != median) >= FEWEST_VARIED
-            return (low, high) if is_varied and np.isfinite(high - low) else None
-        tame = within
-    return None
+
+    def at(places: np.ndarray) -> np.ndarray:
+        return np.take_along_axis(ordered, places.astype(int), 1)
+
+    counts = (~np.isnan(ordered)).sum(1, keepdims=True)  # the blanks come last
+    start = has_suspects * np.maximum(np.minimum(3, counts // 10), (MOST_WILD * counts).astype(int))
+    stop = counts - start
+    while True:
+        n_tame = stop - start
+        lower, median, upper = (at(start + share * n_tame) for share in (0.25, 0.5, 0.75))
+        extent = at(stop - 1) - at(start)
+        reach = np.where(upper > lower, np.clip(0.75 * extent / (upper - lower), nearest, FARTHEST), FARTHEST)
+        reach *= 1 + 30 / n_tame  # few values say little about their tails
+        low, high = at(start) - reach * extent, at(stop - 1) + reach * extent
+        is_within = (ordered >= low) & (ordered <= high)
+        is_growing = is_within.sum(1, keepdims=True) > n_tame
+        if not is_growing.any():
+            is_varied = (is_within & (ordered != median)).sum(1, keepdims=True) >= FEWEST_VARIED
+            return np.where(is_varied & np.isfinite(high - low), np.hstack([low, high]), np.nan)
+        start = np.where(is_growing, is_within.argmax(1, keepdims=True), start)
+        stop = np.where(is_growing, start + is_within.sum(1, keepdims=True), stop)
 
 
 def _bears_out(witness: Column, evidence: np.ndarray, values: np.ndarray, is_far: np.ndarray) -> bool:

@@ -6,14 +6,13 @@ the same neighbourhoods and makers again, so those are categories.
 
 import re
 from collections.abc import Iterable
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from torch import Tensor
 
 from zoo.data.rows import Rows
-from zoo.data.schema import Schema
+from zoo.data.schema import Column, Schema
 from zoo.io.table import Table
 
 PEOPLE = set(
@@ -44,30 +43,25 @@ STEADY, ALIKE = 0.75, 0.35  # shares of a column's variation that lie between th
 MOST_ROWS, MOST_INPUTS, MOST_CANDIDATES = 20_000, 60, 20  # that are looked at
 
 
-def find_subject(
-    table: Table, schema: Schema, rows: Rows, candidates: Iterable[str]
-) -> tuple[str, str] | None:
+def find_subject(table: Table, schema: Schema, candidates: Iterable[str]) -> tuple[str, str] | None:
     """Return the subject column and the evidence for it, if one of the `candidates` is one.
 
-    `rows` holds every row of the table, with its targets. Of several, the one with the fewest levels wins:
-    a patient holds their sessions.
+    Of several, the one with the fewest levels wins: a patient holds their sessions.
     """
+    inputs = {column.name: column for column in schema.inputs}
+    witnesses = replace(schema, inputs=[c for c in schema.inputs[:MOST_INPUTS] if c.kind != "text"])
+    rows = witnesses.encode(table, labelled=True)[0]
     subjects, n_examined = [], 0
-    measured = {
-        column.name
-        for column in schema.inputs
-        if column.kind in ("date", "time", "duration", "ordered", "text")
-    }
     for name in candidates:
         words = _words(name)
         is_category = _noun(words) not in PEOPLE | THINGS and not CATEGORIES.isdisjoint(words)
-        if name in measured or is_category or (n_examined >= MOST_CANDIDATES and _noun(words) not in PEOPLE):
+        if is_category or (n_examined >= MOST_CANDIDATES and _noun(words) not in PEOPLE):
             continue
-        if not _may_be_labels(table, schema, name):
+        if not _may_be_labels(table, name, inputs.get(name)):
             continue
         n_examined += 1
         text = table.text(name).reindex(table.frame.index)
-        if evidence := _evidence(text, words, schema, rows):
+        if evidence := _evidence(text, words, witnesses, rows):
             subjects.append((text.nunique(), name, evidence))
     return min(subjects)[1:] if subjects else None
 
@@ -107,12 +101,13 @@ def _is_named(words: list[str], n_levels: int, has_digits: bool, may_be_a_count:
     return False
 
 
-def _may_be_labels(table: Table, schema: Schema, name: str) -> bool:
-    """Rule out, at little cost, a column that holds fractions: it measures something."""
-    column = next((column for column in schema.inputs if column.name == name), None)
-    if column and column.kind == "number":
+def _may_be_labels(table: Table, name: str, column: Column | None) -> bool:
+    """Rule out, at little cost, a column that measures something, as one of fractions or of dates does."""
+    if not column:
+        return not table.text(name).head(200).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    if column.kind == "number":
         return not (column.low % 1 or column.high % 1 or np.nansum(column.read(table, name) % 1))
-    return bool(column) or not table.text(name).head(200).str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
+    return column.kind == "category"
 
 
 def _evidence(text: pd.Series, words: list[str], schema: Schema, rows: Rows) -> str | None:
@@ -139,16 +134,9 @@ def _evidence(text: pd.Series, words: list[str], schema: Schema, rows: Rows) -> 
         return "it is an identifier with a few rows each"
     level_of_row = pd.factorize(pd.to_numeric(text) if is_numeric else text, sort=True)[0]
     looked_at = np.flatnonzero((level_of_row >= 0) & (level_of_row < max(FEW, n_levels * MOST_ROWS / n_rows)))
-    steadiness = partial(_steadiness, levels=level_of_row[looked_at], levels_are_numbers=is_numeric)
-    sample = rows[looked_at]
-    inputs = [
-        steadiness(sample.categories[:, schema.categories.index(column)], True)
-        if column.kind == "category"
-        else steadiness(sample.numbers[:, schema.numeric.index(column)], False)
-        for column in schema.inputs[:MOST_INPUTS]
-        if column.name != text.name and column.kind != "text"
-    ]
-    target = steadiness(sample.targets[:, 0], bool(schema.labels)) if schema.targets else 0.0
+    shares = _steadiness(_as_numbers(schema, rows[looked_at]), level_of_row[looked_at], is_numeric)
+    inputs = shares[[column.name for column in schema.inputs if column.name != text.name]]
+    target = shares[schema.targets[0].name] if schema.targets else 0.0
     is_fixed = target > 0.9999 and n_levels >= 3 * len(schema.labels)
 
     n_steady, enough = sum(share >= STEADY for share in inputs), max(3, len(inputs) / 4)
@@ -179,20 +167,26 @@ def _may_be_serial_numbers(numbers: pd.Series) -> bool:
     return bool(low >= 10_000 and len(f"{low:.0f}") == len(f"{high:.0f}") and (numbers % 10 > 0).mean() > 0.7)
 
 
-def _steadiness(values: Tensor, is_category: bool, levels: np.ndarray, levels_are_numbers: bool) -> float:
-    """Return the share of the values' variation that lies between the levels: their intraclass correlation.
+def _as_numbers(schema: Schema, rows: Rows) -> pd.DataFrame:
+    """Return one number for each input and target. A category is its commonest level against the rest."""
+    columns = [*schema.numeric, *schema.categories, *schema.targets]
+    frame = pd.DataFrame(np.column_stack(rows.tensors), columns=[column.name for column in columns])
+    frame = frame.loc[:, ~frame.columns.duplicated()]  # a date is its days
+    for column in [*schema.categories, *(schema.targets if schema.labels else [])]:
+        frame[column.name] = (frame[column.name] == frame[column.name].mode().max()).astype(float)
+    return frame
+
+
+def _steadiness(values: pd.DataFrame, levels: np.ndarray, levels_are_numbers: bool) -> pd.Series:
+    """Return the share of each column's variation that lies between the levels: its intraclass correlation.
 
     Where the levels are numbers, the values must also jump from one to the next. If they change smoothly,
     the numbers measure something, as an age or an hour does.
     """
-    series = pd.Series(values.numpy(), dtype=float)
-    if is_category:  # by its commonest level against the rest
-        series = (series == series.mode().max()).astype(float)
-    by_level = series.groupby(levels)
-    freedom = series.count() - by_level.count().astype(bool).sum()
-    if not series.var() > 0 or freedom < FEW:
-        return 0.0
-    within = ((series - by_level.transform("mean")) ** 2).sum() / freedom
-    means = by_level.mean().dropna()
-    is_smooth = levels_are_numbers and (means.diff() ** 2).mean() < means.var()
-    return 0.0 if is_smooth else float(1 - within / series.var())
+    by_level = values.groupby(levels)
+    freedom = values.count() - by_level.count().astype(bool).sum()
+    within = ((values - by_level.transform("mean")) ** 2).sum() / freedom
+    means = by_level.mean()
+    is_smooth = ((means - means.ffill().shift()) ** 2).mean() < means.var()
+    is_telling = (values.var() > 0) & (freedom >= FEW) & ~(is_smooth & levels_are_numbers)
+    return (1 - within / values.var()).where(is_telling, 0.0)

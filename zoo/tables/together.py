@@ -34,7 +34,7 @@ def choose_subject(settings: Settings, table: Table, inference: Inference, may_d
     if data.target:  # with no targets in the schema, it is a label all the same
         taken |= set(find_columns("data.target", data.target, table.columns))
     candidates = [name for name in table.columns if name not in taken]
-    if not (subject := find_subject(table, schema, schema.encode(table, labelled=True)[0], candidates)):
+    if not (subject := find_subject(table, schema, candidates)):
         return None
     schema.subject, evidence = subject
     is_number = any(column.name == schema.subject for column in schema.numeric)
