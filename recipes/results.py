@@ -14,6 +14,7 @@ from zoo.problems.problem import Problem
 from zoo.report import describe
 from zoo.report.contents import Fact, Report
 from zoo.report.page import write_results
+from zoo.report.progress import progress_bar
 from zoo.run import sections
 
 COLUMN_TITLES = {"number": "Numbers", "category": "Categories", "ordered": "Ordered", "date": "Dates"}
@@ -79,7 +80,11 @@ def finish_evaluation(
 ) -> None:
     """Write and print what `zoo evaluate` found."""
     report = Report(data_name, predictor, assessment, notes, command)
-    write_results(folder, report, sections(report))
+    with progress_bar() as progress:
+        for activity in assessment.slow_steps():
+            progress(activity, None)
+        progress("Report", None)
+        write_results(folder, report, sections(report))
     show_scores(assessment)
     show_files(folder)
 

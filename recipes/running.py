@@ -15,7 +15,7 @@ from recipes.run_folder import Record, claimed, tidy_up
 from zoo import config
 from zoo.errors import ZooError
 from zoo.io.files import write_text
-from zoo.report.progress import progress_bar
+from zoo.report.progress import READING, progress_bar
 from zoo.settings import Settings
 from zoo.training.context import BaselineCache, RunContext
 
@@ -41,10 +41,11 @@ def start(settings: Settings, folder: Path, command: Command, in_sweep: SweepPos
 
 def read_data(settings: Settings, record: Record) -> Problem[Any, Any, Any]:
     """Read the data and note it in the record. If the run has seen it before, it must be what it was."""
-    from zoo.prepare import pose
+    with progress_bar(activity=READING):
+        from zoo.prepare import pose
 
-    problem = pose(settings)
-    digest = problem.digest()
+        problem = pose(settings)
+        digest = problem.digest()
     if record.data not in (None, digest):
         changed = f"{problem.dataset.name} or {settings.source}" if settings.source else problem.dataset.name
         raise ZooError(f"{changed} has changed since the run began. Put it back, or start a new run.")
@@ -67,8 +68,7 @@ def run(settings: Settings, folder: Path, record: Record, in_sweep: SweepPositio
     with progress_bar(f"Run {in_sweep.number}: " if in_sweep else "") as progress:
         context = RunContext(progress, folder, baseline_cache=in_sweep.baseline_cache if in_sweep else None)
         finished = replace(pipeline.solve(problem, context), command=str(record.command))
-        progress("Report", 0.99)
-        finished.write(folder)
+        finished.write(folder, progress)
 
     if not in_sweep:
         if finished.notes:

@@ -24,6 +24,7 @@ from zoo.images.problem import ImageProblem
 from zoo.prepare import prepare
 from zoo.settings import Data, Evaluation, Settings, Stage
 
+os.environ["ZOO_PROGRESS"] = "0"  # or a slow machine would write lines where tests expect none
 gc.set_threshold(100_000)  # as the command line does, and for the same reason
 
 

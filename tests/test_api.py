@@ -93,6 +93,7 @@ def test_a_notebook_shows_progress(homes, monkeypatch):
     shown = []
     display = SimpleNamespace(HTML=str, display=lambda *_, **__: SimpleNamespace(update=shown.append))
     monkeypatch.setitem(sys.modules, "IPython.display", display)
+    monkeypatch.delenv("ZOO_PROGRESS")
     monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
     monkeypatch.setattr("zoo.report.progress.NOTEBOOK_INTERVAL", 0)
     library.train(homes, "price", settings=QUICK)

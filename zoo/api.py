@@ -15,7 +15,7 @@ from zoo.config import load_settings, to_yaml
 from zoo.errors import ZooError, ZooWarning
 from zoo.io.files import write_text
 from zoo.prepare import pose
-from zoo.report.progress import progress_bar
+from zoo.report.progress import READING, progress_bar
 from zoo.run import Run
 from zoo.training.context import RunContext
 
@@ -53,16 +53,15 @@ def train(
         raise ZooError(f"The data must be a pandas data frame or a path; got {type(data).__name__}.")
     given = {"data.path": data if is_path else None, "data.target": _column_names(target), "out": out}
     changes = {**(settings or {}), **{key: value for key, value in given.items() if value is not None}}
-    problem = pose(load_settings(recipe, changes), None if is_path else data)
-    _warn(problem.dataset.warnings)
-
-    with _run_folder(problem.settings.out) as folder, progress_bar() as progress:
-        run = pipeline.solve(problem, RunContext(progress, folder, keeps_checkpoints=False))
-        run = replace(run, command=_call(data, target, recipe, settings))
-        if folder:
-            progress("Report", 0.99)
-            write_text(folder / "config.yaml", to_yaml(run.settings))
-            run.write(folder)
+    with progress_bar(activity=READING) as progress:
+        problem = pose(load_settings(recipe, changes), None if is_path else data)
+        _warn(problem.dataset.warnings)
+        with _run_folder(problem.settings.out) as folder:
+            run = pipeline.solve(problem, RunContext(progress, folder, keeps_checkpoints=False))
+            run = replace(run, command=_call(data, target, recipe, settings))
+            if folder:
+                write_text(folder / "config.yaml", to_yaml(run.settings))
+                run.write(folder, progress)
     _warn(run.warnings)
     return run
 

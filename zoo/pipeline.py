@@ -57,6 +57,7 @@ def solve(
 
     `quick` leaves out the slow baseline, gradient boosting.
     """
+    context.progress("Preparing to train", 0)
     trained = fit_all(problem, context)
     baselines = _baselines(problem, trained.training_sets, context, quick)
     context.progress("Scoring", BASELINES_FITTED)

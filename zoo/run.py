@@ -13,6 +13,7 @@ from zoo.predictor.base import Predictor
 from zoo.report import page
 from zoo.report.contents import Report, Sections, TrainingRecord
 from zoo.settings import Settings
+from zoo.training.context import Progress, RunContext
 from zoo.training.curve import Curve
 
 
@@ -68,10 +69,14 @@ class Run:
         write_text(path, page.render(contents, sections(contents)))
         return path
 
-    def write(self, folder: Path) -> None:
+    def write(self, folder: Path, progress: Progress = RunContext.progress) -> None:
         """Write the model, metrics.json, predictions.csv and report.html into a run folder."""
         if not (folder / "model").exists():  # it does if a resumed run lacks only its report
+            progress("Saving", 0.98)
             self.predictor.save(folder / "model")
+        for activity in self.assessment.slow_steps() if self.assessment else []:
+            progress(activity, 0.98)
+        progress("Report", 0.99)
         contents = self._contents()
         page.write_results(folder, contents, sections(contents))
 

@@ -21,19 +21,23 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> None:
     from recipes import results
     from recipes.applying import EVALUATION_FILES, caught_warnings, refuse_to_overwrite
+    from zoo.report.progress import READING, progress_bar
 
     model, data, out = options.model, options.data, options.out
     if out.is_file():
         raise ZooError(f"{out} is a file; -o takes a folder for the scores.")
     for name in EVALUATION_FILES:
         refuse_to_overwrite(out / name, model, data)
-    predictor = zoo.load(model)
-    restores = predictor.saved_kind == "restoration"
-    table = predictor.open(data, file_format(options.settings, [CLEAN] * restores), labelled=True)
-    given = dict(word.partition("=")[::2] for word in options.settings)
-    clean = {"clean": unquoted(given[CLEAN])} if CLEAN in given else {}
-    with caught_warnings() as messages:
-        assessment = predictor.evaluate(table, **clean)
+    with progress_bar(activity="Loading the model") as progress:
+        predictor = zoo.load(model)
+        restores = predictor.saved_kind == "restoration"
+        progress(READING, None)
+        table = predictor.open(data, file_format(options.settings, [CLEAN] * restores), labelled=True)
+        given = dict(word.partition("=")[::2] for word in options.settings)
+        clean = {"clean": unquoted(given[CLEAN])} if CLEAN in given else {}
+        progress("Predicting", None)
+        with caught_warnings() as messages:
+            assessment = predictor.evaluate(table, **clean)
     show_warnings(messages)
     command = command_line(["zoo", "evaluate", str(model), str(data), *options.settings, "-o", str(out)])
     results.finish_evaluation(out, table.name, predictor, assessment, messages, command)

@@ -41,6 +41,7 @@ def run(options: Namespace) -> None:
     from recipes.applying import caught_warnings, refuse_to_overwrite
     from zoo.io.writing import check_format, write_frame
     from zoo.report import describe
+    from zoo.report.progress import READING, progress_bar
     from zoo.series.facts import reading_facts
     from zoo.series.pretrained_predictor import CHOICES, PretrainedForecaster
     from zoo.series.reading import UNREAD
@@ -62,18 +63,19 @@ def run(options: Namespace) -> None:
     if is_pretrained:
         choices = read_choices(options.settings, keys)
         coverage = choices.pop("coverage", Evaluation.coverage)
-        reading = predictor.read(data, **choices)
+        with progress_bar(activity=READING):
+            reading = predictor.read(data, **choices)
         layout, targets = reading.layout, ", ".join(target.name for target in reading.schema.targets)
         facts = {"Target": targets} | reading_facts(layout, reading.series, reading.seasons)
         if unread := [name for name, reason in reading.left_out.items() if reason == UNREAD]:
             facts["Not read"] = describe.names(unread)
         show_table((Text(title, "bold"), text) for title, text in facts.items())
         show_warnings(reading.notes)
-        with caught_warnings() as messages:
+        with progress_bar(activity="Forecasting"), caught_warnings() as messages:
             future = predictor.forecast_from(reading, options.horizon, coverage)
     else:
         data_format = file_format(options.settings)
-        with caught_warnings() as messages:
+        with progress_bar(activity="Forecasting"), caught_warnings() as messages:
             future = predictor.forecast(data and predictor.open(data, data_format), options.horizon)
         layout = predictor.layout
     show_warnings(messages)

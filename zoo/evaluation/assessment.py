@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from typing import Any
@@ -49,6 +50,11 @@ class Assessment(ABC):
     @cached_property
     def scores(self) -> Scores:
         return score(self.held_out, self.metric)
+
+    def slow_steps(self) -> Iterator[str]:
+        """Work out now what is otherwise left until it is asked for, and yield each step's name before it."""
+        yield "Scoring"
+        _ = self.scores
 
     @property
     def verdict(self) -> str:

@@ -1,6 +1,6 @@
 """Scoring a model that predicts a target for each example."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -46,6 +46,11 @@ class SupervisedAssessment(ExampleAssessment):
         table, is_weighted = np.array(self.confusion["table"]), held_out.weights is not None
         caught = catches(table, held_out.schema, held_out.rare_classes, is_weighted)
         return [*remarks, *caught, *filter(None, [self.decision.sentence(held_out.schema)])]
+
+    def slow_steps(self) -> Iterator[str]:
+        yield from super().slow_steps()
+        yield "Importance of the inputs"
+        _ = self.importance
 
     @cached_property
     def importance(self) -> dict[str, float]:
