@@ -2,6 +2,7 @@
 
 import logging
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -9,6 +10,8 @@ import tempfile
 import time
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
+from typing import NamedTuple
 
 import lightning as L
 import numpy as np
@@ -21,6 +24,7 @@ from recipes.config import compose
 from zoo.prepare import pose
 from zoo.training.context import RunContext
 
+THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"]
 MEASURED_COMMAND = """
 import re, sys, time
 import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.training.run_stages
@@ -32,7 +36,7 @@ print(time.perf_counter() - start, peak() - before)
 
 
 def one_thread() -> None:
-    os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1")
+    os.environ |= dict.fromkeys(THREAD_VARIABLES, "1")
     torch.set_num_threads(1)
     threadpool_limits(1)
 
@@ -49,6 +53,47 @@ def race(title: str, repeats: int, **contenders: Callable[[], object]) -> None:
     print(title)
     for name, median in medians.items():
         print(f"  {name:18} {median:7.2f} s  {median / next(iter(medians.values())):6.2f}×", flush=True)
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """The CPU time of one call. Quick work is repeated for half a second, and its median is taken."""
+    times: list[float] = []
+    while sum(times) < 0.5:
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return statistics.median(times)
+
+
+class ProcessSeconds(NamedTuple):
+    cpu: float
+    wall: float
+    silence: float  # the longest wait for a line of output, or for the end
+
+
+def process_seconds(*arguments: str, python: str = sys.executable, threads: int = 1) -> ProcessSeconds:
+    """Time a whole Python process, in a folder of its own. For Linux and macOS."""
+    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+    before, times, lines = resource.getrusage(resource.RUSAGE_CHILDREN), [time.perf_counter()], []
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [python, *arguments],
+            cwd=folder,
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        ) as process,
+    ):
+        for line in process.stdout or ():
+            times.append(time.perf_counter())
+            lines.append(line)
+    times.append(time.perf_counter())
+    if process.returncode:
+        raise RuntimeError(b"".join(lines).decode())
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return ProcessSeconds(cpu, times[-1] - times[0], max(end - start for start, end in pairwise(times)))
 
 
 def command_cost(*arguments: str) -> tuple[float, float]:
@@ -94,6 +139,10 @@ def stock_lightning_fit(
 
 
 def stock_fit(network: nn.Module, loss: Callable[..., Tensor], loader: DataLoader, epochs: int) -> None:
+    trainer_fit(StockModule(network, loss), loader, epochs)
+
+
+def trainer_fit(module: L.LightningModule, loader: DataLoader, epochs: int) -> None:
     """A Trainer with no logger, checkpoint or progress bar to slow it."""
     logging.getLogger("lightning.pytorch").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
@@ -105,4 +154,4 @@ def stock_fit(network: nn.Module, loss: Callable[..., Tensor], loader: DataLoade
             enable_progress_bar=False,
             enable_model_summary=False,
         )
-        trainer.fit(StockModule(network, loss), loader)
+        trainer.fit(module, loader)
