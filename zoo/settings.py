@@ -1,5 +1,6 @@
-"""Every setting of a run, with the defaults that Python and the terminal share. See docs/settings.md.
+"""Every setting of a run, with the defaults that Python and the terminal share.
 
+The text under each field is its entry in docs/settings.md, which `scripts/write_settings_page.py` writes.
 The defaults that depend on the kind of data or on the model are in the files of `conf/`.
 """
 
@@ -68,13 +69,21 @@ class FileFormat:
     """
 
     sheet: str | None = None
+    """The sheet of a workbook to read. It is needed only if several sheets hold data."""
     encoding: str = "utf-8"
+    """The encoding of a text file that has no byte-order mark."""
     separator: str | None = None
+    """A character, or `tab`, `semicolon`, `pipe`, `comma` or `space`. If unset, it is inferred."""
     header: bool = True
+    """Whether a row names the columns. If not, they are `column_1`, `column_2` and so on."""
     decimal: str | None = None
+    """The decimal mark: `point` or `comma`. If unset, it is inferred."""
     date_format: str | None = None
-    first_year: int | None = None  # the earliest that a year of two digits can mean
+    """`day_first`, `month_first` or a strftime pattern. If unset, it is inferred."""
+    first_year: int | None = None
+    """The earliest year that two digits can mean. If unset, such years must lie from 1970 to 2039."""
     missing_values: list[str] = field(default_factory=list)
+    """Further spellings of a missing value, such as `[-999,unknown]`."""
 
     def __post_init__(self) -> None:
         is_valid = self.first_year is None or 1000 <= self.first_year <= 2900
@@ -90,47 +99,91 @@ class Data(FileFormat):
         >>> Data(kind="series", path="sales.csv", time="month", target="units")
     """
 
-    kind: str = "table"  # or series, sequences or images: the recipes of those names set it
-    name: str | None = None  # a data set of the zoo's; `path` takes precedence
+    kind: str = "table"
+    """The kind of data. The recipe or the group `kind` sets it."""
+    name: str | None = None
+    """One of the zoo's data sets. It is used if there is no `data.path`."""
     path: str | None = None
+    """Your table file, or your folder of images."""
     test_path: str | None = None
-    target: Any = None  # a column, or a list of them
+    """A file or folder to score on, in place of cross-validation."""
+    target: Any = None
+    """The column to predict, or a list of numeric columns."""
     task: str | None = None
+    """`regression` or `classification`. If unset, it is inferred from the target."""
     positive: str | None = None
-    weight: str | None = None  # of a table: the column that says how much each row counts
+    """The positive one of two classes. If unset, it is a label such as `1`, `yes` or `true`, or else the
+    rarer one. See docs/classes.md."""
+    weight: str | None = None
+    """The column that says how much each row counts in fitting and scoring. See docs/weights.md."""
     features: list[str] = field(default_factory=list)
+    """The only columns to use as inputs. For a series, these are the covariates."""
     drop: list[str] = field(default_factory=list)
+    """Columns to leave out."""
     categorical: list[str] = field(default_factory=list)
+    """Columns to treat as categories."""
     ordered: dict[str, list[str]] = field(default_factory=dict)
-    text: list[str] = field(default_factory=list)  # columns to read as words
+    """The levels of a category in their order, as in `data.ordered.size=[S,M,L]`."""
+    text: list[str] = field(default_factory=list)
+    """Columns to read as words, besides those that look like text. See docs/text.md."""
     case_sensitive: bool = False
-    not_missing: list[str] = field(default_factory=list)  # words such as NA that are categories here
+    """Whether `red` and `Red` are different labels."""
+    not_missing: list[str] = field(default_factory=list)
+    """Words such as `NA` that are categories or classes in this file, and not missing values."""
     log: list[str] = field(default_factory=list)
+    """Inputs and targets to take logs of."""
     missing: str = "impute"
-    wild_cells: str = "missing"  # what a number far from all others counts as; or "keep"
-    non_negative: bool | None = None  # whether predictions stop at zero; None: if the target seems to
-    scaling: str = "auto"  # standard, unless the model's units need values from 0 to 1
+    """`impute` fills in a missing input, and `drop` leaves its row out."""
+    wild_cells: str = "missing"
+    """With `missing`, a number far from all others counts as missing in training, and is clipped in new rows.
+    `keep` uses it as it is. See docs/tables.md#wild-cells and docs/series.md#gaps-and-wild-values."""
+    non_negative: bool | None = None
+    """Whether predictions are clipped at zero. If unset, it is inferred from the target."""
+    scaling: str = "auto"
+    """How inputs are scaled: `standard`, `robust`, `min_max`, `joint_min_max`, `root_sum_squares`,
+    `max_plus_one` or `none`; for images, `standard`, `min_max` or `binary`. `auto` is `standard`, unless the
+    model's units need values from 0 to 1."""
     target_scaling: str = "standard"
-    train_size: int | None = None  # how many of the training rows keep their label
-    # For images:
-    image_size: Any = None  # pixels a side, or [height, width]; None: as they are if small and alike
-    colour: bool | None = None  # None: if any image has colour
-    crop: bool | None = None  # keep the centre, or squeeze the whole; None: crop only for a backbone
-    ink: bool | None = None  # bring each image to MNIST's form: one light symbol, centred on black
-    unlabelled_path: str | None = None  # a folder of further images, which have no label
-    clean_path: str | None = None  # the clean images, of which those under `path` are spoiled versions
-    # For all but images:
-    time: str | None = None  # the column that says when a row was
-    id: str | None = None  # the column that says whose row it is: its subject, series or sequence
-    # For series and sequences:
-    window: int | None = None  # the steps that a recurrent network reads for one answer
-    # For series:
-    season: Any = None  # steps in a cycle, or a list of them; 1 for none; None: inferred
+    """How a numeric target is scaled: `standard`, or another value of `data.scaling`."""
+    train_size: int | None = None
+    """How many training rows keep their label. `eval.seed` draws them. If unset, all do."""
+    image_size: Any = None
+    """Pixels a side, or `[height,width]`. If unset, small images of one size keep it, and others become 32 ×
+    32."""
+    colour: bool | None = None
+    """Whether images are read in colour. If unset, they are if any image has colour."""
+    crop: bool | None = None
+    """Whether to keep each image's centre, in place of squeezing the whole image. If unset, only a backbone
+    crops, as it did in its own training."""
+    ink: bool | None = None
+    """Whether to bring each image to MNIST's form: one light symbol, centred on black. If unset, it is off,
+    but fine-tuning follows the source if the images are ink on paper. See docs/images.md#scans."""
+    unlabelled_path: str | None = None
+    """A folder of further images, which have no label. See docs/few-labels.md#images."""
+    clean_path: str | None = None
+    """A folder of clean images, of which `data.path` holds spoiled versions. See
+    docs/reconstructing.md#restoring-images."""
+    time: str | None = None
+    """The column that orders the rows in time. If unset, a series uses its only column of times. Setting it
+    for a table scores it forward in time. See docs/splits.md."""
+    id: str | None = None
+    """The column that says which series, sequence or subject a row belongs to."""
+    window: int | None = None
+    """The steps that a recurrent network reads for one answer. If unset, it is 4 for a series and 16 for
+    sequences."""
+    season: Any = None
+    """The steps in a cycle, or a list of cycles; 1 for none. If unset, it is inferred."""
     lags: int | None = None
-    auto_log: bool = True  # take logs of the targets where they suit; `log` takes them in any case
-    decompose: bool = True  # whether season, trend and level are taken out for the network
-    aggregate: str | None = None  # how rows with the same time are combined
-    gaps: str | None = None  # what an absent step is: "missing" or "zero"; None: missing, unless in doubt
+    """The past values that the network reads at each step. If unset, the season and the length decide."""
+    auto_log: bool = True
+    """Whether to take logs of the targets where that suits them. `data.log` takes them in any case."""
+    decompose: bool = True
+    """Whether the season, trend and level are removed before the network reads a series."""
+    aggregate: str | None = None
+    """`sum` or `mean` combines rows that have the same time. If unset, such rows are an error."""
+    gaps: str | None = None
+    """What a step with no row is: `missing` or `zero`. If unset, it is missing, but the run stops if it may
+    be zero. See docs/series.md#gaps-and-wild-values."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -171,21 +224,35 @@ class Evaluation:
         >>> Evaluation(holdout=0.25, metric="accuracy")
     """
 
-    folds: Any = 5  # a number, or "loo"
-    split: str = "auto"  # which rows stay together: or "random", "group" or "time"
+    folds: Any = 5
+    """The number of folds. `loo` is leave-one-out, 1 is a single split, and 0 trains without scoring. For a
+    series, it is the number of refits in the backtest."""
+    split: str = "auto"
+    """Which rows stay together: `auto`, `random`, `group` or `time`. See docs/splits.md."""
     repeats: int = 1
+    """How many times cross-validation runs, with new folds each time."""
     fold_column: str | None = None
-    holdout: float | None = None  # a share of the rows or, from 1, their number
-    seed: int = 0  # apart from the run's seed, so that runs are compared on the same folds
-    metric: str | None = None  # the one that the verdict rests on
-    false_positive_rate: float = 0.05  # at which the detection rate is given
-    threshold: Any = (
-        "auto"  # the probability from which the positive class is predicted, or a metric to choose it
-    )
-    miss_cost: float | None = None  # of a positive example that is missed; 1 if only the next is given
-    false_alarm_cost: float | None = None  # likewise
-    horizon: int | None = None  # for series: the steps that are forecast; None: by the season
-    coverage: float = 0.95  # the share of values that a prediction interval should hold; 0 gives a table none
+    """A column that gives each row's fold, or marks it `train` or `test`."""
+    holdout: float | None = None
+    """Scores on one held-out part: a share of the rows or, from 1, their number."""
+    seed: int = 0
+    """The seed of the folds. It is separate from `seed`, so that runs are compared on the same folds."""
+    metric: str | None = None
+    """The metric that the verdict and a sweep's ranking use. If unset, the task decides."""
+    false_positive_rate: float = 0.05
+    """The rate of false positives at which the detection rate is reported."""
+    threshold: Any = "auto"
+    """The probability from which the positive class is predicted, or a metric to choose it by. `auto` is 0.5,
+    or the best for F1 if a class is rare. See docs/classes.md#choosing-the-decision."""
+    miss_cost: float | None = None
+    """The cost of missing a positive example. It is 1 if only the other cost is given."""
+    false_alarm_cost: float | None = None
+    """The cost of a false alarm. It is 1 if only the other cost is given."""
+    horizon: int | None = None
+    """The steps ahead that the backtest forecasts. If unset, it is one season, or 12."""
+    coverage: float = 0.95
+    """The share of values that a prediction interval should hold. With 0, a table gets no intervals. See
+    docs/intervals.md."""
 
     def __post_init__(self) -> None:
         is_valid = self.folds == "loo" or _is_count(self.folds, 0)
@@ -219,47 +286,103 @@ class Stage:
         >>> Stage(epochs=50, optimizer={"name": "SGD", "lr": 0.05, "momentum": 0.9})
     """
 
-    task: str | None = None  # one of TASKS; None: by the model and the data
-    layerwise: bool = False  # pretrain one layer at a time, without labels; such stages run first
-    epochs: int | None = None  # None: a budget of steps that suits the number of rows
-    budget: float = 1.0  # multiplies that budget
-    batch_size: Any = None  # a number, or "full"; None: by the number of rows
-    optimizer: dict[str, Any] = field(default_factory=dict)  # without a name, changes to DEFAULT_OPTIMIZER
-    schedule: dict[str, Any] = field(default_factory=dict)  # likewise
-    momentum_schedule: dict[int, float] = field(default_factory=dict)  # the momentum from each epoch on
-    loss: str | None = None  # None: squared error for numbers, cross-entropy for classes
+    task: str | None = None
+    """The objective: `supervised`, `semi_supervised`, `reconstruction`, `energy` or `forecast`. If unset, the
+    model and the data decide."""
+    layerwise: bool = False
+    """Whether to pretrain one layer at a time, without labels. Such stages run first."""
+    epochs: int | None = None
+    """Passes over the training rows. If unset, training takes 768 steps for up to 1,000 rows. That grows with
+    the square root of the rows, and with the fourth root from 100,000."""
+    budget: float = 1.0
+    """Multiplies the number of steps when `epochs` is unset."""
+    batch_size: Any = None
+    """A number of rows, or `full`. If unset, it is from 80 to 640, by the number of rows."""
+    optimizer: dict[str, Any] = field(default_factory=dict)
+    """The optimiser's `name` and arguments. Arguments without a name change the default optimiser. See
+    docs/training.md#optimisers."""
+    schedule: dict[str, Any] = field(default_factory=dict)
+    """The learning-rate schedule's `name` and arguments: `warm_cosine`, `warm_linear`, `constant` or one of
+    torch's."""
+    momentum_schedule: dict[int, float] = field(default_factory=dict)
+    """The momentum from each epoch on, such as `{1:0.5,10:0.9}`."""
+    loss: str | None = None
+    """If unset, it is squared error for numbers and cross-entropy for classes. See
+    docs/training.md#losses."""
     temperature: float = 1.0
+    """The temperature of the softmax."""
     weight_decay: float = 0.2
-    lasso: float | None = None  # the weight of the inputs' absolute scales; None: 0.3 for an MLP with ramps
+    """The weight of an L2 penalty. It is added to the loss summed over the rows, so it matters less with more
+    rows. Up to ten rows of one group count as one."""
+    lasso: float | None = None
+    """The weight of an L1 penalty on an MLP's input scales, or on the coefficients of `model=linear`. If
+    unset, it is 0.3 for an MLP with ramps, and otherwise 0."""
     label_smoothing: float = 0.02
-    class_weight: Any = None  # "balanced", or a weight for each label
+    """The share of each label that is spread over all the classes. The default is turned off if a class is
+    rare."""
+    class_weight: Any = None
+    """`balanced`, or a weight for a label, as in `class_weight.yes=3`. It changes the decision, and not the
+    probabilities. See docs/classes.md#choosing-the-decision."""
     clip_value: float | None = None
+    """The limit of each element of the gradient."""
     clip_norm: float | None = None
-    validation: float = 0.2  # the share of its training rows that picks a member's best epoch
-    averaging: float = 0.0  # the weights that count are a mean over about this share of the steps so far
+    """The limit of the gradient's norm."""
+    validation: float = 0.2
+    """The share of a member's training rows that is set aside to pick its best epoch. With 0, the last epoch
+    is kept."""
+    averaging: float = 0.0
+    """Validates and keeps a running mean of the weights, over about this share of the steps so far. A
+    full-batch optimiser does not use it."""
     patience: int | None = None
-    gradient_threshold: float | None = None  # stop once no gradient is larger
-    augment: dict[str, Any] = field(default_factory=dict)  # of images: see `Augmentation`
-    focus: float = 0.0  # the share of the draws that goes to examples by how hard they are
-    freeze: list[str] = field(default_factory=list)  # layers that do not train; "body" is all but the head
-    body_rate: float = 1.0  # multiplies the learning rate of all but the head
-    anchored: bool = False  # weight decay draws towards the weights that the stage starts from, not zero
-    trial: bool = False  # of a backbone: keep the training only if it beats the head alone
-    bfloat16: bool = False  # whether hidden layers multiply in it, where the processor has it
-    balanced_sample: bool = False  # each member trains on its own draw of equally many rows of each class
-    # For reconstruction:
-    noise: dict[str, Any] = field(default_factory=dict)  # a corruption's name and arguments
-    sparsity: float | None = None  # the mean activation that the code units should have
+    """Stops training after this many epochs with no gain on the validation rows."""
+    gradient_threshold: float | None = None
+    """Stops training once no element of the gradient is larger than this."""
+    augment: dict[str, Any] = field(default_factory=dict)
+    """Random changes to each training image. See docs/images.md#augmentation."""
+    focus: float = 0.0
+    """For classes: the share of each epoch's examples that is drawn by difficulty. See
+    docs/training.md#hard-examples."""
+    freeze: list[str] = field(default_factory=list)
+    """Layers that do not train. `body` is all but the head. See docs/finetuning.md#how-much-changes."""
+    body_rate: float = 1.0
+    """Multiplies the learning rate of all layers but the head."""
+    anchored: bool = False
+    """Whether weight decay pulls towards the weights that the stage starts from, in place of zero."""
+    trial: bool = False
+    """For a backbone: whether the fine-tuned body is kept only if it beats the head alone. `recipe=photos`
+    turns it on. See docs/photos.md#training."""
+    bfloat16: bool = False
+    """Whether to multiply in bfloat16 on a processor that has it. It applies to convolutional networks, and
+    to the hidden layers of networks that train together, but not under a full-batch optimiser or a
+    `trainer.precision`."""
+    balanced_sample: bool = False
+    """Whether each member trains on its own sample, with equally many rows of each class."""
+    noise: dict[str, Any] = field(default_factory=dict)
+    """For `reconstruction`: the `name` and arguments of what corrupts the inputs. See
+    docs/pretraining.md#autoencoders."""
+    sparsity: float | None = None
+    """For `reconstruction`: the mean activation that the code units should have."""
     sparsity_weight: float = 1.0
-    # For energy:
-    sampler: dict[str, Any] = field(default_factory=dict)  # a sampler's name and arguments; CD-1 by default
-    top_sampler: dict[str, Any] = field(default_factory=dict)  # another for a DBN's top layer
-    # For semi_supervised:
+    """The weight of the penalty for missing `sparsity`."""
+    sampler: dict[str, Any] = field(default_factory=dict)
+    """For `energy`: the sampler's `name` and arguments. If unset, it is CD-1. See
+    docs/pretraining.md#boltzmann-machines."""
+    top_sampler: dict[str, Any] = field(default_factory=dict)
+    """Another sampler for the top layer of a deep belief network."""
     unlabelled_batch_size: int = 128
-    radius: float | None = None  # of the adversarial step, in the inputs' spreads; None: by the kind
+    """For `semi_supervised`: the examples that are perturbed in each step. See
+    docs/few-labels.md#settings."""
+    radius: float | None = None
+    """For `semi_supervised`: the perturbation's length, as a share of the examples' root mean square distance
+    from their mean. If unset, it is 0.18 for images and 0.1 for tables."""
     consistency_weight: float = 1.0
-    sharpening: float = 1.0  # multiplies the logits that a moved row should keep
-    balance_weight: float = 0.0  # of the penalty that keeps the predicted classes as common as the labels'
+    """For `semi_supervised`: the weight of the divergence between the answers before and after the
+    perturbation."""
+    sharpening: float = 1.0
+    """For `semi_supervised`: multiplies the logits that a perturbed example should keep."""
+    balance_weight: float = 0.0
+    """For `semi_supervised`: the weight of a penalty that keeps the predicted classes as common as they are
+    among the labels."""
 
     def __post_init__(self) -> None:
         for key in STAGE_PARTS:
@@ -332,18 +455,6 @@ class Settings:
     What is left out of `members`, `eval`, `model`, `stages` and `blend` is filled in as on the command line,
     by the kind of data and the model's name. What is given is kept as it is.
 
-    Args:
-        out: The run folder.
-        source: A saved model to fine-tune.
-        seed: The seed of the weights and the batches.
-        members: How many networks are averaged. With None it is five, or two for a very large table.
-        data: The data, and how it is prepared.
-        eval: How the model is scored.
-        model: The model's `name` and arguments. Without a name, they change the kind's default model.
-        blend: Other models that are averaged with that one, each a name or a name and arguments.
-        stages: The stages of training by name, in their order. Layer-wise ones always run first.
-        trainer: Arguments of Lightning's `Trainer`.
-
     Example:
         >>> Settings(data=Data(kind="series", target="units")).model["name"]
         'elman'
@@ -352,15 +463,29 @@ class Settings:
     """
 
     out: str | None = None
+    """The run folder. If unset, it is a new folder in `runs/`. An existing run is never overwritten."""
     source: str | None = None
+    """A saved model or a backbone to start from. `zoo finetune` sets it. See docs/finetuning.md."""
     seed: int = 0
+    """The seed of the weights and the batches. The same seed, machine and number of threads give the same
+    result."""
     members: int | None = _BY_KIND_AND_MODEL
+    """How many networks are trained and averaged. If unset, a table gets 5, or 2 from 50,000 rows."""
     data: Data = field(default_factory=Data)
+    """The data, and how it is prepared."""
     eval: Evaluation = _BY_KIND_AND_MODEL
+    """How the model is scored."""
     model: dict[str, Any] = _BY_KIND_AND_MODEL
+    """The model's `name` and its module's arguments, such as `model.hidden_sizes`. Arguments without a name
+    change the default model. `model.name` or `model._target_` may name a class of yours. See
+    docs/models.md."""
     stages: dict[str, Stage] = _BY_KIND_AND_MODEL
+    """The stages of training by name, in their order."""
     trainer: dict[str, Any] = field(default_factory=dict)
+    """Arguments of Lightning's `Trainer`, such as `trainer.devices`. If unset, a run uses one CPU device."""
     blend: Any = _BY_KIND_AND_MODEL
+    """Other models that are averaged with `model`, each a name or a name with arguments. Naming a `model`
+    empties it. See docs/blend.md."""
 
     @property
     def last_stage(self) -> Stage:
