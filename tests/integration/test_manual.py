@@ -1,20 +1,23 @@
-"""The manual's examples, run at small size."""
+"""The manual: its examples run, its links lead somewhere, and its tables agree with the code."""
 
 import re
 import shlex
-from dataclasses import fields
+from dataclasses import dataclass
 from pathlib import Path
 
+import check_manual
 import numpy as np
 import pandas as pd
 import pytest
+import write_settings_page
 
 from recipes.config import compose
-from zoo.models.registry import complete, model_spec
+from zoo.models.registry import MODELS, complete, model_spec
+from zoo.pretrained import FOLDER, cards
 from zoo.resolving import with_tasks
-from zoo.settings import Data, Evaluation, Stage
 
 DOCS = Path(__file__).parents[2] / "docs"
+QUICK_PAGES = ["settings", "recipes", "forecaster", "models", "intervals", "files", "text", "splits"]
 
 
 def blocks(page, language):
@@ -22,7 +25,14 @@ def blocks(page, language):
 
 
 def commands(page):
-    return [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+    shown = re.findall(r"^\$ (.*)", "".join(blocks(page, "console")), re.MULTILINE)
+    return shown + "".join(blocks(page, "sh")).splitlines()
+
+
+@pytest.fixture
+def clone(tmp_path):
+    """Put the shipped tables where the examples find them in a clone."""
+    check_manual.copy_tables(tmp_path)
 
 
 @pytest.fixture
@@ -62,16 +72,20 @@ def test_each_application_runs(zoo, files, example):
 
 
 @pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
-def test_the_python_and_export_pages_run(zoo, homes, monkeypatch):
+def test_the_python_and_export_pages_run(zoo, clone, monkeypatch):
     monkeypatch.setattr("zoo.training.stages.default_steps", lambda n_rows: 30)
-    homes.to_csv("homes.csv", index=False)
     names = {}
     exec("\n".join(blocks("python.md", "python")), names)
-    assert names["predictions"]["prediction"].corr(homes["price"]) > 0.9
-    assert np.corrcoef(names["held_out"], homes["price"])[0, 1] > 0.9
+    assert names["predictions"]["prediction"].corr(names["y"]) > 0.9
+    assert np.corrcoef(names["held_out"], names["y"])[0, 1] > 0.9
     names["predictor"].export("model.onnx")
     exec(*blocks("export.md", "python"), names)
-    assert names["price"].item() == pytest.approx(240_000, rel=0.2)
+    np.testing.assert_allclose(names["mpg"][:, 0], names["predictions"]["prediction"][:2], rtol=1e-3)
+
+
+def test_the_readmes_module_runs():
+    exec(*blocks("../README.md", "python"), names := {})
+    assert names["logits"].shape == (8, 3)
 
 
 def test_the_forecasters_page_runs():
@@ -81,8 +95,7 @@ def test_the_forecasters_page_runs():
 
 
 @pytest.mark.usefixtures("blank_plots")
-def test_the_page_on_adding_a_model_runs(zoo, homes):
-    homes.to_csv("homes.csv", index=False)
+def test_the_page_on_adding_a_model_runs(zoo, clone):
     Path("mine/recipe").mkdir(parents=True)
     for file, language in {"mine/nets.py": "python", "mine/recipe/gated.yaml": "yaml"}.items():
         Path(file).write_text("\n".join(blocks("adding-a-model.md", language)))
@@ -91,7 +104,7 @@ def test_the_page_on_adding_a_model_runs(zoo, homes):
 
 
 def test_every_other_training_command_is_understood():
-    run_elsewhere = ("adding-a-model", "recipes")  # their commands need the files that they make
+    run_elsewhere = ("adding-a-model", "recipes", "settings")  # they need their own files, or show an error
     pages = ["../README.md", *(page.name for page in DOCS.glob("*.md") if page.stem not in run_elsewhere)]
     lines = [line for page in pages for line in commands(page) if re.match("zoo train (?!-m)", line)]
     given = [shlex.split(line, comments=True)[2:] for line in lines]
@@ -103,7 +116,75 @@ def test_every_other_training_command_is_understood():
         complete(settings.model, (1, 8, 8) if model_spec(settings.model).input == "image" else (3,), 1)
 
 
-@pytest.mark.parametrize(("prefix", "section"), [("data.", Data), ("eval.", Evaluation), ("", Stage)])
-def test_every_setting_is_documented(prefix, section):
-    page = (DOCS / "settings.md").read_text("utf-8")
-    assert [own.name for own in fields(section) if f"`{prefix}{own.name}`" not in page] == []
+@pytest.mark.parametrize("page", QUICK_PAGES)
+@pytest.mark.usefixtures("zoo", "blank_plots")
+def test_a_page_shows_what_its_examples_print(page):
+    assert not (stale := check_manual.stale_lines(DOCS / f"{page}.md")), "\n".join(stale)
+
+
+@pytest.mark.parametrize(
+    ("shown", "is_same"),
+    [
+        ("model 2.80 [2.4, 3.1] on 506 rows.", True),
+        (" model  2.76 ...", True),
+        ("model 3.40 [2.4, 3.1] on 506 rows.", False),
+        ("linear 2.76 ...", False),
+        ("model 2.76", False),
+        ("model 2.76 [2.42, 3.11] on 506 images.", False),
+    ],
+)
+def test_a_shown_line_may_be_rounded_or_cut_but_not_wrong(shown, is_same):
+    assert check_manual.is_same(shown, " model  2.76 [2.42, 3.11] *  on 506 rows.  ") == is_same
+
+
+def test_the_reference_of_keys_is_up_to_date():
+    written = write_settings_page.PAGE.read_text("utf-8")
+    assert written == write_settings_page.page(), "Run scripts/write_settings_page.py."
+
+
+@dataclass
+class HalfDescribed:
+    depth: int = 1
+    """The number of layers."""
+    width: int = 2
+
+
+def test_a_key_with_no_description_is_refused():
+    with pytest.raises(ValueError, match=r"HalfDescribed\.width needs a docstring"):
+        write_settings_page.meanings(HalfDescribed)
+
+
+def test_the_readmes_table_has_each_architecture_with_its_paper_weights_and_score():
+    table = (DOCS / "../README.md").read_text("utf-8").partition("## The zoo")[2].partition("\n## ")[0]
+    rows = [line.split("|")[1:-1] for line in table.splitlines() if line.startswith("| `")]
+    assert sorted(row[0].strip("` ") for row in rows) == sorted(MODELS)
+    listed = []
+    for name, _, papers, weights, scores in rows:
+        name, docstring = name.strip("` "), " ".join(MODELS[name.strip("` ")].__doc__.split())
+        assert all(paper.strip() in docstring for paper in papers.split(";")), name
+        assert papers.strip() or not re.search(r", \d{4}\)", docstring), name
+        for shipped, score in zip(re.findall("`(.+?)`", weights), scores.split(";"), strict=False):
+            listed.append(shipped)
+            assert f'"name": "{name}"' in (FOLDER / shipped / "model.json").read_text("utf-8")
+            figure, digits, percent = re.search(r"(-?\d+\.(\d+))(%?)", score.replace("−", "-")).groups()
+            value = cards()[shipped]["score"]["value"] * (100 if percent else 1)
+            assert figure == f"{value:.{len(digits)}f}", shipped
+    assert sorted(listed) == sorted(cards())
+
+
+def test_every_link_leads_to_a_file_and_a_heading_and_the_readme_lists_every_page():
+    broken = []
+    for page in [*check_manual.PAGES, DOCS / "../CHANGELOG.md"]:
+        prose = re.sub(r"```.*?```|`.*?`", "", page.read_text("utf-8"), flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert not broken
+    readme = (DOCS / "../README.md").read_text("utf-8")
+    assert [page.name for page in DOCS.glob("*.md") if f"(docs/{page.name})" not in readme] == []
+
+
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}

@@ -113,7 +113,7 @@ def test_text_joins_other_inputs_and_is_saved_unreadably_and_exported(train, bil
     metadata = {key: json.loads(text) for key, text in session.get_modelmeta().custom_metadata_map.items()}
     namespace = {}
     page = (Path(__file__).parents[2] / "docs" / "text.md").read_text("utf-8")
-    exec(page.split("```python")[1].split("```")[0], namespace)
+    exec(page.split("```python")[-1].split("```")[0], namespace)
     ngrams = [namespace["ngrams"](cell, "said", metadata) for cell in bills["said"].fillna("")[:30]]
     outputs = session.run(None, {"numbers": bills[["minutes"]][:30].to_numpy(), "ngrams": np.array(ngrams)})
     np.testing.assert_allclose(outputs[0][:, 0], run.predictor.predict(bills[:30])["prediction"], atol=1e-4)
