@@ -6,7 +6,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from zoo.models import RBFNetwork, ridge
-from zoo.models.kernel import _likelihood_gradient, matern
+from zoo.models.kernel import Kernel, _tangent_cost, matern
 
 
 def wavy(n_rows, n_inputs=3, noise=0.1):
@@ -24,11 +24,17 @@ def test_the_basis_function_is_materns(float64):
 
 
 def test_the_likelihoods_gradient_is_autograds(float64):
-    root, y = torch.randn(6, 6), torch.randn(6, 2)
-    covariance = (root @ root.T).requires_grad_()
-    normal = torch.distributions.MultivariateNormal(torch.zeros(6), covariance + 0.3 * torch.eye(6))
-    (-normal.log_prob(y.T).sum()).backward()
-    torch.testing.assert_close(_likelihood_gradient(covariance.detach(), 0.3, y), covariance.grad)
+    features, y, groups = torch.randn(6, 3), torch.randn(6, 2), torch.arange(6) // 2
+    *_, of_groups = parts = [(torch.rand(shape) + 0.5).requires_grad_() for shape in [3, (), 2, (), ()]]
+    kernel, rows = Kernel(*parts[:4]), (features, features[:, :2])
+
+    def shared():
+        return of_groups * (groups[:, None] == groups)
+
+    covariance = kernel.between(*rows, *rows) + shared() + kernel.noise * torch.eye(6)
+    cost = -torch.distributions.MultivariateNormal(torch.zeros(6), covariance).log_prob(y.T).sum()
+    tangent = _tangent_cost(kernel, *rows, y, shared())
+    torch.testing.assert_close(torch.autograd.grad(tangent, parts), torch.autograd.grad(cost, parts))
 
 
 @pytest.mark.parametrize("width", [4, 300])

@@ -26,8 +26,11 @@ class Kernel(NamedTuple):
         self, features: Tensor, inputs: Tensor, other_features: Tensor, other_inputs: Tensor
     ) -> Tensor:
         """Return the kernel of each row with each of the others, (rows, other rows)."""
-        radial = matern(features / self.widths, other_features / self.widths)
-        return radial.mul_(self.amplitude).addmm_(inputs * self.slope_variances, other_inputs.T)
+        return self.around(matern(features / self.widths, other_features / self.widths), inputs, other_inputs)
+
+    def around(self, radial: Tensor, inputs: Tensor, other_inputs: Tensor) -> Tensor:
+        """Return the kernel, given the values of its basis function, (rows, other rows)."""
+        return (radial * self.amplitude).addmm_(inputs * self.slope_variances, other_inputs.T)
 
 
 def matern(rows: Tensor, centres: Tensor) -> Tensor:
@@ -35,13 +38,18 @@ def matern(rows: Tensor, centres: Tensor) -> Tensor:
 
     This basis function (Matérn, 1960) falls off more slowly than a Gaussian, which suits rough targets.
     """
+    return _matern_and_exponential(rows, centres)[0]
+
+
+def _matern_and_exponential(rows: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+    """Return (1 + r) exp(-r), and exp(-r), which its gradient needs."""
     # One product gives the squared distances, and the rest works in place: this is where the time goes.
     extended = torch.cat([rows, rows.square().sum(-1, keepdim=True), torch.ones_like(rows[..., :1])], -1)
     squares = centres.square().sum(-1, keepdim=True)
     of_centres = 3.0 * torch.cat([-2.0 * centres, torch.ones_like(squares), squares], -1)
     r = (extended @ of_centres.T).clamp_(min=1e-6).sqrt_()
     falling = r.neg().exp_()
-    return torch.addcmul(falling, falling, r)
+    return torch.addcmul(falling, falling, r), falling
 
 
 def learn_kernel(
@@ -82,16 +90,13 @@ def learn_kernel(
             slope_variances = linear * (2 * relevance[blocks[: inputs.shape[1]]]).exp() / n_columns
             return Kernel(widths, amplitude, slope_variances, noise + LEAST_NOISE)
 
-        optimizer = torch.optim.Adam([relevance, by_kind, log_variances], betas=(0.8, 0.95))
+        optimizer = torch.optim.Adam([relevance, by_kind, log_variances], betas=(0.8, 0.95), fused=True)
         for step in range(steps):
             optimizer.param_groups[0]["lr"] = 0.25 * (1 - step / steps) + 0.02
             rows = torch.multinomial(weights.cpu(), min(SAMPLE, len(y)), generator=generator).to(y.device)
-            now, sample = kernel(), (features[rows], inputs[rows])
-            covariance = now.between(*sample, *sample)
-            if groups is not None:  # or narrow widths would pay, by telling the subjects apart
-                covariance = covariance + log_variances[3].exp() * (groups[rows, None] == groups[rows])
-            gradient = _likelihood_gradient(covariance.detach(), now.noise.item(), y[rows])
-            cost = (gradient * covariance).sum() + gradient.trace() * now.noise
+            # Without the groups' own deviations, narrow widths would pay, by telling the subjects apart.
+            shared = None if groups is None else log_variances[3].exp() * (groups[rows, None] == groups[rows])
+            cost = _tangent_cost(kernel(), features[rows], inputs[rows], y[rows], shared)
             optimizer.zero_grad()
             (cost * len(y) / len(rows) + PRIOR * relevance.square().sum()).backward()
             optimizer.step()
@@ -99,8 +104,30 @@ def learn_kernel(
         return kernel()
 
 
-def _likelihood_gradient(covariance: Tensor, noise: float, y: Tensor) -> Tensor:
-    """Return the gradient of -log likelihood in the covariance. Autograd would take thrice as long for it."""
-    inverse = torch.cholesky_inverse(cholesky(covariance, noise))
-    solved = inverse @ y
-    return (y.shape[1] * inverse - solved @ solved.T) / 2
+def _tangent_cost(
+    kernel: Kernel, features: Tensor, inputs: Tensor, y: Tensor, shared: Tensor | None = None
+) -> Tensor:
+    """Return a cost that has the gradient of -log likelihood, in the kernel and in a covariance beside it.
+
+    The sums over pairs of rows are done by hand, since autograd would take several times as long for them.
+    """
+    with torch.no_grad():
+        scaled = features / kernel.widths
+        radial, falling = _matern_and_exponential(scaled, scaled)
+        covariance = kernel.around(radial, inputs, inputs)
+        if shared is not None:
+            covariance += shared
+        # Both are symmetric, and the transposes have the order in memory that suits the next step.
+        inverse = torch.cholesky_inverse(cholesky(covariance.T, kernel.noise.item())).T
+        solved = inverse @ y
+        gradient = inverse.addmm_(solved, solved.T, beta=y.shape[1] / 2, alpha=-1 / 2)  # in the covariance
+        # In the log of a width, the basis function's slope is 3 exp(-r) × the squared difference along it.
+        pull = falling.mul_(gradient).fill_diagonal_(0)
+        squares = 2 * (scaled * (pull.sum(1, keepdim=True) * scaled - pull @ scaled)).sum(0)
+    cost = (
+        kernel.widths.log() @ (3 * kernel.amplitude.detach() * squares)
+        + kernel.amplitude * (gradient.flatten() @ radial.flatten())
+        + kernel.slope_variances @ (inputs * (gradient @ inputs)).sum(0)
+        + kernel.noise * gradient.trace()
+    )
+    return cost if shared is None else cost + (gradient * shared).sum()
