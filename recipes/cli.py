@@ -1,7 +1,6 @@
 """The `zoo` command, which hands its arguments to one of the files in `recipes.commands`."""
 
 import argparse
-import gc
 import io
 import signal
 import sys
@@ -25,6 +24,7 @@ from recipes.commands import (
 )
 from recipes.commands import list as list_
 from recipes.console import plain_errors
+from recipes.process import own_process
 from zoo._utils.shell import without_single_quotes
 from zoo.errors import ZooError, suggestion
 
@@ -113,18 +113,11 @@ def run(arguments: Sequence[str]) -> None:
 
 
 def main() -> None:
-    """Run the `zoo` command as a process of its own."""
-    # The imports make a million objects that live to the end. Searching them for cycles, again and again
-    # and once more on exit, would cost seconds.
-    gc.set_threshold(100_000)
+    """Run the `zoo` command as a process of its own, and end that process."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # as Ctrl-C, so that drafts are cleared away
     _print_any_letter()
-    try:
-        with plain_errors():
-            run(sys.argv[1:])
-    finally:
-        if "triton" not in sys.modules:  # it would print each of its objects as a leak
-            gc.freeze()
+    with own_process(), plain_errors():
+        run(sys.argv[1:])
 
 
 def _print_any_letter() -> None:

@@ -30,7 +30,7 @@ import re, sys, time
 import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.training.run_stages
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 start, before = time.perf_counter(), peak()
-recipes.cli.main()
+recipes.cli.run(sys.argv[1:])
 print(time.perf_counter() - start, peak() - before)
 """
 

@@ -80,7 +80,9 @@ def test_a_moved_model_predicts_in_a_new_process_without_lightning(homes, predic
     shutil.move(tmp_path / "first", tmp_path / "moved")
     assert sorted(file.name for file in (tmp_path / "moved").iterdir()) == ["model.json", "model.safetensors"]
     homes.to_csv(tmp_path / "a.csv", index=False)
-    code = "import sys; from recipes.cli import main; sys.exit(main() or 'lightning' in sys.modules)"
+    code = (
+        "import sys; from recipes.cli import run; sys.exit(run(sys.argv[1:]) or 'lightning' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code, "predict", "moved", "a.csv"], cwd=tmp_path, check=True)
     written = pd.read_csv(tmp_path / "predictions.csv")
     np.testing.assert_allclose(written["prediction"], predictor.predict(homes)["prediction"], rtol=1e-6)

@@ -50,7 +50,7 @@ def test_the_command_says_what_it_read_and_gives_what_python_does(zoo, model, sa
 
 def test_the_command_loads_neither_lightning_nor_plots(sales, tmp_path):
     sales.to_csv(tmp_path / "sales.csv", index=False)
-    code = "from recipes.cli import main; main(); import sys; "
+    code = "import sys; from recipes.cli import run; run(sys.argv[1:]); "
     code += "assert not {'lightning', 'matplotlib', 'hydra'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code, "forecast", MODEL, "sales.csv"], cwd=tmp_path, check=True)
     assert len(pd.read_csv(tmp_path / "forecast.csv")) == 24

@@ -1,0 +1,60 @@
+"""Making the `zoo` command's own process quick to start and to end. The library changes none of this."""
+
+import atexit
+import gc
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+YOUNG_OBJECTS = 20_000  # between two searches for cycles
+MANY_MODULES = 5
+LARGE_BLOCK = 31 * 2**20  # in bytes; glibc's threshold rises to 32 MB at most
+
+
+@contextmanager
+def own_process() -> Iterator[None]:
+    """Run the block as all that the process does. It ends by `SystemExit`, or by the block's own error."""
+    _spare_imports_from_collection()
+    # Once a block of this size has been freed, glibc reuses smaller ones instead of asking the system anew
+    # for each tensor's pages. See M_MMAP_THRESHOLD in mallopt(3).
+    bytes(LARGE_BLOCK)
+    status = None
+
+    @atexit.register  # before any library's handler, so that it runs after them all
+    def skip_teardown() -> None:
+        """Taking a million objects apart one by one would cost a second."""
+        if isinstance(status, int):
+            _flush_files()
+            os._exit(status)
+
+    try:
+        yield
+        sys.exit(0)
+    except SystemExit as end:
+        status = end.code
+        raise
+
+
+def _spare_imports_from_collection() -> None:
+    """Keep the garbage collector from searching what imports make, since all of that lives to the end."""
+    n_modules = len(sys.modules)
+
+    def freeze_after_imports(*_: object) -> None:
+        nonlocal n_modules
+        if len(sys.modules) >= n_modules + MANY_MODULES:
+            gc.freeze()
+        n_modules = len(sys.modules)
+
+    gc.set_threshold(YOUNG_OBJECTS)
+    gc.callbacks.append(freeze_after_imports)
+
+
+def _flush_files() -> None:
+    """Write out the standard streams, and any file that a user's callback or model has left open."""
+    gc.unfreeze()
+    kinds = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
+    for file in [each for each in gc.get_objects() if type(each) in kinds]:
+        with suppress(OSError, ValueError):  # it is closed
+            file.flush()
