@@ -1,7 +1,9 @@
 """Imports point one way, wherever they stand: at the top, in a function, for types alone, or in a string."""
 
 import ast
+import json
 import re
+import shutil
 import subprocess
 import sys
 from graphlib import CycleError, TopologicalSorter
@@ -116,26 +118,54 @@ def test_a_part_does_without_the_libraries_that_it_should(packages, forbidden):
     assert imports_of(packages, forbidden) == []
 
 
-@pytest.mark.parametrize(
-    ("code", "unloaded"),
-    [
-        ("import zoo", "torch pandas"),
-        ("import zoo; zoo.create_model('mlp', n_inputs=1, n_outputs=1)", "pandas lightning"),
-        (
-            "import zoo, pathlib; [zoo.load(f.parent) for f in pathlib.Path().glob('*/model.json')]",
-            "lightning",
-        ),
-        ("import zoo.pipeline, zoo.series.problem, zoo.unsupervised.problem", "lightning"),
+# Each step runs after those above it, in one process. Beside it is what it is the first to need.
+STEPS = {
+    "answering": [
+        ("import zoo", ""),
+        ("zoo --help", ""),
+        ("zoo list", ""),
+        ("zoo show dbn", "hydra"),
+        ("zoo train --help", ""),
+        ("zoo train recipe=boston modle.k=3", ""),
     ],
-    ids=["the package", "a new model", "saved models", "reading the data"],
-)
-def test_heavy_libraries_load_only_when_they_are_needed(code, unloaded):
-    check = f"; import sys; print(*set({unloaded.split()}) & set(sys.modules))"
-    folder = ROOT / "tests/formats/1"
-    result = subprocess.run(
-        [sys.executable, "-c", f"import gc; gc.disable(); {code}{check}; gc.freeze()"],
-        cwd=folder,
-        capture_output=True,
-        text=True,
-    )
-    assert (result.returncode, result.stdout) == (0, "\n"), result.stderr
+    "working": [
+        ("import zoo; zoo.create_model('mlp', n_inputs=1, n_outputs=1)", "torch"),
+        ("zoo predict 1/mlp 1/rows.csv", "pandas"),
+        ("zoo forecast forecaster sales.csv", ""),
+        ("zoo predict lenet5-mnist 1/scans", "scipy.special"),
+        ("import pathlib; [zoo.load(file.parent) for file in pathlib.Path().glob('1/*/model.json')]", ""),
+        ("zoo evaluate 1/mlp 1/rows.csv", "matplotlib jinja2 scipy.sparse"),
+        ("zoo train recipe=auto model=knn eval.folds=0", "hydra sklearn scipy.stats"),
+        ("import zoo.series.problem, zoo.unsupervised.problem", ""),
+        ("import zoo.training.stages", "lightning torchmetrics torchvision torch._dynamo sympy scipy.signal"),
+    ],
+}
+NEVER_NEEDED = "matplotlib.pyplot captum timm onnx pooch rdata openpyxl tensorboard"
+HEAVY = {*NEVER_NEEDED.split(), *" ".join(new for steps in STEPS.values() for _, new in steps).split()}
+TAKE_STEPS = """
+import contextlib, json, sys
+from recipes.process import own_process
+
+with own_process():
+    for step in sys.argv[1:]:
+        if step.startswith("zoo "):
+            from recipes.cli import ZooError, run
+
+            with contextlib.suppress(SystemExit, *[ZooError] * ("modle" in step)):
+                run(step.split()[1:])
+        else:
+            exec(step)
+        print(json.dumps(list(sys.modules)), file=open("modules", "a"))
+"""
+
+
+@pytest.mark.parametrize("steps", STEPS.values(), ids=STEPS)
+def test_heavy_libraries_load_only_when_they_are_needed(steps, tmp_path):
+    shutil.copytree(ROOT / "tests/formats/1", tmp_path / "1")
+    (tmp_path / "sales.csv").write_text("units\n" + "3\n5\n4\n" * 8)
+    subprocess.run([sys.executable, "-c", TAKE_STEPS, *dict(steps)], cwd=tmp_path, check=True)
+    needed, needless = set(), {}
+    for (step, new), loaded in zip(steps, (tmp_path / "modules").read_text().splitlines(), strict=True):
+        needed |= set(new.split())
+        needless[step] = HEAVY & set(json.loads(loaded)) - needed
+    assert needless == {step: set() for step, _ in steps}

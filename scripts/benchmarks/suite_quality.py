@@ -85,7 +85,7 @@ def main() -> None:
     options = parser.parse_args()
     torch.set_num_threads(1)
     threadpool_limits(1)
-    import zoo.training.run_stages  # noqa: F401  (so that no table pays for importing Lightning)
+    import zoo.training.stages  # noqa: F401  (so that no table pays for importing Lightning)
 
     index = json.loads((options.folder / "index.json").read_text())
     if options.estimators:

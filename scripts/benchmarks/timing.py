@@ -27,7 +27,7 @@ from zoo.training.context import RunContext
 THREAD_VARIABLES = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"]
 MEASURED_COMMAND = """
 import re, sys, time
-import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.training.run_stages
+import recipes.cli, recipes.results, recipes.sweep, zoo.pipeline, zoo.training.stages
 peak = lambda: int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024
 start, before = time.perf_counter(), peak()
 recipes.cli.run(sys.argv[1:])

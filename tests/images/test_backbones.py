@@ -291,7 +291,7 @@ def test_a_trial_is_kept_only_if_it_pays(tiny, photos, monkeypatch, outcome):
         setup.networks[0].forward = lambda x: (9 if outcome == "kept" else -9) * signs[:, None]
         return [{"train": []}]
 
-    monkeypatch.setattr(head_first, "train", train_somehow)
+    monkeypatch.setattr(head_first, "run_stages", train_somehow)
     monkeypatch.setattr(head_first, "FEWEST_TO_MEND", 1)
     problem = pose(compose(["recipe=photos", f"source={tiny}", f"data.path={photos(count=25, tint=0)}"]))
     first, second = problem.fit([np.arange(50)] * 2, RunContext(), [0])

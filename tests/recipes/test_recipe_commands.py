@@ -115,11 +115,6 @@ def test_users_recipes_are_listed_shown_and_copied_with_what_they_inherit(zoo):
     assert "there is none at" in zoo("list", "--config-dir", "absent").err
 
 
-def test_show_loads_no_torch():
-    code = "import sys; from recipes.cli import run; run(['show', 'dbn']); sys.exit('torch' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
-
-
 def test_a_recipe_names_classes_and_the_saved_model_names_none(zoo):
     Path("mine").mkdir()
     Path("mine/parts.py").write_text(

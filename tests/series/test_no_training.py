@@ -1,8 +1,6 @@
 """`zoo forecast forecaster`. The untrained network of the format tests stands in for the shipped weights."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -46,14 +44,6 @@ def test_the_command_says_what_it_read_and_gives_what_python_does(zoo, model, sa
         assert fact in result.out
     expected = model.forecast(sales, 2, season=(6, 12), coverage=0.5)
     np.testing.assert_allclose(pd.read_csv("future.csv").iloc[:, 2:], expected.iloc[:, 2:])
-
-
-def test_the_command_loads_neither_lightning_nor_plots(sales, tmp_path):
-    sales.to_csv(tmp_path / "sales.csv", index=False)
-    code = "import sys; from recipes.cli import run; run(sys.argv[1:]); "
-    code += "assert not {'lightning', 'matplotlib', 'hydra'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", code, "forecast", MODEL, "sales.csv"], cwd=tmp_path, check=True)
-    assert len(pd.read_csv(tmp_path / "forecast.csv")) == 24
 
 
 def test_a_wild_value_is_named_and_counts_as_missing(model, sales):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy.special import betainc, chdtrc
+import scipy
 
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.scores import exact_interval
@@ -37,7 +37,9 @@ def confusion_statistics(
     no_information_rate = observed.max() / total  # the accuracy of always guessing the commonest class
     # A binomial tail: the probability that guessing at that rate gets at least as many right.
     p_value = (
-        betainc(n_correct / design_effect, max(0, total - n_correct) / design_effect + 1, no_information_rate)
+        scipy.special.betainc(
+            n_correct / design_effect, max(0, total - n_correct) / design_effect + 1, no_information_rate
+        )
         if n_correct
         else 1
     )
@@ -78,4 +80,4 @@ def _mcnemar_p_value(table: np.ndarray) -> float:
     pairs = np.triu_indices(len(table), 1)
     gap = np.abs(table - table.T)[pairs]
     gap = np.maximum(gap - 1, 0) if len(table) == 2 else gap
-    return float(chdtrc(len(gap), (gap**2 / (table + table.T)[pairs]).sum()))
+    return float(scipy.special.chdtrc(len(gap), (gap**2 / (table + table.T)[pairs]).sum()))

@@ -7,7 +7,7 @@ metric is undefined.
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from zoo.evaluation.decision import Costs
 
@@ -275,7 +275,7 @@ def _equal_error_rate(fpr: np.ndarray, tpr: np.ndarray) -> np.ndarray:
     return fpr[left] + (fpr[right] - fpr[left]) * excess[left] / (excess[left] - excess[right])
 
 
-def _indicator(indices: np.ndarray, width: int | None = None) -> sparse.csc_array:
+def _indicator(indices: np.ndarray, width: int | None = None) -> "scipy.sparse.csc_array":
     """Return a sparse one-hot matrix (rows, width), with a 1 in each row at that row's index."""
     entries = (np.ones(len(indices)), (np.arange(len(indices)), indices))
-    return sparse.csc_array(entries, shape=(len(indices), width or indices.max() + 1))
+    return scipy.sparse.csc_array(entries, shape=(len(indices), width or indices.max() + 1))

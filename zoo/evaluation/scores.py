@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, ndtri, stdtrit
+import scipy
 
 from zoo.data.schema import Schema
 from zoo.errors import ZooError, choose
@@ -194,7 +194,11 @@ def _widening(n_clusters: float) -> float:
     """Return the factor by which a bootstrap of so few clusters is too narrow, from Student's t."""
     if n_clusters < 2:
         return 1.0
-    return float(stdtrit(n_clusters - 1, 0.975) / ndtri(0.975) * (n_clusters / (n_clusters - 1)) ** 0.5)
+    return float(
+        scipy.special.stdtrit(n_clusters - 1, 0.975)
+        / scipy.special.ndtri(0.975)
+        * (n_clusters / (n_clusters - 1)) ** 0.5
+    )
 
 
 def _design_effect(held_out: HeldOut, shares: np.ndarray, trials: float) -> float:
@@ -216,8 +220,8 @@ def exact_interval(successes: float, trials: float) -> Interval:
     if not trials:
         return Interval(np.nan, np.nan, np.nan)
     failures = max(0, trials - successes)
-    low = betaincinv(successes, failures + 1, 0.025) if successes else 0.0
-    high = betaincinv(successes + 1, failures, 0.975) if failures else 1.0
+    low = scipy.special.betaincinv(successes, failures + 1, 0.025) if successes else 0.0
+    high = scipy.special.betaincinv(successes + 1, failures, 0.975) if failures else 1.0
     return Interval(float(successes / trials), float(low), float(high))
 
 

@@ -23,8 +23,8 @@ from zoo.predictor.fitted_model import SupervisedModel
 from zoo.settings import Settings
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve, Divergence
-from zoo.training.fitting import train
 from zoo.training.members import EnsembleSetup
+from zoo.training.run_stages import run_stages
 
 TRIAL_SHARE = 0.2  # of the training images, that judge a trial
 MOST_JUDGES = 1000
@@ -40,7 +40,7 @@ def train_head_first(
     rows: Rows,
     context: RunContext,
 ) -> list[dict[str, list[Curve]]]:
-    """Train each ensemble's backbone in place, as `zoo.training.fitting.train` does, and note what was done.
+    """Train each ensemble's backbone in place, as `run_stages` does, and note what was done.
 
     Each is judged on its own training rows alone.
     """
@@ -127,7 +127,9 @@ class _HeadFirst:
         (validating,) = self.setup.validating(settings.last_stage.validation)
         self._set_head(without=validating)
         self.network.body = deepcopy(self.network.body)
-        (curves,) = train(settings, schema, [self.setup], self.rows, replace(context, activity="Fine-tuning"))
+        (curves,) = run_stages(
+            settings, schema, [self.setup], self.rows, replace(context, activity="Fine-tuning")
+        )
         return curves
 
     def _keep_head(self, note: str) -> dict[str, list[Curve]]:

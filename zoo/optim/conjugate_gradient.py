@@ -7,8 +7,8 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+import scipy
 import torch
-from scipy.optimize import line_search
 from torch import Tensor
 from torch.optim.optimizer import Optimizer, ParamsT
 
@@ -101,7 +101,7 @@ def _search(
         return value if math.isfinite(value) else math.inf, flat_gradient(parameters)
 
     with warnings.catch_warnings(action="ignore"):  # of a failed search, which is handled below
-        length, *_ = line_search(
+        length, *_ = scipy.optimize.line_search(
             lambda t: at(float(t[0]))[0],
             lambda t: np.array([float(at(float(t[0]))[1] @ direction)]),
             np.zeros(1),

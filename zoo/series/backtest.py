@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+import scipy
 
 from zoo.data.splits import EvaluationProtocol
 from zoo.errors import ZooError
@@ -73,7 +73,7 @@ class Backtest(Assessment):
     def by_series(self) -> dict[str, pd.DataFrame]:
         """The scores of the model and of each baseline, with a row for each series that was scored."""
         which, names = pd.factorize(self.names)
-        weights: Any = sparse.csr_array((np.ones(len(which)), (which, np.arange(len(which)))))
+        weights: Any = scipy.sparse.csr_array((np.ones(len(which)), (which, np.arange(len(which)))))
         with np.errstate(invalid="ignore"):  # a constant history has no MASE
             return {
                 who: pd.DataFrame(make_metrics(self.held_out, who)(weights), names)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from zoo.series.future import MOST_HORIZON
 
@@ -41,7 +41,7 @@ class Band:
         n_independent = max(3, span / (1 + POWERS[best] * steps.max()))
         sizes = np.abs(errors) / steps ** POWERS[best]
         # Take the wider of Student's t interval and the errors' own quantile, which allows for heavy tails.
-        student = variances[best] ** 0.5 * stdtrit(n_independent, (1 + coverage) / 2)
+        student = variances[best] ** 0.5 * scipy.special.stdtrit(n_independent, (1 + coverage) / 2)
         return cls(float(max(student, np.quantile(sizes, coverage))), float(POWERS[best]), int(steps.max()))
 
     def half_width(self, steps: np.ndarray) -> np.ndarray:

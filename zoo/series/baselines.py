@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.signal import fftconvolve, lfilter
+import scipy
 from torch import nn
 
 from zoo.series.calendar import DAY, Calendar
@@ -98,7 +98,7 @@ def _theta(values: np.ndarray, season: int, horizon: int) -> np.ndarray:
 
     errors, last_levels = [], []
     for alpha in SMOOTHINGS:
-        levels = lfilter([alpha], [1, alpha - 1], changes)
+        levels = scipy.signal.lfilter([alpha], [1, alpha - 1], changes)
         errors.append(np.square(changes[:, 1:] - levels[:, :-1]).sum(1))
         last_levels.append(levels[:, -1].copy())
     best = np.argmin(errors, 0)
@@ -122,7 +122,7 @@ def _season(values: np.ndarray, season: int) -> tuple[np.ndarray, np.ndarray]:
         return np.ones((n_rows, 1)), np.zeros((n_rows, 1))
     mean = values.mean(1, keepdims=True)
     centred = values - mean
-    covariances = fftconvolve(centred, centred[:, ::-1], axes=1)[:, n - 1 : n + season]
+    covariances = scipy.signal.fftconvolve(centred, centred[:, ::-1], axes=1)[:, n - 1 : n + season]
     is_seasonal = (
         n * covariances[:, -1:] ** 2 > CRITICAL_VALUE * np.square(covariances[:, :-1]).sum(1)[:, None]
     )
@@ -130,7 +130,7 @@ def _season(values: np.ndarray, season: int) -> tuple[np.ndarray, np.ndarray]:
 
     # The moving average is centred, so an even season needs half a step at each end.
     kernel = np.ones(season) if season % 2 else np.r_[0.5, np.ones(season - 1), 0.5]
-    trend = mean + fftconvolve(centred, kernel[None] / season, "valid", axes=1)
+    trend = mean + scipy.signal.fftconvolve(centred, kernel[None] / season, "valid", axes=1)
     half = season // 2
     deviations = (values[:, half : n - half] - trend) / np.where(is_positive, trend, 1)
     cycles = np.pad(deviations, ((0, 0), (half, half + -n % season)), constant_values=np.nan)

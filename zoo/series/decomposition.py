@@ -9,7 +9,7 @@ A saved forecaster splits each history anew, so changing how that is done change
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.signal import lfilter
+import scipy
 
 from zoo.data.schema import FAR
 
@@ -204,7 +204,9 @@ def _trend(values: np.ndarray, smoothing: float, steps: int, log: bool) -> tuple
 def _smooth(values: np.ndarray, smoothing: float) -> np.ndarray:
     """Smooth exponentially: level[t] = smoothing * values[t] + (1 - smoothing) * level[t-1]."""
     initial_level = np.average(values[:30], weights=(1 - smoothing) ** np.arange(len(values[:30])))
-    return lfilter([smoothing], [1, smoothing - 1], values, zi=[(1 - smoothing) * initial_level])[0]
+    return scipy.signal.lfilter(
+        [smoothing], [1, smoothing - 1], values, zi=[(1 - smoothing) * initial_level]
+    )[0]
 
 
 def _cut_into_cycles(values: np.ndarray, season: float) -> tuple[np.ndarray, np.ndarray]:
@@ -232,7 +234,7 @@ def _cut_into_cycles(values: np.ndarray, season: float) -> tuple[np.ndarray, np.
 
 def _sum_earlier_cycles(cycles: np.ndarray, memory: float) -> np.ndarray:
     """Return, for each cycle and for one more, the sum of the cycles before it, each faded by its age."""
-    return lfilter([0, 1], [1, -memory], _with_empty_cycle(cycles), axis=0)
+    return scipy.signal.lfilter([0, 1], [1, -memory], _with_empty_cycle(cycles), axis=0)
 
 
 def _with_empty_cycle(cycles: np.ndarray) -> np.ndarray:

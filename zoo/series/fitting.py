@@ -29,8 +29,9 @@ from zoo.series.windows import Window, WindowPreprocessor
 from zoo.settings import Settings
 from zoo.tables.baselines import linear_module
 from zoo.training.context import RunContext
-from zoo.training.fitting import Fit, train
+from zoo.training.fitting import Fit
 from zoo.training.members import EnsembleSetup, refuse_oversize
+from zoo.training.run_stages import run_stages
 
 MOST_BASELINE_VALUES = 5_000_000  # in the linear baseline's table of lags; the latest rows are used
 
@@ -108,7 +109,7 @@ def _fit_networks(
         for seed in seeds
         for rows in examples
     ]
-    curves = train(settings, dataset.schema, ensembles, data, context)
+    curves = run_stages(settings, dataset.schema, ensembles, data, context)
     return [
         Fit(models[i % len(ends)].with_networks(ensemble.networks), ensemble.architecture, curves[i])
         for i, ensemble in enumerate(ensembles)

@@ -1,11 +1,11 @@
 """Forecasts of any number of series by a `QuantileForecaster`, in batches that bound the memory."""
 
 from collections.abc import Iterator, Sequence
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from scipy.special import ndtri
 
 from zoo.models.forecaster import MEDIAN, QUANTILES, QuantileForecaster, context_length
 from zoo.series.history import Series
@@ -109,7 +109,7 @@ def padded(columns: list[np.ndarray]) -> np.ndarray:
 
 def _interpolation(probabilities: Sequence[float]) -> np.ndarray:
     """Return the matrix from the network's quantiles to others, along lines on the normal scale."""
-    known, wanted = ndtri(QUANTILES), ndtri(probabilities)
+    known, wanted = map(np.vectorize(NormalDist().inv_cdf, otypes=[float]), (QUANTILES, probabilities))
     left = (np.searchsorted(known, wanted) - 1).clip(0, len(known) - 2)
     share, identity = (wanted - known[left]) / np.diff(known)[left], np.eye(len(known))
     return identity[:, left] * (1 - share) + identity[:, left + 1] * share

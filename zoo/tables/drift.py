@@ -5,9 +5,8 @@ from collections.abc import Container
 
 import numpy as np
 import pandas as pd
+import scipy
 import torch
-from scipy import stats
-from sklearn.linear_model import Ridge
 
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
@@ -51,6 +50,8 @@ def drifting_date(schema: Schema, rows: Rows, dates: dict[str, np.ndarray], part
 
 def _residuals(schema: Schema, rows: Rows, dates: Container[str]) -> np.ndarray:
     """Return what a linear model of the inputs that are no dates leaves of the targets: (rows, outputs)."""
+    from sklearn.linear_model import Ridge  # here, since only a table with dates needs it
+
     targets = rows.targets.numpy()
     if schema.labels:
         targets = (targets == pd.Series(targets[:, 0]).value_counts().index[:3].to_numpy()).astype(float)
@@ -72,7 +73,7 @@ def _drift(values: np.ndarray, days: np.ndarray) -> float:
     Neighbours that are alike show a quick wander, and stretches that differ show a slow trend.
     """
     is_dated = ~np.isnan(days)
-    ranks = stats.rankdata(values[is_dated][np.argsort(days[is_dated], kind="stable")])
+    ranks = scipy.stats.rankdata(values[is_dated][np.argsort(days[is_dated], kind="stable")])
     if len(ranks) < FEWEST_ROWS or 2 * len(ranks) < len(days) or not ranks.std():
         return 0.0
     ranks = (ranks - ranks.mean()) / ranks.std()
@@ -80,6 +81,6 @@ def _drift(values: np.ndarray, days: np.ndarray) -> float:
     neighbours = float(np.mean(ranks[1:] * ranks[:-1]))
     between = sum(len(block) * block.mean() ** 2 for block in np.array_split(ranks, BLOCKS))
     return max(
-        neighbours if neighbours * n**0.5 > stats.norm.isf(LEVEL) else 0.0,
-        (between - (BLOCKS - 1)) / n if between > stats.chi2.isf(LEVEL, BLOCKS - 1) else 0.0,
+        neighbours if neighbours * n**0.5 > scipy.stats.norm.isf(LEVEL) else 0.0,
+        (between - (BLOCKS - 1)) / n if between > scipy.stats.chi2.isf(LEVEL, BLOCKS - 1) else 0.0,
     )

@@ -22,7 +22,6 @@ from zoo.problems.supervised import SupervisedProblem
 from zoo.report.contents import Report, Sections
 from zoo.settings import Settings
 from zoo.tables import report as table_report
-from zoo.tables.baselines import fit_baselines
 from zoo.tables.dataset import prepare_table
 from zoo.tables.known_levels import category_scores, subject_scores
 from zoo.tables.predictor import TablePredictor
@@ -64,6 +63,8 @@ class TableProblem(SupervisedProblem):
         return fits
 
     def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
+        from zoo.tables.baselines import fit_baselines  # here, since evaluating needs no scikit-learn
+
         schema, rows = self.dataset.schema, self.dataset.rows
         labelled = rows[labelled_rows(self.settings, schema, rows, training_set)]
         return fit_baselines(

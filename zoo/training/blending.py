@@ -7,7 +7,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from zoo._utils.config_layers import defaults_for
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy, Poisson, SquaredError
@@ -35,6 +34,8 @@ def why_unblended(settings: Settings, is_classes: bool) -> str | None:
 
 def part_settings(settings: Settings, architecture: Mapping[str, Any]) -> Settings:
     """Return the settings of one of the others: a single network, trained as it would be on its own."""
+    from zoo._utils.config_layers import defaults_for  # here, since evaluating needs no Hydra
+
     spec = model_spec(architecture)
     if spec.input == "image" or spec.pretraining or not registered_name(class_of(architecture)):
         raise ZooError(f"blend takes models such as rbf, linear, knn or mlp; not {architecture['name']}.")

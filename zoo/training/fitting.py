@@ -30,6 +30,7 @@ from zoo.training.labels import labelled_rows
 from zoo.training.left_out import LeftOut
 from zoo.training.members import EnsembleSetup, refuse_oversize
 from zoo.training.objective import learns_class_shares, output_meaning
+from zoo.training.run_stages import run_stages
 from zoo.training.transfer import inherit, keeps_head
 
 ModelT = TypeVar("ModelT", bound=FittedModel)
@@ -66,7 +67,7 @@ def fit_models(
     Every set is fitted with the first of the `seeds`, then every set with the second, and so on. With a
     `source`, each model starts from that one's preprocessing and weights. `with_left_out` asks for the
     left-out predictions: each member's of its validation rows, or a closed form's leave-one-out ones.
-    A `training` takes the place of `train`, and bounds its own memory.
+    A `training` takes the place of `run_stages`, and bounds its own memory.
     """
     if fits := _leave_one_out_in_closed_form(settings, reader, rows, training_sets):
         return fits
@@ -79,7 +80,7 @@ def fit_models(
         for training_set in training_sets
     ]
     end = 0.7 if settings.blend else 1
-    curves = (training or train)(settings, reader.schema, ensembles, rows, context.part(0, end))
+    curves = (training or run_stages)(settings, reader.schema, ensembles, rows, context.part(0, end))
     by_model = [(settings, ensembles)]
     for i, architecture in enumerate(settings.blend):
         share = (1 - end) / len(settings.blend)
@@ -144,7 +145,7 @@ def _fit_other(
         setups.append(setup)
         if not inherited:
             _start_from_data(settings, rows, setup)
-    train(settings, schema, setups, rows, context)
+    run_stages(settings, schema, setups, rows, context)
     return setups
 
 
@@ -166,16 +167,6 @@ def _left_out_outputs(settings: Settings, rows: Rows, setup: EnsembleSetup) -> T
 def validates(settings: Settings) -> bool:
     """Say whether each member keeps some of its rows out of the last stage's training."""
     return bool(settings.last_stage.validation) and model_spec(settings.model).fit != "closed_form"
-
-
-def train(
-    settings: Settings, schema: Schema, ensembles: Sequence[EnsembleSetup], rows: Rows, context: RunContext
-) -> list[dict[str, list[Curve]]]:
-    """Train the ensembles' networks in place, and return each ensemble's curves by stage."""
-    # Lightning takes seconds to load. Mistakes in the data, and its summary, need not wait for that.
-    from zoo.training.run_stages import run_stages
-
-    return run_stages(settings, schema, ensembles, rows, context)
 
 
 def _set_up(

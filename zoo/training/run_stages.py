@@ -15,7 +15,6 @@ from zoo.training.direct import solve
 from zoo.training.independence import refuse_mixing
 from zoo.training.labels import class_weights
 from zoo.training.members import EnsembleSetup, Member
-from zoo.training.stages import StageRunner
 
 MOST_PICTURED_WEIGHTS = 500_000
 
@@ -57,6 +56,9 @@ def run_stages(
                 setup.leave_one_out = left_out
         check_rows_are_independent()
         return [{} for _ in ensembles]
+
+    # Lightning takes seconds to load. Mistakes in the data, its summary and closed forms need not wait.
+    from zoo.training.stages import StageRunner
 
     runners = {
         name: StageRunner(stage, settings.trainer, spec, is_untrained=not (settings.source or position))
