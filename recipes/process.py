@@ -25,8 +25,8 @@ def own_process() -> Iterator[None]:
     @atexit.register  # before any library's handler, so that it runs after them all
     def skip_teardown() -> None:
         """Taking a million objects apart one by one would cost a second."""
-        if isinstance(status, int):
-            _flush_files()
+        _flush_files()
+        if isinstance(status, int):  # Python itself reports any other end
             os._exit(status)
 
     try:

@@ -118,6 +118,7 @@ def test_a_part_does_without_the_libraries_that_it_should(packages, forbidden):
     assert imports_of(packages, forbidden) == []
 
 
+LIGHTNING_LOADS = "torchmetrics torchvision torch._dynamo sympy scipy.signal matplotlib.pyplot"
 # Each step runs after those above it, in one process. Beside it is what it is the first to need.
 STEPS = {
     "answering": [
@@ -137,10 +138,10 @@ STEPS = {
         ("zoo evaluate 1/mlp 1/rows.csv", "matplotlib jinja2 scipy.sparse"),
         ("zoo train recipe=auto model=knn eval.folds=0", "hydra sklearn scipy.stats"),
         ("import zoo.series.problem, zoo.unsupervised.problem", ""),
-        ("import zoo.training.stages", "lightning torchmetrics torchvision torch._dynamo sympy scipy.signal"),
+        ("import zoo.training.stages", f"lightning {LIGHTNING_LOADS}"),
     ],
 }
-NEVER_NEEDED = "matplotlib.pyplot captum timm onnx pooch rdata openpyxl tensorboard"
+NEVER_NEEDED = "captum timm onnx pooch rdata openpyxl tensorboard"
 HEAVY = {*NEVER_NEEDED.split(), *" ".join(new for steps in STEPS.values() for _, new in steps).split()}
 TAKE_STEPS = """
 import contextlib, json, sys

@@ -5,13 +5,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-import pooch
-
 from zoo.errors import ZooError
 
 
 def data_folder() -> Path:
     """Return the folder that the environment variable ZOO_DATA names, or else the user's cache folder."""
+    import pooch  # here and below, since most runs read no such data set
+
     return Path(os.environ.get("ZOO_DATA") or pooch.os_cache("classic-nn-zoo")).expanduser()
 
 
@@ -31,6 +31,8 @@ class Download:
         file = data_folder() / self.path
         if file.is_file():
             return file
+        import pooch
+
         pooch.get_logger().setLevel(logging.WARNING)
         advice = (
             f"Download {self.url} and save it as {file}, or set ZOO_DATA to a folder that has {self.path}."
