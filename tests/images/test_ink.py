@@ -15,6 +15,7 @@ from zoo.data.schema import ImageForm
 from zoo.images.forms import adapted_form
 from zoo.images.image_set import ImageSet
 from zoo.images.named_sets import IMAGE_SETS
+from zoo.images.reading import pixels
 from zoo.prepare import pose
 from zoo.settings import Data
 
@@ -108,3 +109,13 @@ def test_a_source_of_colour_can_take_ink_and_still_knows_its_images(zoo, draw):
     assert "was trained on every image" in zoo(*tune).err
     assert zoo(*tune, "eval.folds=0", "out=new").code == 0
     assert library.load("new").schema.image == ImageForm(3, 32, 32, ink=True)
+
+
+def test_a_symbol_does_not_depend_on_the_images_beside_it():
+    rng, form = np.random.default_rng(0), ImageForm(1, 28, 28, ink=True)
+    letters = [photographed_letter(rng) for _ in range(6)]
+    small = [np.asarray(Image.fromarray(letter).resize((40, 30))) for letter in letters]
+    images = [*small, np.full((30, 40), 200, np.uint8), 255 - small[0], *letters, small[1]]
+    together = np.stack([*ImageSet.of(images).read(form)])
+    assert together.any((1, 2, 3)).tolist() == [i != 6 for i in range(len(images))]
+    np.testing.assert_array_equal(together, [pixels(Image.fromarray(image), form) for image in images])

@@ -184,6 +184,20 @@ def test_the_century_of_a_short_year_is_asked_for_where_both_are_likely(table, f
     with pytest.raises(ZooError, match=r"row 3.*1955 or 2055.*data\.first_year"):
         years(table, map(form.format, ["99", "55"]))
     assert years(table, map(form.format, ["31", "29"]), first_year=1930) == [1931, 2029]
+    assert years(table, map(form.format, ["20", "72", "21", "98"])) == [2020, 1972, 2021, 1998]
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m-%d-%y %I:%M %p", "%d.%m.%Y, %I:%M:%S%p"])
+def test_a_date_that_ends_in_its_year_keeps_its_time(table, form):
+    times = pd.to_datetime(["2024-01-13 00:05", "1999-02-01 12:30", "2000-02-29 23:59", "1999-02-01 12:30"])
+    days = table("\n".join(["at", *times.strftime(form)]), separator="tab").dates("at")[0]
+    assert pd.to_datetime(days, unit="D").round("s").tolist() == times.tolist()
+
+
+@pytest.mark.parametrize("cell", ["-nan", "0x1F", "1_000", "1e"])
+def test_what_only_a_program_takes_for_a_number_is_refused(table, cell):
+    with pytest.raises(ZooError, match="row 3, where a number is expected"):
+        table(f"a,b\n1.5,1\n{cell},2\n").numbers("a")
 
 
 def test_days_with_no_year_are_not_taken_for_months(table):

@@ -5,6 +5,7 @@ import datetime
 from decimal import Decimal
 from pathlib import Path
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import pyarrow as pa
@@ -111,3 +112,16 @@ def test_what_a_workbook_cannot_hold_is_named(predict, monkeypatch, cell, most_r
     monkeypatch.setattr(writing, "SHEET_ROWS", most_rows)
     assert cause in " ".join(predict(["fine", cell], "p.xlsx").err.split())
     assert not list(Path().glob("*p.xlsx"))
+
+
+@pytest.mark.parametrize("separator", [",", "\t"])
+def test_csv_is_what_pandas_writes(separator):
+    rng = np.random.default_rng(0)
+    floats = [*rng.normal(size=300) * 10.0 ** rng.integers(-20, 20, 300), -0.0, 3.0, 1e16, -np.inf, np.nan]
+    text = np.resize(["a,b", 'a "b"', "a\tb", "a\nb", " é ", "", None, "-1.5"], len(floats))
+    frame = pd.DataFrame(
+        {"x": floats, "a, b": text, "single": np.float32(floats), "n": 7, "label": text[::-1]}
+    )
+    for part in (frame, frame[["x"]], frame[["label"]], frame[:0]):
+        expected = part.to_csv(index=False, sep=separator, lineterminator="\n")
+        assert writing.to_csv(part, separator).decode() == expected

@@ -13,6 +13,7 @@ from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.data.target_encoding import Effects
 from zoo.errors import ZooError, choose
+from zoo.models.embedding import take_columns
 
 MOST_LEVELS = 200  # one-hot inputs for one column; beyond these, levels have scores or else count as unseen
 
@@ -283,9 +284,9 @@ class TablePreprocessor(Preprocessor):
         x = self.scaler(self.clipped(numbers)).clamp(*self.bounds).to(dtype or torch.get_default_dtype())
         parts = [x]
         if len(self.flagged):
-            parts.append(numbers.index_select(-1, self.flagged).isnan())
+            parts.append(take_columns(numbers, self.flagged).isnan())
         if self.slots:
-            parts.append(categories.index_select(-1, self.owner) == self.level)
+            parts.append(take_columns(categories, self.owner) == self.level)
         return torch.cat([part.to(x.dtype) for part in parts], -1) if len(parts) > 1 else x
 
     def hidden_error(self, numbers: Tensor, categories: Tensor) -> Tensor:
@@ -297,7 +298,7 @@ class TablePreprocessor(Preprocessor):
         errors = errors + rarity * scaler.leaves_constant(numbers)
         total = errors.sum(-1)
         if self.slots:
-            is_on = categories.index_select(-1, self.owner) == self.level
+            is_on = take_columns(categories, self.owner) == self.level
             is_known = torch.stack([part.any(-1) for part in is_on.split(self.slots, -1)], -1)
             total = total + (self.rarity[numbers.shape[-1] :] * ~is_known).sum(-1)
         return total

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
 
 from zoo.data.ngrams import hashed_ngrams
 from zoo.data.rows import Rows
@@ -296,10 +297,10 @@ class Schema:
         if ends:
             names = zip(*map(self.output_names, ("prediction", "low", "high")), strict=True)
             columns = [name for of_target in names for name in of_target]
-            return pd.DataFrame(np.stack([predicted, *ends], -1).reshape(-1, len(columns)), columns=columns)
+            return _frame(np.stack([predicted, *ends], -1).reshape(-1, len(columns)), columns)
         if not self.labels:
-            return pd.DataFrame(predicted, columns=self.output_names("prediction"))
-        frame = pd.DataFrame(predicted, columns=[f"p_{label}" for label in self.labels])
+            return _frame(predicted, self.output_names("prediction"))
+        frame = _frame(predicted, [f"p_{label}" for label in self.labels])
         frame.insert(
             0, "prediction", np.array(self.labels)[predicted.argmax(1) if classes is None else classes]
         )
@@ -317,16 +318,15 @@ class Schema:
         gaps = np.isnan(cells).any(1).tolist()
         for column, values, low, high, has_gap in zip(columns, cells, lows, highs, gaps, strict=True):
             name = names[column.name]
-            is_wild = table.wild_cells.get(name, False)
-            if column.sentinels:
-                is_wild = is_wild | np.isin(values, column.sentinels)
             if has_gap and not column.has_missing:
                 missing = counted(int(np.isnan(values).sum()), "row")
                 notes.append(f"Column {name!r} is missing in {missing}, but never was in training.")
-            if is_wild is not False and np.any(is_wild):
-                far = _far_cells(column, np.asarray(is_wild), table, name)
-                notes.append(f"{far} Such a cell counts as missing. {WILD}")
-                values = np.where(is_wild, np.nan, values)
+            if column.sentinels or name in table.wild_cells:
+                is_wild = table.wild_cells.get(name, False) | (values[:, None] == column.sentinels).any(1)
+                if is_wild.any():
+                    far = _far_cells(column, is_wild, table, name)
+                    notes.append(f"{far} Such a cell counts as missing. {WILD}")
+                    values = np.where(is_wild, np.nan, values)
             if column.is_surprising(low) or column.is_surprising(high):
                 notes += _surprises(column, values, table, name)
             if column.kind == "category":
@@ -347,11 +347,13 @@ class Schema:
                 notes.append(f"{_far_cells(column, is_far, table, name)} Such a row is scored as it is.")
             targets.append(values)
 
-        def matrix(columns: list[np.ndarray], dtype: type = float) -> np.ndarray:
-            return np.array(columns, dtype).reshape(len(columns), len(table)).T.copy()
+        def matrix(columns: list[np.ndarray], dtype: type = float) -> Tensor:
+            return torch.from_numpy(np.array(columns, dtype).reshape(len(columns), len(table)).T.copy())
 
-        parts = matrix(numbers), np.hstack([matrix(categories, np.int64), *ngrams]), matrix(targets)
-        return Rows(*map(torch.from_numpy, parts)), notes
+        levels = matrix(categories, np.int64)
+        if ngrams:
+            levels = torch.from_numpy(np.hstack([levels.numpy(), *ngrams]))
+        return Rows(matrix(numbers), levels, matrix(targets)), notes
 
     def labelled_rows(self, table: Table, complete: bool = False) -> tuple[Rows, np.ndarray, list[str]]:
         """Return the rows that have a target (and, if `complete`, every input), their positions and notes."""
@@ -372,6 +374,16 @@ class Schema:
         if not len(positions):
             raise ZooError(f"{table.name} has no usable row. {' '.join(notes)}")
         return rows[positions], positions, notes
+
+
+def _frame(values: np.ndarray, names: list[str]) -> pd.DataFrame:
+    """Return a frame with those columns. Their index is cached, since it costs more than a row's values."""
+    return pd.DataFrame(values, columns=_index(*names).view())
+
+
+@lru_cache(maxsize=8)
+def _index(*names: str) -> pd.Index:
+    return pd.Index(names)
 
 
 def read_columns(columns: list[Column], table: Table, names: dict[str, str]) -> np.ndarray:

@@ -26,8 +26,8 @@ class PredictsRows(Protocol):
     def predict(self, rows: Rows) -> np.ndarray:
         """Return numbers (rows, targets), or probabilities (rows, classes)."""
 
-    def interval_ends(self, rows: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return `low` and `high` around those numbers, if the model has prediction intervals."""
+    def predict_with_intervals(self, rows: Rows) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
+        """Return what `predict` does, and `low` and `high` around it if the model has intervals."""
 
 
 def permutation_importance(

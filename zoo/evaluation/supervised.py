@@ -99,9 +99,11 @@ def assess(
     share of values that its prediction intervals should hold, if it has any.
     """
     rows, splits = dataset.rows, dataset.protocol.splits
-    predicted, decided = {}, {}
+    predicted, decided, ends = {}, {}, {}
     for name in models[0]:
-        parts = [fitted[name].predict(rows[split.test]) for split, fitted in zip(splits, models, strict=True)]
+        pairs = zip(splits, models, strict=True)
+        answers = [fitted[name].predict_with_intervals(rows[split.test]) for split, fitted in pairs]
+        parts, ends[name] = zip(*answers, strict=True)
         predicted[name] = np.concatenate(parts)
         if dataset.schema.labels:
             decided[name] = np.concatenate(
@@ -110,24 +112,12 @@ def assess(
     held_out = replace(
         held_out_of(dataset, predicted), false_positive_rate=false_positive_rate, decided=decided, costs=costs
     )
-    if coverage:
-        held_out.ends = _interval_ends(dataset, [fitted["model"] for fitted in models], predicted["model"])
+    if coverage and all(ends["model"]):  # some split's model may have no intervals
+        low, high = np.concatenate(ends["model"], 1)
+        held_out.ends = low, high
     if not np.isfinite(predicted["model"]).all():
         row = held_out.index["row"][~np.isfinite(predicted["model"]).all(1)].iloc[0]
         raise ZooError(
             f"The prediction for data row {row} (from 0) is not finite. Look there for an extreme value."
         )
     return SupervisedAssessment(dataset.protocol, held_out, metric, rows, models, decision, coverage)
-
-
-def _interval_ends(
-    dataset: ExampleDataset, models: Sequence[PredictsRows], predicted: np.ndarray
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """Return `low` and `high` for the test rows, split after split, unless some split's model has none."""
-    low, high, start = np.empty_like(predicted), np.empty_like(predicted), 0
-    for model, split in zip(models, dataset.protocol.splits, strict=True):
-        part = slice(start, start := start + len(split.test))
-        if not (ends := model.interval_ends(dataset.rows[split.test], predicted[part])):
-            return None
-        low[part], high[part] = ends
-    return low, high

@@ -42,6 +42,11 @@ def wide_values(image: Image.Image, colour: bool = True) -> np.ndarray | None:
     return None
 
 
+def is_wide(image: Image.Image) -> bool:
+    """Say whether `wide_values` has any for the image, without decoding it."""
+    return image.mode.startswith(("I", "F")) or has_wide_colour(image)
+
+
 def has_wide_colour(image: Image.Image) -> TypeGuard[ImageFile.ImageFile]:
     """Say whether this is a file of 16-bit colours that has yet to be decoded."""
     return isinstance(image, ImageFile.ImageFile) and bool(WIDE_COLOUR.search(str(image.tile[:1])))

@@ -74,5 +74,5 @@ class OnCachedFeatures:
     def predict(self, rows: Rows) -> np.ndarray:
         return self.model.from_outputs(self.model.network.get_submodule("head")(self.cache[rows.ids])).numpy()
 
-    def interval_ends(self, rows: Rows, predicted: np.ndarray) -> None:
-        return None
+    def predict_with_intervals(self, rows: Rows) -> tuple[np.ndarray, None]:
+        return self.predict(rows), None

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from zoo.data.rows import Rows
 from zoo.data.schema import UNSEEN, Column, ImageForm
 from zoo.errors import ZooError, counted, listed, suggestion
 from zoo.images.pixel_file import PixelFile
-from zoo.images.reading import FORMATS, ImageSource, pixels
+from zoo.images.reading import FORMATS, ImageSource, pixels_of_each
 from zoo.io.cells import tidy
 
 MOST_IN_MEMORY = 256_000_000  # bytes of pixels; more go to a temporary file
@@ -60,11 +60,11 @@ class ImageSet:
 
     def read(self, image_form: ImageForm) -> Iterator[np.ndarray]:
         """Yield each image as uint8 pixels (channels, height, width)."""
-        for image in self.images:
-            if self.is_in_form and isinstance(image, np.ndarray) and (1, *image.shape) == image_form.shape:
-                yield image[None]
-            else:
-                yield pixels(image, image_form)
+        if self.is_in_form and {(1, *getattr(image, "shape", ())) for image in self.images} == {
+            image_form.shape
+        }:
+            image_form = replace(image_form, ink=False, squeeze=True, crop=1.0)
+        return pixels_of_each(self.images, image_form)
 
     def classes(self, target: Column) -> Sequence[float]:
         """Return each image's index among the classes of the target, or NaN if the set has no labels."""
@@ -127,7 +127,7 @@ def _from_path(path: Path, labelled: bool) -> ImageSet:
             raise ZooError(f"This model reads images, so it needs {needed}. {path} is not one.")
         return ImageSet(str(path), [path])
 
-    files = sorted(_visible_files(path))
+    files = sorted(_visible_files(path), key=lambda file: file.parts)
     images = [file for file in files if file.suffix.lower() in FORMATS]
     endings = Counter(
         file.suffix.lower() or "no ending" for file in files if file.suffix.lower() not in FORMATS

@@ -1,6 +1,8 @@
 """Making a written symbol look like MNIST's: light on black, 20 of 28 pixels large, centred by mass.
 
 A saved model applies this to every image that it is given, so changing it changes the saved format.
+The functions take a stack of grey pages of one size, (pages, height, width), since a small page costs little
+more than the calls.
 """
 
 from collections.abc import Iterable
@@ -20,41 +22,52 @@ EVEN_SHADE = 0.9  # the mean density along such a stroke
 Box = tuple[float, float, float, float]  # left, top, width and height, in pixels
 
 
-def to_ink_form(image: Image.Image, height: int, width: int) -> np.ndarray:
-    """Convert a grey image of any size to a centred light symbol on black, (height, width) in uint8."""
-    return _centred(_ink_density(np.asarray(image, np.float32)), height, width)[0]
+def to_ink_form(pages: np.ndarray, height: int, width: int) -> np.ndarray:
+    """Convert grey pages of any size to centred light symbols on black, (pages, height, width) in uint8."""
+    ink = _ink_density(pages.astype(np.float32))
+    symbols, has_ink = np.zeros((len(pages), height, width), np.uint8), ink.any((1, 2))
+    if has_ink.any():
+        symbols[has_ink] = _centred(ink[has_ink], height, width)[0]
+    return symbols
 
 
-def find_symbol(image: Image.Image, height: int, width: int) -> tuple[np.ndarray, Box]:
-    """Return each pixel's ink from 0 to 1, and the part of the image that `to_ink_form` shows."""
-    ink = _ink_density(np.asarray(image, np.float32))
-    return ink, _centred(ink, height, width)[1]
+def find_symbol(page: np.ndarray, height: int, width: int) -> tuple[np.ndarray, Box]:
+    """Return each pixel's ink from 0 to 1, and the part of one grey page that `to_ink_form` shows."""
+    ink = _ink_density(np.asarray(page, np.float32)[None])
+    return ink[0], _centred(ink, height, width)[1][0] if ink.any() else (0, 0, ink.shape[2], ink.shape[1])
 
 
-def _centred(ink: np.ndarray, height: int, width: int) -> tuple[np.ndarray, Box]:
-    """Return the symbol on a small page of its own, and where that page lies on the large one."""
-    page = np.zeros((height, width), np.uint8)
-    if not ink.any():
-        return page, (0, 0, ink.shape[1], ink.shape[0])
-    cropped, (down, across) = _crop_to_symbol(ink)
-    symbol = _thicken(cropped)
-    scale = BOX * min(height / symbol.shape[0], width / symbol.shape[1])
-    rows, columns = (max(1, round(scale * side)) for side in symbol.shape)
-    resized = np.asarray(Image.fromarray(symbol).resize((columns, rows), Image.Resampling.BICUBIC)).clip(0, 1)
-    top, left = (
-        int(np.clip(round(side / 2 - centre), 0, side - length))
-        for side, centre, length in zip(
-            page.shape, ndimage.center_of_mass(resized), resized.shape, strict=True
-        )
-    )
-    page[top : top + rows, left : left + columns] = (255 * resized / resized.max()).round()
-    margin = (len(symbol) - len(cropped)) / 2  # that thickening added
-    y_step, x_step = symbol.shape[0] / rows, symbol.shape[1] / columns
-    corner = across.start - margin - left * x_step, down.start - margin - top * y_step
-    return page, (*corner, width * x_step, height * y_step)
+def _centred(ink: np.ndarray, height: int, width: int) -> tuple[np.ndarray, list[Box]]:
+    """Return each symbol on a small page of its own, and where that page lies on the large one."""
+    ink, boxes = _symbols(ink)
+    margins = _missing_thickness(ink, boxes)
+    resized, masses = np.zeros((len(ink), height, width), np.float32), np.empty(len(ink))
+    sizes = np.empty((len(ink), 2), int)
+    for i, ((top, left, bottom, right), margin) in enumerate(
+        zip(boxes.tolist(), margins.tolist(), strict=True)
+    ):
+        symbol = ink[i, top:bottom, left:right]
+        if margin:
+            symbol = ndimage.maximum_filter(np.pad(symbol, margin), 2 * margin + 1)
+        scale = BOX * min(height / symbol.shape[0], width / symbol.shape[1])
+        sizes[i] = rows, columns = [max(1, round(scale * side)) for side in symbol.shape]
+        if symbol.shape != (rows, columns):
+            image = Image.fromarray(symbol).resize((columns, rows), Image.Resampling.BICUBIC)
+            symbol = np.asarray(image).clip(0, 1)
+        resized[i, :rows, :columns], masses[i] = symbol, symbol.ravel().sum()
+    moments = [resized.sum(axis, float) @ np.arange(side) for axis, side in ((2, height), (1, width))]
+    centres, sides = np.transpose(moments) / masses[:, None], np.array([height, width])
+    shifts = (sides / 2 - centres).round().clip(0, sides - sizes).astype(int)
+    shades = (255 * resized / resized.max((1, 2), keepdims=True)).round().astype(np.uint8)
+    pages = np.zeros_like(shades)
+    for page, symbol, (top, left) in zip(pages, shades, shifts.tolist(), strict=True):
+        page[top:, left:] = symbol[: height - top, : width - left]
+    steps = (boxes[:, 2:] - boxes[:, :2] + 2 * margins[:, None]) / sizes
+    corners = boxes[:, :2] - margins[:, None] - shifts * steps
+    return pages, [*map(tuple, np.hstack([corners[:, ::-1], (sides * steps)[:, ::-1]]).tolist())]
 
 
-def are_written_symbols(pages: Iterable[Image.Image]) -> bool:
+def are_written_symbols(pages: Iterable[np.ndarray]) -> bool:
     """Say whether most of these grey images, blank ones aside, show strokes on plain paper."""
     votes = [_is_written(np.asarray(image, np.float32)) for image in pages]
     return votes.count(True) > votes.count(False)
@@ -62,13 +75,14 @@ def are_written_symbols(pages: Iterable[Image.Image]) -> bool:
 
 def _is_written(grey: np.ndarray) -> bool | None:
     """Tell strokes on paper from a scene, a texture or a solid object. A blank page is neither."""
-    ink, contrast = _ink_density(grey), np.abs(_contrast(grey))
+    ink, contrast = _ink_density(grey[None])[0], np.abs(_contrast(grey[None])[0])
     if not (ink > 0.25).any():
         return None
     paper = contrast[~ndimage.maximum_filter(ink > 0.2, 3)]
     if paper.size and np.quantile(paper, 0.75) > ROUGHEST_PAPER * contrast.max():
         return False
-    symbol, _ = _crop_to_symbol(ink)
+    (symbol,), ((top, left, bottom, right),) = _symbols(ink[None])
+    symbol = symbol[top:bottom, left:right]
     is_stroke, size = symbol > 0.2, max(symbol.shape)
     widest = 2 * ndimage.distance_transform_edt(np.pad(is_stroke, 1)).max() - 1
     is_even = ndimage.maximum_filter(symbol, 3)[is_stroke].mean() >= EVEN_SHADE
@@ -76,29 +90,29 @@ def _is_written(grey: np.ndarray) -> bool | None:
     return bool(widest <= PEN_WIDTH * size or (is_even and widest <= max(3, BRUSH_WIDTH * size)))
 
 
-def _is_large(grey: np.ndarray) -> bool:
+def _are_large(pages: np.ndarray) -> bool:
     """A small image is mostly symbol, and has no room for shadows."""
-    return min(grey.shape) >= 48
+    return min(pages.shape[1:]) >= 48
 
 
-def _contrast(grey: np.ndarray) -> np.ndarray:
+def _contrast(pages: np.ndarray) -> np.ndarray:
     """Return how much lighter each pixel is than the paper there."""
-    edges = np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]])
-    return grey - (_paper_shade(grey) if _is_large(grey) else np.median(edges))
+    if _are_large(pages):
+        return pages - np.stack([_paper_shade(page) for page in pages])
+    edges = np.hstack([pages[:, 0], pages[:, -1], pages[:, :, 0], pages[:, :, -1]])
+    return pages - np.median(edges, 1)[:, None, None]
 
 
-def _ink_density(grey: np.ndarray) -> np.ndarray:
+def _ink_density(pages: np.ndarray) -> np.ndarray:
     """Return each pixel's ink, from 0 on the paper to 1 in the strokes, whichever of the two is darker."""
-    contrast, is_large = _contrast(grey), _is_large(grey)
-    smooth = (
-        ndimage.uniform_filter(contrast, 2) if is_large else contrast
-    )  # so that no grain sets the contrast
-    sign = np.sign((smooth**3).sum())  # 1 for light strokes, -1 for dark ones
-    peak = (sign * smooth).max()
-    if peak < FAINTEST:
-        return np.zeros_like(grey)
-    grain = min(4 * np.median(np.abs(contrast)), peak / 2) if is_large else 0
-    return ((sign * contrast - grain) / (0.9 * peak - grain)).clip(0, 1).astype(np.float32)
+    contrast, are_large = _contrast(pages), _are_large(pages)
+    # Smoothed, so that no grain sets the contrast.
+    smooth = ndimage.uniform_filter(contrast, (1, 2, 2)) if are_large else contrast
+    sign = np.sign((smooth * smooth * smooth).sum((1, 2), keepdims=True))  # 1 for light strokes, -1 for dark
+    peak = (sign * smooth).max((1, 2), keepdims=True)
+    grain = np.minimum(4 * np.median(np.abs(contrast), (1, 2), keepdims=True), peak / 2) if are_large else 0
+    span = np.where(peak < FAINTEST, np.inf, 0.9 * peak - grain)
+    return ((sign * contrast - grain) / span).clip(0, 1).astype(np.float32, copy=False)
 
 
 def _paper_shade(grey: np.ndarray) -> np.ndarray:
@@ -119,25 +133,48 @@ def _paper_shade(grey: np.ndarray) -> np.ndarray:
     return terms @ coefficients
 
 
-def _crop_to_symbol(ink: np.ndarray) -> tuple[np.ndarray, tuple[slice, ...]]:
-    """Crop the ink to the large blots and the smaller ones near them, erase all others, and say where."""
-    blots, n_blots = ndimage.label(ink > 0.25, np.ones((3, 3)))
-    masses = np.bincount(blots.ravel(), ink.ravel(), n_blots + 1) * (np.arange(n_blots + 1) > 0)
-    is_symbol = (masses >= SPECK * masses.max())[blots]
-    reach = 1 + max(is_symbol[_bounding_box(is_symbol)].shape) // 5
-    nearby_blots = np.unique(blots[ndimage.maximum_filter(is_symbol, 2 * reach + 1)])
-    is_symbol = np.isin(blots, nearby_blots[masses[nearby_blots] >= SPECK / 10 * masses.max()])
-    box = _bounding_box(is_symbol)
-    return (ink * ndimage.maximum_filter(is_symbol, 1 + 2 * (1 + reach // 5)))[box], box
+def _symbols(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Erase all but the large blots and the smaller ones near them. Their `_bounding_boxes` follow."""
+    is_dark = ink > 0.25
+    blots, n_blots = ndimage.label(is_dark, np.pad(np.ones((1, 3, 3)), ((1, 1), (0, 0), (0, 0))))
+    dark_blots, page_of = blots[is_dark], np.zeros(n_blots + 1, int)
+    page_of[dark_blots] = np.repeat(np.arange(len(ink)), is_dark.sum((1, 2)))
+    masses, largest = np.bincount(dark_blots, ink[is_dark], n_blots + 1), np.zeros(len(ink))
+    np.maximum.at(largest, page_of, masses)
+    is_large, may_be_kept = (masses >= share * largest[page_of] for share in (SPECK, SPECK / 10))
+    is_symbol = is_large.take(blots)
+    boxes = _bounding_boxes(is_symbol)
+    reaches = 1 + (boxes[:, 2:] - boxes[:, :2]).max(1) // 5
+    if len(specked := np.unique(page_of[may_be_kept & ~is_large])):
+        is_near = np.zeros(n_blots + 1, bool)
+        is_near[blots[specked][_widened(is_symbol[specked], reaches[specked])]] = True
+        is_symbol[specked] = (is_near & may_be_kept).take(blots[specked])
+        boxes = _bounding_boxes(is_symbol)
+    return ink * _widened(is_symbol, 1 + reaches // 5), boxes
 
 
-def _bounding_box(mask: np.ndarray) -> tuple[slice, ...]:
-    return ndimage.find_objects(mask.astype(np.uint8))[0]
+def _bounding_boxes(masks: np.ndarray) -> np.ndarray:
+    """Return the top, left, bottom and right of what is set in each mask, as slices take them: (pages, 4)."""
+    lines = masks.max(2), masks.max(1)
+    return np.transpose([*(x.argmax(1) for x in lines), *(x.shape[1] - x[:, ::-1].argmax(1) for x in lines)])
 
 
-def _thicken(symbol: np.ndarray) -> np.ndarray:
-    """Widen the symbol's strokes if they are thinner than `THINNEST`."""
-    outline = np.hypot(*np.gradient(np.pad(symbol, 2))).sum()
-    stroke_width = 2 * symbol.sum() / outline  # a line's area is its width times half its outline
-    reach = int((THINNEST * max(symbol.shape) - stroke_width) / 2)
-    return ndimage.maximum_filter(np.pad(symbol, reach), 2 * reach + 1) if reach > 0 else symbol
+def _widened(masks: np.ndarray, reaches: np.ndarray) -> np.ndarray:
+    """Grow each mask by its own number of pixels in every direction."""
+    widened = np.empty_like(masks)
+    for reach in np.unique(reaches):
+        side = 2 * reach + 1
+        widened[reaches == reach] = ndimage.maximum_filter(masks[reaches == reach], (1, side, side))
+    return widened
+
+
+def _missing_thickness(ink: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Return the pixels to add to either side of each symbol's strokes, to widen them to `THINNEST`."""
+    sizes = boxes[:, 2:] - boxes[:, :2]
+    symbols = np.zeros((len(ink), *(sizes.max(0) + 4)), np.float32)
+    for symbol, page, (top, left, bottom, right) in zip(symbols, ink, boxes.tolist(), strict=True):
+        symbol[2 : 2 + bottom - top, 2 : 2 + right - left] = page[top:bottom, left:right]
+    down, across = np.gradient(symbols, axis=(1, 2))
+    outlines = np.sqrt(down * down + across * across).sum((1, 2))
+    stroke_widths = 2 * symbols.sum((1, 2)) / outlines  # a line's area is its width times half its outline
+    return ((THINNEST * sizes.max(1) - stroke_widths) / 2).astype(int).clip(0)

@@ -147,10 +147,10 @@ def _plain_mode(image: Image.Image) -> str:
 def _symbol(source: ImageSource, form: ImageForm, size: tuple[int, int]) -> Symbol:
     from zoo.images.ink import find_symbol  # imported late, since it loads SciPy
 
-    grey, colours = page(source, form), np.asarray(page(source, form, mode="RGB"))
+    grey, colours = page(source, form), page(source, form, mode="RGB")
     density, box = find_symbol(grey, form.height, form.width)
     paper, ink = colours[density == density.min()], colours[density >= 0.9 * density.max()]
-    scales = [side / on_page for side, on_page in zip(size, grey.size, strict=True)] * 2
+    scales = [side / on_page for side, on_page in zip(size, grey.shape[::-1], strict=True)] * 2
     return Symbol(
         tuple(round(float(x * scale), 2) for x, scale in zip(box, scales, strict=True)),
         *(f"#{bytes(np.median(pixels, 0).astype(np.uint8)).hex()}" for pixels in (ink, paper)),

@@ -1,8 +1,10 @@
 """Reading one image, of any size and mode, as the pixels that a model takes."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import groupby, islice
 from pathlib import Path
 from typing import TypeAlias
 
@@ -12,7 +14,7 @@ from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION
 
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
-from zoo.images.depth import extremes_of, shared_range, to_eight_bits
+from zoo.images.depth import extremes_of, is_wide, shared_range, to_eight_bits
 
 ImageSource: TypeAlias = Path | Image.Image | np.ndarray
 
@@ -20,6 +22,7 @@ FORMATS = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".bmp": "BMP", ".gif"
 FORMATS |= {".tif": "TIFF", ".tiff": "TIFF"}
 MOST_PIXELS = 120_000_000
 INK_SIDE = 1000  # a symbol is looked for at this size, since it may be a small part of the page
+INK_AT_ONCE = 150_000  # pixels of small pages, which then fit in the cache
 
 
 def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
@@ -27,12 +30,28 @@ def pixels(source: ImageSource, image_form: ImageForm) -> np.ndarray:
 
     Unless the form crops, the whole image is kept, and is squeezed if its proportions differ.
     """
-    if image_form.ink:
-        from zoo.images.ink import to_ink_form  # imported late, so that other images need not load SciPy
+    return next(pixels_of_each([source], image_form))
 
-        symbol = to_ink_form(page(source, image_form), image_form.height, image_form.width)
-        return np.stack([symbol] * image_form.channels)
+
+def pixels_of_each(sources: Iterable[ImageSource], image_form: ImageForm) -> Iterator[np.ndarray]:
+    """Yield what `pixels` gives for each image."""
+    if not image_form.ink:
+        yield from (_resized(source, image_form) for source in sources)
+        return
+    from zoo.images.ink import to_ink_form  # imported late, so that other images need not load SciPy
+
+    for shape, pages in groupby((page(source, image_form) for source in sources), np.shape):
+        while stack := list(islice(pages, max(1, INK_AT_ONCE // math.prod(shape)))):
+            symbols = to_ink_form(np.array(stack), image_form.height, image_form.width)
+            yield from symbols[:, None].repeat(image_form.channels, 1)
+
+
+def _resized(source: ImageSource, image_form: ImageForm) -> np.ndarray:
     size = image_form.width, image_form.height
+    if isinstance(source, np.ndarray) and not image_form.is_cropped:
+        channels_first = np.atleast_3d(source).transpose(2, 0, 1)
+        if channels_first.shape == image_form.shape:
+            return channels_first
     plain = _plain(source, image_form, "L" if image_form.channels == 1 else "RGB", max(size))
     resampling = Image.Resampling[image_form.resampling.upper()]
     resized = plain.resize(
@@ -55,11 +74,14 @@ def centre_box(image_size: tuple[int, int], image_form: ImageForm) -> tuple[floa
     return left, top, right, bottom
 
 
-def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE, mode: str = "L") -> Image.Image:
-    """Return the image as a page to look for a symbol on, with no side longer than `side`."""
+def page(source: ImageSource, image_form: ImageForm, side: int = INK_SIDE, mode: str = "L") -> np.ndarray:
+    """Return the image as a uint8 page to look for a symbol on, with no side longer than `side`."""
+    if isinstance(source, np.ndarray) and source.ndim == 2 and mode == "L" and max(source.shape) <= side:
+        return source
     plain = _plain(source, image_form, mode, side)
-    plain.thumbnail((side, side))
-    return plain
+    if max(plain.size) > side:
+        plain.thumbnail((side, side))
+    return np.asarray(plain)
 
 
 def range_of(sources: Iterable[ImageSource]) -> list[float] | None:
@@ -111,9 +133,10 @@ def _plain(source: ImageSource, image_form: ImageForm, mode: str, side: int) -> 
     with opened(source) as image:
         image.draft(None, (2 * side,) * 2)  # a JPEG decodes much faster at a fraction of its size
         value_range = image_form.value_range
-        if image_form.ink and not value_range:  # a symbol's brightness does not count, so any scale will do
-            value_range = range_of([source])
-        return _remove_transparency(to_eight_bits(image, value_range), image_form.ink).convert(mode)
+        if image_form.ink and not value_range and is_wide(image):
+            value_range = range_of([source])  # a symbol's brightness does not count, so any scale will do
+        plain = _remove_transparency(to_eight_bits(image, value_range), image_form.ink)
+        return plain if plain.mode == mode else plain.convert(mode)
 
 
 def _file_to_decode(source: ImageSource) -> ImageSource:

@@ -17,7 +17,8 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(?:st|nd|rd|th)?"
 _YEAR = r"[12]\d{3}"
 _YEAR_FIRST = rf"{_YEAR}(?:[-/.]\d{{1,2}}[-/.]\d{{1,2}}|[-/](?:0[1-9]|1[0-2]))"
-_YEAR_LAST = rf"(\d{{1,2}})[-/.] ?(\d{{1,2}})[-/.] ?(?:{_YEAR}|\d\d)"
+_DAY_AND_MONTH = r"(\d{1,2})[-/.] ?(\d{1,2})[-/.] ?"  # in either order
+_YEAR_LAST = rf"{_DAY_AND_MONTH}(?:{_YEAR}|\d\d)"
 _NAMED = rf"(?:[a-z]+,? )?(?:{_DAY}[-. ]*{_MONTH}|{_MONTH} {_DAY})[-, ]+(?:{_YEAR}|\d\d)|{_MONTH}[- ]{_YEAR}"
 _SHORT_MONTH = rf"({_MONTH})-(\d\d)"  # a spreadsheet's usual way to show a month
 DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}|{_SHORT_MONTH}|(?:0[1-9]|1[0-2])/{_YEAR}){_TIME}"
@@ -25,6 +26,8 @@ OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|([-+])(\d\d):?(\d\d))$"
 _OTHER_OFFSET = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?:[-+]\d\d(?::?\d\d)?|Z|UTC|GMT)$"  # `_parse` gives UTC
 _COMPACT_MONTH = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])"
 _COMPACT = rf"{_COMPACT_MONTH}(?:0[1-9]|[12]\d|3[01])(?:[T ]?(?:[01]\d|2[0-3])(?:[0-5]\d){{1,2}}Z?)?"
+# "mixed" reads nearly anything, but takes a hundred times as long as the others.
+YEAR_FIRST_FORMATS = ("ISO8601", "%Y-%m-%d %I:%M %p", "%Y-%m-%d %I:%M:%S %p", "mixed")
 ORDERS = ("day_first", "month_first")
 FIRST_YEAR, LAST_YEAR = 1970, 2039  # what a year of two digits is taken to lie between
 
@@ -84,12 +87,14 @@ def read_dates(
             and month that was used, or None if none was needed.
     """
     date_format = file_format.date_format
+    known_format = date_format or training_format
+    pattern = None if known_format in ORDERS else known_format
+    if pd.api.types.is_datetime64_dtype(column.dtype) and not file_format.missing_values:
+        return _days(column.to_numpy()), pattern
     text = as_text(column, file_format.missing_values)
     text = text[~text.str.lower().isin(MISSING_NUMBER)]
     # A clock time is taken as written. `minutes_to_offset` brings the times of several zones to one clock.
     text = text.str.replace(OFFSET, r"\1", regex=True)
-    known_format = date_format or training_format
-    pattern = None if known_format in ORDERS else known_format
     typed_rows = (
         text.index if column.dtype.kind == "M" else typed_cells(column, text.index, datetime.date).index
     )
@@ -102,15 +107,17 @@ def read_dates(
         dates = dates.where(text.str.len() == 8)  # or 202311 would be the first of January
     if dates.notna().all() and "%y" not in (pattern or ""):  # as in most files; the rest is slow
         return as_days(pd.concat([typed, dates]), column.index), pattern
-    compact = text[dates.isna() & text.str.fullmatch(_COMPACT)].str.replace(r"\D", "", regex=True)
-    dates = dates.fillna(_parse(compact.str.ljust(14, "0"), format="%Y%m%d%H%M%S"))
+    if len(compact := text[dates.isna() & text.str.fullmatch(_COMPACT)]):
+        digits = compact.str.replace(r"\D", "", regex=True).str.ljust(14, "0")
+        dates = dates.fillna(_parse(digits, format="%Y%m%d%H%M%S"))
     unparsed = text[dates.isna() & text.str.fullmatch(DATE, case=False)]
 
-    year_last = unparsed[unparsed.str.match(_YEAR_LAST + r"(?!\d)")]
+    year_last = unparsed[unparsed.str.match(_YEAR_LAST + r"(?:\D|$)")]
     order = _day_month_order(column, year_last, date_format, training_format) if len(year_last) else None
-    dates = dates.fillna(_parse(year_last, format="mixed", dayfirst=order == "day_first"))
-    with_month_names = _add_day_to_months(column, unparsed.drop(year_last.index))
-    dates = dates.fillna(_parse(with_month_names, format="mixed"))
+    dates = dates.fillna(_parse_any(_year_first(year_last, order)))
+    if len(year_last) < len(unparsed):
+        with_month_names = _add_day_to_months(column, unparsed.drop(year_last.index))
+        dates = dates.fillna(_parse_any(with_month_names, ["mixed"]))
     if dates.isna().any():
         raise ZooError(
             f"{describe_cell(column, dates.index[dates.isna()][0])}, which is not a date. Correct the cell, "
@@ -120,13 +127,17 @@ def read_dates(
     may_lack_century = text if "%y" in (pattern or "") else unparsed
     short_year_rows = may_lack_century.index[~may_lack_century.str.contains(rf"^[^:]*\b{_YEAR}\b")]
     if len(short_year_rows):
-        dates[short_year_rows] = _resolve_century(column, dates[short_year_rows], file_format.first_year)
+        dates.update(_resolve_century(column, dates.loc[short_year_rows], file_format.first_year))
     return as_days(pd.concat([typed, dates]), column.index), pattern or order
 
 
 def as_days(dates: pd.Series, rows: pd.Index) -> np.ndarray:
     """Return the days since 1970 for each of `rows`, with NaN for a row that has no date."""
-    return ((dates - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)).reindex(rows).to_numpy(dtype=float)
+    return _days(dates.reindex(rows).to_numpy())
+
+
+def _days(dates: np.ndarray) -> np.ndarray:
+    return (dates.astype("M8[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
 
 def utc_offsets(column: pd.Series) -> np.ndarray:
@@ -170,9 +181,28 @@ def visible_cycles(days: np.ndarray) -> list[str]:
 
 def _parse(text: pd.Series, **options: object) -> pd.Series:
     """Call `pd.to_datetime` quietly. The result has no time zone, and is NaT where the text is no date."""
+    if text.empty:
+        return pd.Series(np.empty(0, "M8[us]"), text.index)
     with warnings.catch_warnings(action="ignore"):
-        dates = pd.to_datetime(text, errors="coerce", utc=True, **options)
-    return dates.dt.tz_localize(None).dt.as_unit("us")
+        dates = pd.to_datetime(text.to_numpy(), errors="coerce", utc=True, **options)
+    return pd.Series(dates.tz_localize(None).as_unit("us"), text.index)
+
+
+def _parse_any(text: pd.Series, formats: Iterable[str] = YEAR_FIRST_FORMATS) -> pd.Series:
+    """Parse each different cell once, by the first of the formats that fits it."""
+    places, cells = pd.factorize(text)
+    dates = np.full(len(cells), "NaT", "M8[us]")
+    for date_format in formats:
+        if (is_left := np.isnat(dates)).any():
+            dates[is_left] = _parse(cells[is_left].to_series(), format=date_format).to_numpy()
+    return pd.Series(dates[places], text.index)
+
+
+def _year_first(text: pd.Series, order: str | None) -> pd.Series:
+    """Rewrite 31/12/24 as 2024-12-31. `_resolve_century` later corrects a century that is added here."""
+    month_and_day = r"\2-\1" if order == "day_first" else r"\1-\2"
+    text = text.str.replace(rf"^{_DAY_AND_MONTH}(\d+)", rf"\3-{month_and_day}", regex=True)
+    return text.str.replace(r"^(\d\d-)", r"20\1", regex=True)
 
 
 def _add_day_to_months(column: pd.Series, text: pd.Series) -> pd.Series:
@@ -215,7 +245,9 @@ def _day_month_order(
     The user's `given` order is checked against the cells. Otherwise the cells decide, and then the training
     file's `training_format` order. Dates that are still ambiguous are refused.
     """
-    first, second = (part.astype(int) for _, part in text.str.extract(_YEAR_LAST, flags=re.I).items())
+    first, second = (
+        text.str.replace(f"^{_DAY_AND_MONTH}.*", x, regex=True).astype(int) for x in (r"\1", r"\2")
+    )
     rows_against = {"day_first": text.index[second > 12], "month_first": text.index[first > 12]}
     possible = [order for order in ([given] if given in ORDERS else ORDERS) if rows_against[order].empty]
     if not possible:

@@ -174,8 +174,11 @@ class Table:
         values = np.empty((len(names), len(self)))
         is_typed = np.array([name in self._typed_numbers for name in names], bool)
         if places := [self._typed_numbers[name] for name in names if name in self._typed_numbers]:
-            values[is_typed] = self._as_floats(self.frame.take(places, axis=1)).T
-        for i in np.flatnonzero(~is_typed):
+            if len(self._typed_numbers) == len(self.columns) <= 2 * len(places):  # NumPy picks them faster
+                values[is_typed] = self._as_floats(self.frame).T[places]
+            else:
+                values[is_typed] = self._as_floats(self.frame.take(places, axis=1)).T
+        for i in np.flatnonzero(~is_typed).tolist():
             values[i] = self.numbers(names[i], training_formats[i])[0]
         return values
 

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable
 from decimal import Decimal
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -62,13 +63,15 @@ def to_csv(frame: pd.DataFrame, separator: str = ",", has_header: bool = True) -
     """
     height, width = frame.shape
     columns = [_cell_text(cells) for _, cells in frame.items()]
-    by_row = np.arange(height * width).reshape(width, height).T.ravel()
+    # The columns of text come first, to be searched all at once. A number is never escaped, even -inf.
+    is_number = np.array([pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes])
     header = pa.array(map(str, frame.columns if has_header else []), pa.large_string())
-    cells = pa.concat_arrays([header, pa.concat_arrays(columns).take(by_row).fill_null("")])
-    cells = rewritten(
-        cells, SUSPECT if width > 1 else f"{SUSPECT}|^$", lambda cell: _escaped(cell, separator)
-    )
-    lines = _joined(cells, width, separator)
+    text = pa.concat_arrays([header, *compress(columns, ~is_number)])
+    text = rewritten(text, SUSPECT, lambda cell: _escaped(cell, separator))
+    starts = len(header) + height * is_number.argsort(kind="stable").argsort()
+    by_row = np.r_[: len(header), np.add.outer(np.arange(height), starts).ravel()]
+    cells = pa.concat_arrays([text, *compress(columns, is_number)]).take(by_row).fill_null("")
+    lines = _joined(cells, width, separator) if width > 1 else rewritten(cells, "^$", lambda _: '""')
     return _joined(lines, len(lines), "\n")[0].as_buffer().to_pybytes() + b"\n" if len(lines) else b""
 
 
@@ -93,7 +96,7 @@ def _escaped(cell: str, separator: str) -> str:
     """Put an apostrophe before what a spreadsheet would run as a formula, and quote what needs it."""
     if FORMULA.match(cell) and not HARMLESS.fullmatch(cell):
         cell = f"'{cell}"
-    if not cell or separator in cell or '"' in cell or "\n" in cell or "\r" in cell:
+    if separator in cell or '"' in cell or "\n" in cell or "\r" in cell:
         return '"' + cell.replace('"', '""') + '"'
     return cell
 

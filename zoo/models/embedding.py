@@ -64,8 +64,9 @@ class PiecewiseLinear(nn.Module):
             self.fit(normal[:, None].expand(-1, n_inputs))
 
     def forward(self, x: Tensor) -> Tensor:
-        ramps = ((x.index_select(-1, self.source) - self.start) * self.slope).clamp(0.0, 1.0) * self.height
-        return torch.cat([x, ramps], -1) - self.mean
+        # In place, since making a new tensor for each step would take as long as the steps.
+        ramps = (take_columns(x, self.source) - self.start).mul_(self.slope).clamp_(0.0, 1.0)
+        return torch.cat([x, ramps.mul_(self.height)], -1).sub_(self.mean)
 
     @torch.no_grad()
     def fit(self, x: Tensor, y: Tensor | None = None) -> Self:
@@ -100,6 +101,14 @@ class PiecewiseLinear(nn.Module):
 
     def extra_repr(self) -> str:
         return f"n_inputs={self.n_inputs}, n_ramps={len(self.source)}"
+
+
+@torch.fx.wrap
+def take_columns(x: Tensor, columns: Tensor) -> Tensor:
+    """Return x[..., columns], in a fifth of the time that indexing takes on a CPU."""
+    if torch.compiler.is_exporting():
+        return x.index_select(-1, columns)
+    return x.gather(-1, columns.expand(*x.shape[:-1], -1))
 
 
 def soft_clip(x: Tensor, limit: float) -> Tensor:

@@ -46,7 +46,7 @@ def _matern_and_exponential(rows: Tensor, centres: Tensor) -> tuple[Tensor, Tens
     # One product gives the squared distances, and the rest works in place: this is where the time goes.
     extended = torch.cat([rows, rows.square().sum(-1, keepdim=True), torch.ones_like(rows[..., :1])], -1)
     squares = centres.square().sum(-1, keepdim=True)
-    of_centres = 3.0 * torch.cat([-2.0 * centres, torch.ones_like(squares), squares], -1)
+    of_centres = torch.cat([-6.0 * centres, torch.full_like(squares, 3.0), 3.0 * squares], -1)
     r = (extended @ of_centres.T).clamp_(min=1e-6).sqrt_()
     falling = r.neg().exp_()
     return torch.addcmul(falling, falling, r), falling

@@ -146,20 +146,26 @@ class MLP(Network):
         return soft_clip(x, self.input_clip) if self.input_clip else x
 
     def _inputs(self, x: Tensor) -> Tensor:
-        return self.input_dropout(x if self.reads_embedded else self.embed(x))
+        return _dropped(x if self.reads_embedded else self.embed(x), self.input_dropout)
 
     def _hidden(self, x: Tensor) -> Tensor:
         layers: list[Callable[[Tensor], Tensor]] = list(self.hidden)
-        if layers and isinstance(self.scale, InputScale) and hasattr(layers[0], "on_scaled"):
-            layers[0] = partial(layers[0].on_scaled, self.scale.factors())  # a stack has a faster way
+        scale, activation, dropout = self.scale, self.activation, self.dropout
+        if layers and isinstance(scale, InputScale) and hasattr(layers[0], "on_scaled"):
+            layers[0] = partial(layers[0].on_scaled, scale.factors())  # a stack has a faster way
         else:
-            x = self.scale(x)
+            x = scale(x)
         for layer, norm in zip_longest(layers, cast(Iterable[nn.BatchNorm1d], self.norms)):
             if isinstance(layer, DropConnect):  # it averages the activation when it predicts
-                x = self.dropout(layer(x, self.activation, norm))
+                x = _dropped(layer(x, activation, norm), dropout)
             else:
-                x = self.dropout(self.activation(normalized(layer(x), norm)))
+                x = _dropped(activation(normalized(layer(x), norm)), dropout)
         return x
+
+
+def _dropped(x: Tensor, dropout: nn.Dropout) -> Tensor:
+    """Skip a dropout of nothing, whose call costs as much as a layer's on a few rows."""
+    return dropout(x) if dropout.p else x
 
 
 class InputScale(nn.Module):

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from zoo._utils.seeding import seeded
 from zoo.data.checks import shared_rows
 from zoo.data.dataset import ExampleDataset
+from zoo.data.rows import Examples
 from zoo.data.splits import EvaluationProtocol, Split
 from zoo.errors import ZooError, counted
 from zoo.models.layered import Layered
@@ -53,7 +54,7 @@ class ExamplePredictor(Predictor):
         warn(examples.notes)
         codes, errors = self.first_member.encode(examples.rows)
         frame = pd.DataFrame(codes).add_prefix("code_").assign(reconstruction_error=errors)
-        return indexed_like(data, frame.iloc[examples.answers])
+        return for_each_row(data, examples, frame)
 
     def reconstruct(self, data: UserData, *, as_images: bool = False) -> GivenBack:
         self.require("reconstruct")
@@ -139,6 +140,13 @@ class ExampleGraph(Graph):
 
     def forward(self, *inputs: Tensor) -> Tensor | tuple[Tensor, Tensor]:
         return self.model(*self.reading(*inputs))
+
+
+def for_each_row(data: UserData, examples: Examples, answers: pd.DataFrame) -> pd.DataFrame:
+    """Give each row of the user's data the answer for its example, which a sequence's rows share."""
+    if not np.array_equal(examples.answers, np.arange(len(answers))):
+        answers = answers.iloc[examples.answers]
+    return indexed_like(data, answers)
 
 
 def indexed_like(data: UserData, answers: pd.DataFrame) -> pd.DataFrame:

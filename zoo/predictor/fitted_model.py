@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.evaluation.decision import LIKELIEST
-from zoo.models import Blend, Ensemble
+from zoo.models import Blend, Ensemble, RBFNetwork
 from zoo.predictor.intervals import PredictionIntervals
 
-BATCH_ROWS, BATCH_VALUES = 4096, 500_000
+BATCH_ROWS, BATCH_VALUES = 1024, 500_000  # larger batches outgrow the cache, and are slower
 BATCH_IMAGES = 200  # a convolution makes dozens of maps of each, and is twice as slow beyond the cache
 
 
@@ -51,6 +51,15 @@ class FittedModel(nn.Module):
         """The type that the network computes in. One with no weights compares rows, in float64."""
         weights = next(self.network.parameters(), None)
         return torch.float64 if weights is None else weights.dtype
+
+    def ensure_eval(self) -> None:
+        """Do what `eval` does. Only looking at each layer's mode takes a tenth of the time of setting it."""
+        layers: list[nn.Module | None] = [self]
+        for layer in layers:
+            if layer is not None and layer.training:
+                self.eval()
+                return
+            layers += layer._modules.values() if layer is not None else ()
 
 
 class SupervisedModel(FittedModel):
@@ -110,25 +119,31 @@ class SupervisedModel(FittedModel):
         corrected = predicted * predicted.new_tensor(self.prior_correction)
         return corrected / corrected.sum(-1, keepdim=True)
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def predict(self, rows: Rows, cross_fitted: bool = False) -> np.ndarray:
         """Return what `forward` gives for any number of rows, in batches that bound the memory.
 
         Rows of the training data need `cross_fitted` inputs, if their predictions stand in for new rows'.
         """
-        self.eval()
-        return torch.cat([self.from_inputs(x) for x in self.input_batches(rows, cross_fitted)]).numpy()
+        self.ensure_eval()
+        return np.concatenate([self.from_inputs(x).numpy() for x in self.input_batches(rows, cross_fitted)])
 
-    @torch.no_grad()
-    def interval_ends(self, rows: Rows, predicted: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-        """Return `low` and `high` around what `predict` gave for these rows, if the model has intervals."""
+    @torch.inference_mode()
+    def predict_with_intervals(self, rows: Rows) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
+        """Return what `predict` does, and `low` and `high` around it if the model has intervals."""
         if not self.intervals:
-            return None
-        batches = zip(
-            self.input_batches(rows), torch.from_numpy(predicted).split(self._batch_rows), strict=True
-        )
-        lows, highs = zip(*(self.intervals(x, predictions) for x, predictions in batches), strict=True)
-        return torch.cat(lows).numpy(), torch.cat(highs).numpy()
+            return self.predict(rows), None
+        self.ensure_eval()
+        batches = [torch.stack(self.with_intervals(x)).numpy() for x in self.input_batches(rows)]
+        predicted, low, high = np.concatenate(batches, 1)
+        return predicted, (low, high)
+
+    def with_intervals(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Map the network's inputs to numbers and to their intervals' two ends, (rows, n_targets) each."""
+        assert self.intervals
+        predicted = self.from_inputs(x)
+        low, high = self.intervals(x, predicted)
+        return predicted, low, high
 
     def input_batches(self, rows: Rows, cross_fitted: bool = False) -> Iterator[Tensor]:
         """Yield the network's inputs for the rows, a batch at a time."""
@@ -145,4 +160,6 @@ class SupervisedModel(FittedModel):
     @property
     def _batch_rows(self) -> int:
         most = BATCH_IMAGES if len(self.inputs.shape) == 3 else BATCH_ROWS
-        return max(1, min(most, BATCH_VALUES // (self.inputs.steps * self.inputs.width)))
+        networks = [self.networks[0], *(other.network for other in self.others)]
+        n_centres = max((len(x.centres) for x in networks if isinstance(x, RBFNetwork)), default=0)
+        return max(1, min(most, BATCH_VALUES // max(self.inputs.steps * self.inputs.width, n_centres // 2)))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo.data.preprocessing import TargetTransform
+from zoo.models.embedding import take_columns
 
 LEAST_SCALE = 0.1  # added to each row's noise scale, so that a few lucky rows cannot shrink an interval away
 MOST_LOG = 50.0  # keeps an exponential finite
@@ -30,7 +31,7 @@ class Ramps(nn.Module):
             self.register_buffer(name, values)
 
     def forward(self, values: Tensor) -> Tensor:
-        held = values.index_select(-1, self.columns).double().maximum(self.starts).minimum(self.ends)
+        held = take_columns(values, self.columns).double().maximum(self.starts).minimum(self.ends)
         return (held - self.starts) * self.slopes
 
 

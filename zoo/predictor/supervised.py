@@ -14,7 +14,7 @@ from zoo.evaluation.decision import Costs, Decision
 from zoo.models import Linear
 from zoo.models.registry import build_saved
 from zoo.predictor.base import new_networks, warn
-from zoo.predictor.examples import ExampleGraph, ExamplePredictor, indexed_like
+from zoo.predictor.examples import ExampleGraph, ExamplePredictor, for_each_row
 from zoo.predictor.fitted_model import BlendPart, SupervisedModel
 from zoo.predictor.intervals import PredictionIntervals
 from zoo.predictor.onnx import Graph, exportable
@@ -54,11 +54,9 @@ class SupervisedPredictor(ExamplePredictor):
         """
         examples = self.reader.examples(data, labelled=False)
         warn(examples.notes)
-        predicted = self.model.predict(examples.rows)
+        predicted, ends = self.model.predict_with_intervals(examples.rows)
         classes = self.model.decision.decide(predicted) if self.schema.labels else None
-        ends = self.model.interval_ends(examples.rows, predicted)
-        answers = self.schema.prediction_frame(predicted, classes, ends)
-        return indexed_like(data, answers.iloc[examples.answers])
+        return for_each_row(data, examples, self.schema.prediction_frame(predicted, classes, ends))
 
     def evaluate(self, data: UserData) -> SupervisedAssessment:
         from zoo.evaluation.supervised import assess  # here, since predicting need not wait for SciPy
@@ -166,12 +164,7 @@ class _WithIntervals(nn.Module):
         self.model = model
 
     def forward(self, numbers: Tensor, categories: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        model = self.model
-        assert model.intervals
-        x = model.inputs(numbers, categories, model.dtype)
-        predicted = model.from_inputs(x)
-        low, high = model.intervals(x, predicted)
-        return predicted, low, high
+        return self.model.with_intervals(self.model.inputs(numbers, categories, self.model.dtype))
 
 
 def new_linear(state: State, name: str) -> Linear:
