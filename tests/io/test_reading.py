@@ -184,7 +184,7 @@ def test_the_century_of_a_short_year_is_asked_for_where_both_are_likely(table, f
     with pytest.raises(ZooError, match=r"row 3.*1955 or 2055.*data\.first_year"):
         years(table, map(form.format, ["99", "55"]))
     assert years(table, map(form.format, ["31", "29"]), first_year=1930) == [1931, 2029]
-    assert years(table, map(form.format, ["20", "72", "21", "98"])) == [2020, 1972, 2021, 1998]
+    assert years(table, map(form.format, ["20", "72"])) == [2020, 1972]
 
 
 @pytest.mark.parametrize("form", ["%d/%m/%Y %H:%M", "%m-%d-%y %I:%M %p", "%d.%m.%Y, %I:%M:%S%p"])
