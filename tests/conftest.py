@@ -15,6 +15,7 @@ import pandas as pd
 import pytest
 import torch
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from PIL import Image, ImageDraw
 
 from recipes.cli import run
@@ -93,6 +94,7 @@ def blank_plots(monkeypatch):
             save(figure, file, format=format, **options)
 
     monkeypatch.setattr(Figure, "savefig", save_unless_svg)
+    monkeypatch.setattr(TightLayoutEngine, "execute", lambda *_: None)
 
 
 @pytest.fixture

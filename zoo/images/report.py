@@ -5,56 +5,89 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.data.dataset import ExampleDataset
 from zoo.data.rows import Rows
+from zoo.evaluation.assessment import ExampleAssessment
 from zoo.evaluation.supervised import SupervisedAssessment
-from zoo.report import plots, tiles
+from zoo.predictor.fitted_model import SupervisedModel
+from zoo.report import plots
 from zoo.report.contents import Report
 from zoo.report.figures import Plot, svg, truncate
+from zoo.report.tiles import signed, tiles
 
-MOST_MISTAKES, MOST_FILTERS, WIDE, NARROW = 30, 48, 9.9, 4.8
-LARGEST_TILE = 112  # pixels a side
+MOST_MISTAKES, MOST_FILTERS, MOST_MAPS = 32, 48, 19
+SMALLEST_KERNEL = 7  # pixels a side; the weights of a smaller one show no pattern to the eye
 
 
 def held_out_plots(report: Report) -> Iterator[Plot]:
     """Draw how the held-out predictions compare with the labels."""
     if isinstance(assessment := report.assessment, SupervisedAssessment):
-        caption = "Held-out predictions, shaded by their share of each observed class."
-        yield Plot("Confusion matrix", caption, svg(plots.confusion, assessment.held_out))
+        yield from report.confusion()
         yield from _mistakes(assessment)
         yield from report.precision_recall()
         caption = "Images grouped by probability. On the diagonal, the probabilities mean what they say."
         yield Plot("Calibration", caption, svg(plots.calibration, assessment.held_out))
 
 
-def _shades(rows: Rows, which: np.ndarray) -> np.ndarray:
-    images = rows.numbers.index_select(0, torch.from_numpy(which))
-    if (side := max(images.shape[2:])) > LARGEST_TILE:  # or a few photographs would take megabytes
-        size = [max(1, length * LARGEST_TILE // side) for length in images.shape[2:]]
-        images = F.interpolate(images, size, mode="bilinear", antialias=True)
-    return images.numpy() / 255
-
-
 def filters(report: Report) -> Iterator[Plot]:
-    """Draw the first weights that look at the pixels."""
+    """Draw the first weights that look at the pixels or, of small kernels, what they make of an image."""
     network, image_form = report.predictor.model.networks[0], report.predictor.schema.image
     assert image_form
-    for weights in (parameter.detach().numpy() for parameter in network.parameters()):
-        is_convolution = weights.ndim == 4 and weights.shape[1] == image_form.channels
-        if is_convolution or (weights.ndim == 2 and weights.shape[1] == np.prod(image_form.shape)):
-            shown = (weights if weights.ndim == 4 else weights.reshape(-1, *image_form.shape))[:MOST_FILTERS]
-            columns = int(np.ceil((4 / 3 * len(shown)) ** 0.5))
-            colours = (
-                "Blue weights are positive and red ones negative."
-                if image_form.channels == 1
-                else "Grey is zero."
-            )
-            some = f", {len(shown)} of {len(weights)}" if len(shown) < len(weights) else ""
-            caption = f"The first layer's{some}. {colours}"
-            size = tiles.size(len(shown), columns, NARROW)
-            yield Plot("Filters", caption, svg(tiles.draw, shown, columns, (), True, size=size))
+    for name, weights in network.named_parameters():
+        if weights.ndim == 4 and weights.shape[1] == image_form.channels:
+            is_small = max(weights.shape[2:]) < SMALLEST_KERNEL
+            maps = _feature_maps(report, network.get_submodule(name.rpartition(".")[0])) if is_small else None
+            yield maps or _weights(weights)
             return
+        if weights.ndim == 2 and weights.shape[1] == np.prod(image_form.shape):
+            yield _weights(weights.reshape(-1, *image_form.shape))
+            return
+
+
+def _weights(weights: Tensor) -> Plot:
+    shown = weights.detach()[:MOST_FILTERS].numpy()
+    colours = "Blue weights are positive and red ones negative." if shown.shape[1] == 1 else "Grey is zero."
+    caption = f"The weights of {_some(len(shown), len(weights))} units in the first layer. {colours}"
+    return Plot("Filters", caption, tiles(signed(shown), _columns(len(shown))))
+
+
+@torch.no_grad()
+def _feature_maps(report: Report, convolution: nn.Module) -> Plot | None:
+    """Draw the first image of the data, and each filter's response to it, if the network calls that layer."""
+    model = report.predictor.model
+    data = report.training.dataset if report.training else report.assessment
+    if not (isinstance(model, SupervisedModel) and isinstance(data, ExampleDataset | ExampleAssessment)):
+        return None
+    first, outputs = np.arange(1), list[Tensor]()
+    with convolution.register_forward_hook(lambda _, __, output: outputs.append(output.clone())):
+        model.networks[0].eval()(next(model.input_batches(data.rows[first])))
+    if not (isinstance(convolution, nn.Conv2d) and outputs):
+        return None
+    image = _shades(data.rows, first)
+    maps = F.interpolate(outputs[0][0, :MOST_MAPS, None].float(), image.shape[2:]).numpy()
+    maps = signed(maps - np.median(maps, (2, 3), keepdims=True))
+    shown = np.concatenate([np.broadcast_to(image, maps[:1].shape), maps])
+    caption = (
+        f"An image, and how {_some(len(maps), convolution.out_channels)} filters in the first layer respond "
+        "to it. Blue is above a filter's usual response, and red is below."
+    )
+    return Plot("Filters at work", caption, tiles(shown, _columns(len(shown))))
+
+
+def _some(count: int, total: int) -> str:
+    return f"{count} of the {total:,}" if count < total else f"the {total}"
+
+
+def _columns(count: int) -> int:
+    """Return the width of a grid that is a little wider than high."""
+    return int(np.ceil(1.1 * count**0.5))
+
+
+def _shades(rows: Rows, which: np.ndarray) -> np.ndarray:
+    return rows.numbers.index_select(0, torch.from_numpy(which)).numpy() / 255
 
 
 def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
@@ -65,13 +98,14 @@ def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
     if not len(wrong):
         return
     worst = wrong[np.argsort(probabilities[wrong, classes[wrong]], kind="stable")][:MOST_MISTAKES]
-    labels = [f"{truncate(names[classes[i]], 8)} → {truncate(names[predicted[i]], 8)}" for i in worst]
-    notes = [f"{probabilities[i, predicted[i]]:.0%} sure" for i in worst]
+    labels = [
+        f"{truncate(names[classes[i]])}\n"
+        f"→ {truncate(names[predicted[i]])} ({probabilities[i, predicted[i]]:.0%})"
+        for i in worst
+    ]
     if "file" in held_out.index:
-        notes = [truncate(Path(file).name, 16) for file in held_out.index["file"][worst]]
+        files = held_out.index["file"][worst]
+        labels = [f"{label}\n{truncate(Path(file).name)}" for label, file in zip(labels, files, strict=True)]
     scored = np.concatenate([split.test for split in assessment.protocol.splits])
-    labels = [f"{label}\n{note}" for label, note in zip(labels, notes, strict=True)]
-    size = tiles.size(len(worst), 10, WIDE, has_labels=True)
-    drawing = svg(tiles.draw, _shades(assessment.rows, scored[worst]), 10, labels, size=size)
-    caption = f"{len(worst)} of {len(wrong):,}, as the network saw them: label → prediction."
-    yield Plot("The worst mistakes", caption, drawing, True)
+    caption = f"{len(worst)} of {len(wrong):,}, as the network saw them: label → prediction (how sure)."
+    yield Plot("The worst mistakes", caption, tiles(_shades(assessment.rows, scored[worst]), 8, labels), True)

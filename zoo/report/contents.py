@@ -4,11 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
-
 from zoo.data.dataset import Dataset
 from zoo.evaluation.assessment import Assessment
-from zoo.models.registry import model_spec
 from zoo.predictor.base import Predictor
 from zoo.report import plots
 from zoo.report.figures import Plot, svg
@@ -30,6 +27,7 @@ class Sections:
     template: str  # by its path in the package; it extends report.html
     plots: list[Plot]
     facts: list[Fact] = field(default_factory=list)  # for that template
+    learning: list[Plot] = field(default_factory=list)  # they follow the learning curves
 
 
 @dataclass
@@ -66,6 +64,19 @@ class Report:
             caption = "95% intervals. The verdict rests on the paired differences, which are sharper."
             yield Plot("Against the baselines", caption, svg(plots.scores, self.assessment.scores))
 
+    def confusion(self) -> Iterator[Plot]:
+        """Draw the confusion matrix or, if it has too many classes to be read, its largest mistakes."""
+        if not self.assessment:
+            return
+        held_out = self.assessment.held_out
+        weighting = " A row counts by its weight, and the weights average 1." * (held_out.weights is not None)
+        if len(held_out.schema.labels) <= plots.MOST_CLASSES:
+            caption = f"Held-out predictions, shaded by their share of each observed class.{weighting}"
+            yield Plot("Confusion matrix", caption, svg(plots.confusion, held_out))
+        elif (held_out.predicted_classes() != held_out.classes).any():
+            caption = f"Held-out predictions: observed class → predicted class.{weighting}"
+            yield Plot("The commonest confusions", caption, svg(plots.commonest_confusions, held_out))
+
     def precision_recall(self) -> Iterator[Plot]:
         """Draw the precision-recall curve, if there are two classes or one is rare."""
         if self.assessment:
@@ -74,18 +85,3 @@ class Report:
                 caption = "What each threshold would catch, and how many of its alarms would be right. "
                 caption += "A dot marks the held-out predictions."
                 yield Plot("Precision and recall", caption, svg(plots.precision_recall, held_out))
-
-    def learning_curves(self) -> Iterator[Plot]:
-        if not self.training:
-            return
-        grows = model_spec(self.predictor.architecture).fit == "growth"
-        unit = "round of growth (the first has no hidden unit)" if grows else "epoch"
-        for stage, curves in self.training.curves.items():
-            title = f"Learning curves: {stage}" if len(self.training.curves) > 1 else "Learning curves"
-            caption = "Of the saved model." if len(curves) == 1 else "The saved model's members, a line each."
-            if self.training.settings.stages[stage.partition(",")[0]].task == "energy":
-                caption += " The loss is the negative pseudo-likelihood or, unless all units are binary, "
-                caption += "half the squared reconstruction error."
-            if np.isfinite(curves[0].validation).any():
-                caption += " Validation rows come from the training rows."
-            yield Plot(title, caption, svg(plots.learning_curves, curves, unit))

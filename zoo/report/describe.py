@@ -14,9 +14,11 @@ from zoo.evaluation.scores import Interval, Scores
 from zoo.models import CascadeCorrelation, RBFNetwork
 from zoo.models.layered import Layered
 from zoo.models.parzen import ParzenNetwork
+from zoo.models.registry import model_spec
 from zoo.models.stored_rows import StoredRows
 from zoo.predictor.base import Predictor
 from zoo.settings import Stage
+from zoo.tasks.registry import stage_keys
 
 HEADLINE = ["rmse", "mae", "mase", "r2", "accuracy", "log_loss", "auc"]
 HEADLINE += ["log_likelihood", "reconstruction_error"]
@@ -167,11 +169,22 @@ def names(columns: list[str], most: int = 12) -> str:
     return ", ".join(columns[:most]) + (f" and {len(columns) - most} more" if len(columns) > most else "")
 
 
-def arguments(settings: Mapping[str, Any] | Stage) -> str:
+def stage(stage: Stage, predictor: Predictor) -> str:
+    """Write the settings of a stage that had an effect on this model."""
+    keys = set(stage_keys(stage, model_spec(predictor.architecture)))
+    keys -= set() if predictor.schema.labels else {"label_smoothing", "temperature"}
+    keys -= {"budget"} if stage.epochs else set()
+    return arguments({key: value for key, value in vars(stage).items() if key in keys})
+
+
+def arguments(settings: Mapping[str, Any]) -> str:
     """Write an architecture or a stage as `name(key=value, ...)`, without what is off."""
-    values = dict(settings if isinstance(settings, Mapping) else vars(settings))
-    values = {key: x for key, x in values.items() if key not in OF_EACH_INPUT}
+    values = {key: x for key, x in settings.items() if key not in OF_EACH_INPUT}
     name = values.pop("name", None)
     name = getattr(name, "__name__", name)  # a user's model may be given as its class
-    text = ", ".join(f"{key}={arguments(x) if isinstance(x, dict) else x}" for key, x in values.items() if x)
+    text = ", ".join(f"{key}={_nested(x) if isinstance(x, dict) else x}" for key, x in values.items() if x)
     return f"{name}({text})" if name and text else name or text
+
+
+def _nested(settings: Mapping[str, Any]) -> str:
+    return arguments(settings) if "name" in settings else f"({arguments(settings)})"

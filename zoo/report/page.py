@@ -11,6 +11,7 @@ from zoo.io.files import write_text
 from zoo.io.writing import write_frame
 from zoo.report import describe
 from zoo.report.contents import Report, Sections
+from zoo.report.learning import learning_curves
 
 HERE = Path(__file__).parent
 TEMPLATES = Environment(
@@ -23,8 +24,10 @@ TEMPLATES = Environment(
 
 def render(report: Report, sections: Sections) -> str:
     """Return the whole page as HTML, with its plots inside it."""
-    plots = [*sections.plots, *report.learning_curves()]
-    return TEMPLATES.get_template(sections.template).render(_names(report), plots=plots, facts=sections.facts)
+    learning = [*learning_curves(report), *sections.learning]
+    return TEMPLATES.get_template(sections.template).render(
+        _names(report), plots=sections.plots, learning=learning, facts=sections.facts
+    )
 
 
 def render_summary(report: Report) -> str:

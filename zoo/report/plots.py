@@ -1,27 +1,21 @@
 """The report's plots. Each draws on the axes that it is given."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
 
 from zoo.evaluation.assessment import metric_name
 from zoo.evaluation.confusion import confusion_table
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.metrics import LOWER_IS_BETTER, ClassMetrics
 from zoo.evaluation.scores import Scores
-from zoo.report.figures import BLUE, GREY, ORANGE, name_ticks, truncate
-
-if TYPE_CHECKING:
-    from zoo.training.curve import Curve
+from zoo.report.figures import BLUE, GREY, ORANGE, dots, name_ticks, truncate
 
 COLOURS = {"model": BLUE, "linear": GREY, "boosting": ORANGE}
 MOST_POINTS = 5000  # in a scatter plot
-MOST_CLASSES = 20  # a confusion table with more has no labels or counts
-MOST_BARS = 20
+MOST_CLASSES = 20  # in a confusion matrix
+MOST_BARS, MOST_CONFUSIONS = 20, 12
 MOST_CURVES = 5  # of precision against recall
 
 
@@ -42,36 +36,6 @@ def scores(axes: Axes, scores: Scores) -> None:
     axes.set(xlabel=score_label(scores.metric), ylim=(len(scores.table) - 0.5, -0.5))
 
 
-def learning_curves(axes: Axes, curves: list[Curve], unit: str) -> None:
-    """Plot the training and validation loss of the first ten curves, and mark the epoch that was kept.
-
-    `unit` is the label of the x axis.
-    """
-    for i, curve in enumerate(curves[:10]):
-        axes.plot(
-            curve.epochs, curve.train, color=BLUE, alpha=0.6, linewidth=1, label=None if i else "training"
-        )
-        if np.isfinite(curve.validation).any():
-            kept = curve.epochs == curve.kept_epoch
-            label = None if i else "validation"
-            axes.plot(curve.epochs, curve.validation, color=ORANGE, alpha=0.6, linewidth=1, label=label)
-            label = None if i else "kept"
-            axes.plot(
-                curve.epochs[kept], curve.validation[kept], "o", color=ORANGE, markersize=5, label=label
-            )
-    training_losses = np.concatenate([curve.train for curve in curves])
-    if len(training_losses) and training_losses.max() > 20 * training_losses.min() > 0:
-        axes.set_yscale("log")
-        low, high = axes.get_ylim()
-        if high < 1000 * low:  # powers of ten alone might leave a single tick
-            axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-        axes.yaxis.set_minor_formatter("")
-    axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
-    axes.set(xlabel=unit, ylabel="loss")
-    axes.legend()
-
-
 def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> None:
     """Scatter the held-out predictions of the target with index `target` against its observed values."""
     shown = np.random.default_rng(0).permutation(len(held_out.observed))[:MOST_POINTS]
@@ -80,10 +44,11 @@ def predicted_against_observed(axes: Axes, held_out: HeldOut, target: int) -> No
     ends = [min(observed.min(), predicted.min()), max(observed.max(), predicted.max())]
     axes.plot(ends, ends, color=GREY, linewidth=1)
     alpha = float(np.clip(12 / len(shown) ** 0.5, 0.15, 0.8))
-    sizes = 14 * held_out.weights_or_ones[shown].clip(0.1, 10)
-    axes.scatter(
-        observed, predicted, s=sizes, color=BLUE, alpha=alpha, linewidths=0, rasterized=len(shown) > 600
-    )
+    if held_out.weights is None:
+        dots(axes, observed, predicted, BLUE, alpha=alpha)
+    else:
+        areas = 14 * held_out.weights[shown].clip(0.1, 10)
+        axes.scatter(observed, predicted, areas, BLUE, alpha=alpha, linewidths=0, rasterized=True)
     name = truncate(held_out.schema.targets[target].name)
     axes.set(xlabel=f"observed {name}", ylabel=f"predicted {name}")
     axes.locator_params(nbins=6)
@@ -95,17 +60,25 @@ def confusion(axes: Axes, held_out: HeldOut) -> None:
     counts = confusion_table(held_out).T.round().astype(int)
     shares = counts / counts.sum(1, keepdims=True).clip(1)
     axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-    if len(labels) <= MOST_CLASSES:
-        name_ticks(axes, range(len(labels)), labels)
-        axes.set_yticks(range(len(labels)), labels)
-        for row, column in np.argwhere((counts > 0) | (len(labels) <= 5)):
-            colour = "white" if shares[row, column] > 0.55 else "black"
-            size = 10 if len(labels) <= 8 else 7
-            axes.text(
-                column, row, f"{counts[row, column]:,}", ha="center", va="center", color=colour, size=size
-            )
+    name_ticks(axes, range(len(labels)), labels)
+    axes.set_yticks(range(len(labels)), labels)
+    for row, column in np.argwhere((counts > 0) | (len(labels) <= 5)):
+        colour = "white" if shares[row, column] > 0.55 else "black"
+        size = 10 if len(labels) <= 8 else 7
+        axes.text(column, row, f"{counts[row, column]:,}", ha="center", va="center", color=colour, size=size)
     axes.set(xlabel="predicted", ylabel="observed")
     axes.spines[:].set_visible(False)
+
+
+def commonest_confusions(axes: Axes, held_out: HeldOut) -> None:
+    """Draw a bar for each of the pairs of classes that are most often taken one for the other."""
+    labels, counts = [truncate(label, 14) for label in held_out.schema.labels], confusion_table(held_out).T
+    pairs = np.argwhere((counts > 0) & ~np.eye(len(labels), dtype=bool))
+    observed, predicted = pairs[np.argsort(-counts[*pairs.T], kind="stable")[:MOST_CONFUSIONS]].T
+    names = [f"{labels[i]} → {labels[k]}" for i, k in zip(observed, predicted, strict=True)]
+    _bars(axes, names, counts[observed, predicted])
+    axes.set_xlabel(f"{held_out.schema.example}s")
+    axes.locator_params(axis="x", integer=True)
 
 
 @np.errstate(invalid="ignore")
@@ -190,12 +163,20 @@ def calibration(axes: Axes, held_out: HeldOut) -> None:
     end = 1.2 * points.max() if 0 < points.max() < 0.5 else 1  # a rare class would huddle in the corner
     axes.plot([0, end], [0, end], ":", color=GREY, linewidth=1)
     axes.plot(*points.T, "o-", color=BLUE)
+    axes.locator_params(nbins=6)
 
 
 def importance(axes: Axes, rises: dict[str, float], measure: str) -> None:
     """Draw a bar for each of the first inputs in `rises`: how much `measure` rises when it is shuffled."""
     names = list(rises)[:MOST_BARS]
-    axes.barh(range(len(names)), [rises[name] for name in names], color=BLUE, height=0.65)
-    axes.set_yticks(range(len(names)), [truncate(name) for name in names], size=9.5 if len(names) < 14 else 8)
-    axes.set(xlabel=f"rise in {measure}", ylim=(max(len(names), 4) - 0.5, -0.5))
+    _bars(axes, [truncate(name) for name in names], np.array([rises[name] for name in names]))
+    axes.set_xlabel(f"rise in {measure}")
+
+
+def _bars(axes: Axes, names: list[str], lengths: np.ndarray) -> None:
+    """Draw named bars from the top down. A few keep a modest thickness, in the middle."""
+    places, spare = range(len(names)), max(4 - len(names), 0) / 2
+    axes.barh(places, lengths, color=BLUE, height=0.65)
+    axes.set_yticks(places, names, size=9.5 if len(names) < 14 else 8)
+    axes.set_ylim(len(names) - 0.5 + spare, -0.5 - spare)
     axes.locator_params(axis="x", nbins=5)

@@ -1,44 +1,37 @@
-"""Drawing many small images as a grid in one plot."""
+"""Showing many small images side by side. The browser lays them out, with their labels."""
 
-import math
+import io
 from collections.abc import Sequence
-from typing import cast
+from itertools import zip_longest
 
+import matplotlib as mpl
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
+from PIL import Image
 
-from zoo.report.figures import Size
+from zoo.report.figures import Tile, Tiles, data_url
 
-LABEL_HEIGHT = 0.36  # in inches, below each row of tiles
-
-
-def size(count: int, columns: int, width: float, has_labels: bool = False) -> Size:
-    """Return the size of a figure, `width` inches wide, that `count` tiles in `columns` columns fill."""
-    row_height = width / columns + (LABEL_HEIGHT if has_labels else 0)
-    return width, math.ceil(count / columns) * row_height
+LARGEST_TILE = 112  # pixels a side, or a few photographs would take megabytes
 
 
-def draw(
-    axes: Axes, images: np.ndarray, columns: int, labels: Sequence[str] = (), signed: bool = False
-) -> None:
-    """Draw `images` (count, channels, height, width) in rows of `columns`, each above its label, if any.
+def tiles(images: np.ndarray, columns: int, labels: Sequence[str] = ()) -> Tiles:
+    """Arrange `images` (count, channels, height, width), with shades from 0 to 1, in rows of `columns`."""
+    shades = (255 * np.nan_to_num(images).clip(0, 1)).round().astype(np.uint8).transpose(0, 2, 3, 1)
+    return Tiles(columns, [Tile(_encoded(image), label) for image, label in zip_longest(shades, labels)])
 
-    The shades run from 0 to 1. With `signed` they may have any sign, and each image is scaled by itself, with
-    zero in the middle.
+
+def signed(values: np.ndarray) -> np.ndarray:
+    """Turn values of any sign (count, channels, height, width) into colour images, each on its own scale.
+
+    A single channel runs from red through white to blue. With three channels, zero is grey.
     """
-    if signed:
-        images = 0.5 + images / (2 * np.abs(images).max((1, 2, 3), keepdims=True).clip(1e-12))
-    palette = "RdBu" if signed else "gray"
-    height, width = np.array(images.shape[2:]) / max(images.shape[2:]) * 0.92
-    figure_width = cast(Figure, axes.figure).get_figwidth()
-    row_height = 1 + (LABEL_HEIGHT * columns / figure_width if labels else 0)  # a column is 1 wide
-    for i, image in enumerate(images.clip(0, 1).transpose(0, 2, 3, 1)):
-        x, y = i % columns + 0.5, i // columns * row_height
-        shown = image[..., 0] if image.shape[-1] == 1 else image
-        extent = (x - width / 2, x + width / 2, y + height, y)
-        axes.imshow(shown, extent=extent, cmap=palette, vmin=0, vmax=1, interpolation="none")
-        if labels:
-            axes.text(x, y + height + 0.03, labels[i], size=7.5, ha="center", va="top")
-    axes.set(xlim=(0, columns), ylim=(math.ceil(len(images) / columns) * row_height, 0))
-    axes.set_axis_off()
+    shades = 0.5 + values / (2 * np.abs(values).max((1, 2, 3), keepdims=True).clip(1e-12))
+    if values.shape[1] > 1:
+        return shades
+    return mpl.colormaps["RdBu"](shades[:, 0])[..., :3].transpose(0, 3, 1, 2)
+
+
+def _encoded(shades: np.ndarray) -> str:
+    image = Image.fromarray(shades[..., 0] if shades.shape[-1] == 1 else shades)
+    image.thumbnail((LARGEST_TILE, LARGEST_TILE))
+    image.save(buffer := io.BytesIO(), "PNG")
+    return data_url("image/png", buffer.getvalue())

@@ -4,10 +4,9 @@ import numpy as np
 import torch
 from torch import nn
 
-from zoo.images.report import WIDE
-from zoo.report import tiles
 from zoo.report.contents import Report
-from zoo.report.figures import Plot, svg
+from zoo.report.figures import Plot
+from zoo.report.tiles import tiles
 from zoo.restoration.assessment import RestorationAssessment, restored
 from zoo.restoration.dataset import PairDataset
 from zoo.restoration.pairs import shade_batches
@@ -29,7 +28,7 @@ def restored_images(report: Report) -> Plot:
     assert report.predictor.schema.image
     spoiled, clean = map(torch.cat, zip(*shade_batches(shown, report.predictor.schema.image), strict=True))
     images = torch.cat([spoiled, restored(model, spoiled), clean]).numpy()
-    drawing = svg(
-        tiles.draw, images, len(shown), size=tiles.size(len(images), len(shown), WIDE * len(shown) / SHOWN)
+    drawing = tiles(images, len(shown))
+    return Plot(
+        "Spoiled, restored and clean", f"In that order from the top. {which}", drawing, len(shown) > SHOWN / 2
     )
-    return Plot("Spoiled, restored and clean", f"In that order from the top. {which}", drawing, True)

@@ -13,7 +13,7 @@ from zoo.errors import ZooError, ZooWarning
 from zoo.evaluation.assessment import BASELINES, metric_name
 from zoo.models.forecaster import QuantileForecaster
 from zoo.report.contents import Fact
-from zoo.report.figures import BLUE, GREY, ORANGE, Plot, svg, truncate
+from zoo.report.figures import BLUE, GREY, ORANGE, Plot, legend_above, svg, truncate
 from zoo.report.plots import score_label
 from zoo.series.backtest import Backtest
 from zoo.series.calendar import Calendar
@@ -185,7 +185,7 @@ def _history(axes: Axes, calendar: Calendar, series: Series, target: int, future
             axes.vlines(times, low, high, color=BLUE, alpha=0.3, linewidth=4)
         axes.fill_between(times, low, high, color=BLUE, alpha=0.18, linewidth=0)
         axes.plot(times, prediction, "-" if len(times) > 1 else "o", color=BLUE, label="forecast")
-        axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+        legend_above(axes)
 
 
 def _backtests(axes: Axes, calendar: Calendar, series: Series, target: int, backtest: Backtest) -> None:
@@ -208,7 +208,7 @@ def _backtests(axes: Axes, calendar: Calendar, series: Series, target: int, back
         axes.plot(
             calendar.times(steps), values, "o-", color=BLUE, markevery=[0], markersize=4, lw=1.3, label=label
         )
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, borderaxespad=0)
+    legend_above(axes)
 
 
 def _by_step(axes: Axes, backtest: Backtest) -> None:
@@ -220,7 +220,7 @@ def _by_step(axes: Axes, backtest: Backtest) -> None:
         )
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
     axes.set(xlabel="steps ahead", ylabel=score_label(backtest.metric), ylim=(0, None))
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0, columnspacing=1)
+    legend_above(axes, columns=3)
 
 
 def _series_scores(backtest: Backtest) -> Plot:

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from zoo.evaluation.coverage import Coverage
-from zoo.report.figures import BLUE, ORANGE, Plot, svg, truncate
+from zoo.report.figures import BLUE, ORANGE, Plot, dots, svg, truncate
 
 MOST_SHOWN = 150
 FEWEST_FOR_FIFTHS = 250  # rows; a fifth of fewer says little about its coverage
@@ -35,10 +35,10 @@ def _draw(axes: Axes, coverage: Coverage, target: int) -> None:
     shown, places = order[((np.arange(count) + 0.5) * len(order) / count).astype(int)], np.arange(count)
     low, high = (end[shown, target] for end in coverage.ends)
     observed, is_inside = held_out.observed[shown, target], coverage.is_inside[shown, target]
-    axes.bar(places, high - low, 0.8 if count < 50 else 1, low, color=BLUE, alpha=0.25, linewidth=0)
+    edges = (places[:, None] + [-0.5, 0.5]).ravel()
+    axes.fill_between(edges, low.repeat(2), high.repeat(2), color=BLUE, alpha=0.25, linewidth=0)
     for is_drawn, colour, label in ((is_inside, BLUE, "inside"), (~is_inside, ORANGE, "outside")):
-        axes.scatter(places[is_drawn], observed[is_drawn], s=9, color=colour, linewidths=0, label=label)
-    axes.use_sticky_edges = False
+        dots(axes, places[is_drawn], observed[is_drawn], colour, 3, label=label)
     axes.set(xlabel="rows, by rising prediction", xticks=[])
     axes.set_ylabel(truncate(held_out.schema.targets[target].name))
     axes.legend(loc="upper left")

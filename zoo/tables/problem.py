@@ -24,6 +24,7 @@ from zoo.settings import Settings
 from zoo.tables import report as table_report
 from zoo.tables.dataset import prepare_table
 from zoo.tables.known_levels import category_scores, subject_scores
+from zoo.tables.learning_plot import fit_by_epoch
 from zoo.tables.predictor import TablePredictor
 from zoo.tables.reader import TableReader
 from zoo.tables.reference import reference_rows
@@ -118,4 +119,4 @@ class TableProblem(SupervisedProblem):
             *table_report.held_out_plots(report),
             *table_report.model_plots(report),
         ]
-        return Sections("tables/report.html", plots)
+        return Sections("tables/report.html", plots, learning=list(fit_by_epoch(report)))

@@ -27,9 +27,7 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
     held_out, schema = report.assessment.held_out, report.predictor.schema
     is_weighted = held_out.weights is not None
     if schema.labels:
-        caption = "Held-out predictions, shaded by their share of each observed class."
-        caption += " A row counts by its weight, and the weights average 1." * is_weighted
-        yield Plot("Confusion matrix", caption, svg(plots.confusion, held_out))
+        yield from report.confusion()
         yield from report.precision_recall()
         caption = "The nearer to the top left, the better a class is told from the rest."
         yield Plot("ROC", caption, svg(plots.roc, held_out))
@@ -46,6 +44,8 @@ def held_out_plots(report: Report) -> Iterator[Plot]:
             if coverage := report.assessment.coverage:
                 yield interval_plot(coverage, target)
         measure = "RMSE" if len(schema.targets) == 1 else "RMSE, in standard deviations"
+    if len(schema.inputs) == 1:  # there is nothing to compare it with
+        return
     caption = "How much worse held-out rows score when an input is shuffled. Similar inputs share the credit."
     yield Plot(
         "Permutation importance", caption, svg(plots.importance, report.assessment.importance, measure)
@@ -82,11 +82,12 @@ def _responses(report: Report, model: SupervisedModel, schema: Schema) -> Iterat
     if plain := [curve for curve in curves if not curve.cycle]:
         drawing = svg(response_plots.curve, plain[0], schema, rows, output)
         yield Plot("Fitted curve", caption.format(others * (len(schema.inputs) > 1)), drawing)
-    if len(numeric := [column for column in ranked if column.kind == "number"]) > 1:
-        dependence = partial_dependence(model, schema, rows, numeric[:2])
+    numeric = [column for column in ranked if column.kind == "number"]
+    if len(numeric) > 1 and (len(schema.labels) <= response_plots.N_COLOURS or len(schema.inputs) == 2):
+        dependence = partial_dependence(model, schema, rows, sorted(numeric[:2], key=schema.inputs.index))
         drawing = svg(response_plots.surface, dependence, schema, rows, output)
         yield Plot("Fitted surface", caption.format(others * (len(schema.inputs) > 2)), drawing)
-    if len(schema.inputs) > 1 or len(plain) < len(curves):  # or else the fitted curve has said it all
+    if len(curves) > 1 or not plain or len(schema.targets) > 1:  # or else the fitted curve has said it all
         yield from _effect_curves(curves[:MOST_PANELS], schema, rows)
 
 
@@ -95,9 +96,9 @@ def _effect_curves(curves: list[Dependence], schema: Schema, rows: Rows) -> Iter
         "The saved model's mean prediction when one input is set and the others stay as they are. Grey bars "
         "show where the rows lie. A curve describes the model, and need not be a cause."
     )
-    size = response_plots.panels_size(len(curves))
+    size, grid = response_plots.panels_layout(len(curves))
     for output in [schema.positive] if schema.labels else range(min(len(schema.targets), MOST_TARGETS)):
-        drawing = svg(response_plots.panels, curves, schema, rows, output, size=size)
+        drawing = svg(response_plots.panels, curves, schema, rows, output, size=size, grid=grid)
         yield Plot("Effect curves", caption, drawing, is_wide=True)
 
 

@@ -12,12 +12,13 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
 from zoo.io.clock import DAY
-from zoo.report.figures import BLUE, GREY, Size, name_ticks, truncate
+from zoo.report.figures import BLUE, GREY, WIDE, Size, dots, legend_beside, name_ticks, truncate
 from zoo.tables.dependence import Dependence, column_values, place_in_cycle, sampled
 
 MOST_POINTS = 1000  # rows that are drawn as dots
+N_COLOURS = 10  # for classes on a surface
 MOST_CLASSES = 8  # that get a line each
-PANELS_ACROSS, PANEL_HEIGHT, WIDTH = 3, 2.7, 10.0  # the last two in inches
+PANELS_ACROSS, PANEL_HEIGHT = 3, 2.7  # the second in inches
 N_BINS, MOST_COUNTED = 24, 20_000  # of the histogram under a curve, and the rows in it
 HISTOGRAM_HEIGHT = 0.16  # as a share of a panel
 CLOCK_STEPS = (1, 5, 15, 30, 60, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)  # seconds
@@ -28,41 +29,42 @@ CYCLE_TICKS: dict[str, tuple[str, dict[float, str]]] = {
 }
 
 
-def curve(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output: int) -> None:
+def curve(
+    axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output: int, has_key: bool = True
+) -> None:
     """Plot the partial dependence on one input, over a sample of the `rows` if the input is numeric.
 
     `output` is the index of the target or class that is shown. With more than two classes, each common class
     has a line instead, and no rows are drawn.
     """
     (column,) = dependence.columns
-    rows = sampled(rows, MOST_POINTS)
+    rows = sampled(rows[np.flatnonzero(_has_target(schema, rows))], MOST_POINTS)
     if not column.levels and len(schema.labels) <= 2:
         observed = rows.targets[:, 0] == output if schema.labels else rows.targets[:, output]
         alpha = float(np.clip(8 / len(rows) ** 0.5, 0.2, 0.7))
-        axes.scatter(
-            column_values(schema, rows, column), observed, 12, GREY, alpha=alpha, lw=0, rasterized=True
-        )
+        dots(axes, column_values(schema, rows, column).numpy(), observed.numpy(), GREY, alpha=alpha)
     classes = _shown_classes([dependence], schema)
     lines = _draw_lines(axes, dependence, classes or [output])
-    if classes:
-        axes.legend(lines, [truncate(schema.labels[k], 16) for k in classes])
+    if classes and has_key:
+        legend_beside(axes, lines, [schema.labels[k] for k in classes])
     axes.set_ylabel(_y_label(schema, output))
     _label_x_axis(axes, dependence)
 
 
-def panels_size(n_curves: int) -> Size:
-    """Return the size of the figure that `panels` needs."""
-    return WIDTH, PANEL_HEIGHT * math.ceil(n_curves / PANELS_ACROSS)
+def panels_layout(n_curves: int) -> tuple[Size, tuple[int, int]]:
+    """Return the size of the figure that `panels` needs, and its rows and columns."""
+    across = 2 if n_curves == 4 else min(n_curves, PANELS_ACROSS)
+    down = math.ceil(n_curves / across)
+    return (WIDE, PANEL_HEIGHT * down), (down, across)
 
 
-def panels(axes: Axes, curves: list[Dependence], schema: Schema, rows: Rows, output: int) -> None:
-    """Replace the axes by one panel for each curve, all on one scale, over a histogram of the `rows`.
+def panels(grid: np.ndarray, curves: list[Dependence], schema: Schema, rows: Rows, output: int) -> None:
+    """Draw each curve on a panel of the `grid`, all on one scale, over a histogram of the `rows`.
 
     `output` is as for `curve`.
     """
-    figure, rows, classes = axes.figure, sampled(rows, MOST_COUNTED), _shown_classes(curves, schema)
-    axes.remove()
-    outputs, across = classes or [output], 2 if len(curves) <= 2 or len(curves) == 4 else PANELS_ACROSS
+    rows, classes = sampled(rows, MOST_COUNTED), _shown_classes(curves, schema)
+    outputs, all_panels, across = classes or [output], grid.ravel(), grid.shape[1]
     values = np.concatenate([dependence.values[:, outputs] for dependence in curves])
     low, span = values.min(), np.ptp(values) or 1.0
     ticks = [
@@ -70,9 +72,9 @@ def panels(axes: Axes, curves: list[Dependence], schema: Schema, rows: Rows, out
         for y in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, low + span)
         if -0.05 <= (y - low) / span <= 1.05
     ]
-    grid = figure.add_gridspec(math.ceil(len(curves) / across), across)
-    for place, dependence in enumerate(curves):
-        panel = figure.add_subplot(grid[place])
+    for spare in all_panels[len(curves) :]:
+        spare.remove()
+    for place, (panel, dependence) in enumerate(zip(all_panels, curves, strict=False)):
         lines = _draw_lines(panel, dependence, outputs)
         _draw_histogram(panel, dependence, column_values(schema, rows, dependence.columns[0]).numpy())
         _label_x_axis(panel, dependence)
@@ -83,41 +85,71 @@ def panels(axes: Axes, curves: list[Dependence], schema: Schema, rows: Rows, out
         if place % across == 0:
             panel.set(yticks=ticks, ylabel=_y_label(schema, output))
     if classes:
-        figure.legend(lines, [truncate(schema.labels[k], 16) for k in classes], loc="outside right upper")
+        legend_beside(all_panels[across - 1], lines, [schema.labels[k] for k in classes])
 
 
-def surface(axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output: int) -> None:
+def surface(
+    axes: Axes,
+    dependence: Dependence,
+    schema: Schema,
+    rows: Rows,
+    output: int,
+    scaled_as: Dependence | None = None,
+) -> None:
     """Plot the partial dependence on two numeric inputs, with a sample of the `rows` as dots.
 
     `output` is the index of the target or class that is shown. With more than two classes, the colour shows
-    the likeliest class instead.
+    the likeliest class instead. A surface that is `scaled_as` another takes its colours, and has no key.
     """
-    rows = sampled(rows, MOST_POINTS)
+    has_target, scaled_as = _has_target(schema, rows), scaled_as or dependence
+    rows, unlabelled = (sampled(rows[np.flatnonzero(x)], MOST_POINTS) for x in (has_target, ~has_target))
+    if len(unlabelled):
+        places = (column_values(schema, unlabelled, column) for column in dependence.columns)
+        axes.plot(*places, ".", color="dimgrey", markersize=2, zorder=1.5, rasterized=True)
     values = dependence.values.transpose(1, 0, 2)  # (y, x, outputs), as Matplotlib takes them
     x, y = (column_values(schema, rows, column) for column in dependence.columns)
-    dot_style: dict[str, Any] = {"s": 11, "linewidths": 0.4, "edgecolors": "white", "rasterized": True}
+    dot_style: dict[str, Any] = {
+        "s": 11,
+        "linewidths": 0.4,
+        "edgecolors": "white",
+        "zorder": 2,
+        "rasterized": True,
+    }
     if len(schema.labels) > 2:
-        colours: dict[str, Any] = {"cmap": "tab10", "vmin": -0.5, "vmax": 9.5}
-        axes.pcolormesh(*dependence.grids, values.argmax(-1) % 10, alpha=0.3, rasterized=True, **colours)
-        dots = axes.scatter(x, y, c=rows.targets[:, 0] % 10, **dot_style, **colours)
-        if len(schema.labels) <= 10:
-            names = [truncate(schema.labels[int(k)], 14) for k in rows.targets[:, 0].unique()]
-            axes.legend(
-                dots.legend_elements(num=rows.targets[:, 0].unique().tolist())[0],
-                names,
-                loc="center left",
-                bbox_to_anchor=(1, 0.5),
+        colours: dict[str, Any] = {"cmap": "tab10", "vmin": -0.5, "vmax": N_COLOURS - 0.5}
+        axes.pcolormesh(
+            *dependence.grids, values.argmax(-1) % N_COLOURS, alpha=0.3, rasterized=True, **colours
+        )
+        drawn = axes.scatter(x, y, c=rows.targets[:, 0] % N_COLOURS, **dot_style, **colours)
+        if len(schema.labels) <= N_COLOURS and scaled_as is dependence:
+            present = rows.targets[:, 0].unique().tolist()
+            legend_beside(
+                axes, drawn.legend_elements(num=present)[0], [schema.labels[int(k)] for k in present]
             )
     else:
-        levels, palette = (np.linspace(0, 1, 11), "coolwarm") if schema.labels else (12, "viridis")
-        contours = axes.contourf(*dependence.grids, values[..., output], levels, cmap=palette)
+        scale = scaled_as.values[..., output]
+        low, high = (0, 1) if schema.labels else (scale.min(), scale.max())
+        levels, palette = MaxNLocator(10).tick_values(low, high), "coolwarm" if schema.labels else "viridis"
+        shown = values[..., output].clip(low, high)
+        vmin, vmax = (-0.3, 1.3) if schema.labels else (None, None)  # paler than the dots, which stand out
+        contours = axes.contourf(*dependence.grids, shown, levels, cmap=palette, vmin=vmin, vmax=vmax)
+        contours.set_rasterized(True)  # a ragged boundary would take megabytes
+        if schema.labels and shown.min() < 0.5 < shown.max():
+            axes.contour(*dependence.grids, shown, [0.5], colors="black", linewidths=0.7).set_rasterized(True)
         observed = rows.targets[:, 0] == output if schema.labels else rows.targets[:, output]
-        low, high = contours.get_clim()
-        axes.scatter(x, y, c=observed.double(), cmap=palette, vmin=low, vmax=high, **dot_style)
-        axes.figure.colorbar(contours, label=_output_label(schema, output))
+        axes.scatter(x, y, c=observed.double(), cmap=palette, vmin=levels[0], vmax=levels[-1], **dot_style)
+        if scaled_as is dependence:
+            axes.figure.colorbar(
+                contours, axes.inset_axes((1.04, 0, 0.05, 1)), label=_output_label(schema, output)
+            )
     axes.set(xlabel=truncate(dependence.columns[0].name), ylabel=truncate(dependence.columns[1].name))
     axes.set(xlim=dependence.grids[0][[0, -1]], ylim=dependence.grids[1][[0, -1]])
     axes.locator_params(nbins=6)
+
+
+def _has_target(schema: Schema, rows: Rows) -> np.ndarray:
+    first = rows.targets[:, 0].numpy()
+    return first >= 0 if schema.labels else ~np.isnan(first)
 
 
 def _shown_classes(curves: list[Dependence], schema: Schema) -> list[int]:
@@ -147,6 +179,8 @@ def _draw_histogram(axes: Axes, dependence: Dependence, values: np.ndarray) -> N
     if _is_dotted(dependence):
         x, counts = np.arange(len(grid)), (np.floor(values)[:, None] == np.floor(grid)).sum(0)
         axes.set_xlim(-0.5, len(grid) - 0.5)
+    elif np.isin(values[~np.isnan(values)], grid).all():  # a few values, such as small counts
+        x, counts = grid, (values[:, None] == grid).sum(0)
     else:
         counts, edges = np.histogram(values[~np.isnan(values)], N_BINS, (grid[0], grid[-1]))
         x = (edges[:-1] + edges[1:]) / 2

@@ -15,11 +15,10 @@ from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
 from zoo.evaluation.assessment import ExampleAssessment
 from zoo.images.preprocessing import ImagePreprocessor
-from zoo.images.report import NARROW, WIDE
 from zoo.predictor.examples import ExamplePredictor
-from zoo.report import tiles
 from zoo.report.contents import Report
-from zoo.report.figures import BLUE, GREY, Plot, svg, truncate
+from zoo.report.figures import BLUE, GREY, Plot, legend_beside, svg, truncate
+from zoo.report.tiles import tiles
 
 MOST_POINTS, MOST_INPUTS, MOST_UNITS, MOST_COLOURS, SHOWN = 2000, 20, 32, 10, 16
 
@@ -51,11 +50,10 @@ def code_plots(report: Report) -> Iterator[Plot]:
 
 def _image_plots(predictor: ExamplePredictor, pairs: torch.Tensor) -> Iterator[Plot]:
     """`pairs` holds some images, and then their reconstructions."""
-    columns = len(pairs) // 2
-    drawing = svg(tiles.draw, pairs.numpy(), columns, size=tiles.size(len(pairs), columns, WIDE))
+    drawing = tiles(pairs.numpy(), len(pairs) // 2)
     yield Plot("Reconstructions", "Images above, and what their codes give back below.", drawing, True)
     if predictor.can("sample"):
-        drawing = svg(tiles.draw, predictor.sample(48), 8, size=tiles.size(48, 8, NARROW))
+        drawing = tiles(np.asarray(predictor.sample(48)), 8)
         yield Plot("Samples", "Drawn from the model, as the mean shades of the last step.", drawing)
 
 
@@ -120,6 +118,7 @@ def _correlations(axes: Axes, x: np.ndarray, drawn: np.ndarray) -> None:
     observed, sampled = (np.atleast_2d(np.corrcoef(rows[:, :60].T))[pairs] for rows in (x, drawn))
     axes.scatter(observed, sampled, 14, BLUE, alpha=0.7, lw=0)
     axes.set(xlabel="correlation in the data", ylabel="correlation in the samples")
+    axes.locator_params(nbins=5)
 
 
 def _map(axes: Axes, codes: np.ndarray, colouring: np.ndarray | None, errors: np.ndarray) -> None:
@@ -136,11 +135,5 @@ def _map(axes: Axes, codes: np.ndarray, colouring: np.ndarray | None, errors: np
         commonest = sorted(labels.value_counts().index[:MOST_COLOURS], key=str)
         axes.scatter(x[~labels.isin(commonest)], y[~labels.isin(commonest)], color=GREY, **dots)
         drawn = [axes.scatter(x[labels == label], y[labels == label], **dots) for label in commonest]
-        axes.legend(
-            drawn,
-            [truncate(label, 14) for label in commonest],
-            loc="center left",
-            bbox_to_anchor=(1, 0.5),
-            markerscale=2,
-        )
+        legend_beside(axes, drawn, commonest, markerscale=2)
     axes.set(xticks=[], yticks=[], ylabel="" if codes.shape[1] > 1 else "reconstruction error")
