@@ -1,7 +1,9 @@
 """Deciding what a column of a training table holds: numbers, dates, times, categories, text, or no input."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -14,6 +16,7 @@ from zoo.data.prose import holds_names, reads_as_text
 from zoo.data.schema import UNSEEN, Column
 from zoo.errors import ZooError, listed
 from zoo.io.cells import (
+    MISSING_NUMBER,
     TRUTH,
     are_abbreviations,
     describe_cell,
@@ -23,7 +26,7 @@ from zoo.io.cells import (
 )
 from zoo.io.clock import clock_kind, read_durations, read_times_of_day
 from zoo.io.dates import compact_format, looks_like_dates, usual_offset, visible_cycles
-from zoo.io.numbers import is_numeric
+from zoo.io.numbers import PADDED, is_numeric
 from zoo.io.table import Table
 from zoo.settings import Data
 
@@ -32,6 +35,7 @@ IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|u
 # What R, readr and pandas call a column of row numbers that had no name in an earlier file.
 ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
 POSTCODE = re.compile(r"(?i)(^|[\W_])(zip|plz|sku|fips|(zip|post|postal)?code)$")
+FIRST_COMPACT_DATE = 190001  # January 1900, as a number
 MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
 
 
@@ -46,6 +50,7 @@ class ColumnTyper:
         self.is_series = data.kind == "series"
         self.features = self.columns_named_by("features")
         self.dropped = self.columns_named_by("drop")
+        self._marks_missing: dict[str, bool] = {}  # by word
         self.categorical = self.columns_named_by("categorical")
         self.texts = self.columns_named_by("text")
         self.logs = self.columns_named_by("log")
@@ -69,31 +74,35 @@ class ColumnTyper:
         """Return the column's cells that are not missing, as text."""
         return self.table.text(name, self.not_missing(name))
 
+    def distinct(self, name: str) -> list[str]:
+        """Return the different cells of `text`, in the order in which they first occur."""
+        return self.table.coded_text(name, self.not_missing(name))[1]
+
     def marks_missing_numbers(self, word: str) -> bool:
         """Return whether `word` stands in a column of numbers."""
-        return any(
-            printable(self.table.frame[name]).astype(object).isin([word]).any() and self.holds_numbers(name)
-            for name in self.table.columns
-        )
+        if word not in self._marks_missing:
+            self._marks_missing[word] = any(
+                self._has_cell(name, word) and self.holds_numbers(name) for name in self.table.columns
+            )
+        return self._marks_missing[word]
+
+    def _has_cell(self, name: str, word: str) -> bool:
+        return bool(printable(self.table.frame[name]).astype(object).isin([word]).any())
 
     def infer_input(self, name: str, alone: bool, supervised: bool = True) -> Column | str:
         """Return the input column, or the reason to leave it out.
 
         `alone` says that the table has no other column that could be an input. Text is an input only to
-        a `supervised` model of a table.
+        a `supervised` model of a table. A table may have thousands of columns, so each question that needs
+        a column's text comes after a cheaper one that mostly settles it.
         """
-        text = self.text(name)
-        cells = self.table.frame[name]
-        if text.nunique() < 2:
-            # A box that is ticked or left blank is an input; a number that is always 20 is not.
-            if 0 < len(text) < len(cells) and (not self.holds_numbers(name) or text.iloc[0] == "1"):
-                return self.category_column(name)
-            if len(text) and self.keeps_constants:
-                is_number = self.holds_numbers(name) and name not in self.categorical
-                return self.number_column(name) if is_number else self.category_column(name)
-            return "constant" if len(text) else "empty"
+        cells, numbers = self.table.frame[name], self.table.plain_numbers(name)
+        is_plain = len(numbers) > 0 and numbers.min() < numbers.max()
+        distinct = [] if is_plain else self.distinct(name)
+        if not is_plain and len(distinct) < 2:
+            return self.constant_column(name)
         if name in self.texts:
-            return self.text_column(name, text)
+            return self.text_column(name)
         if name in self.ordered:
             return self.ordered_column(name, self.ordered[name])
         if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
@@ -102,23 +111,20 @@ class ColumnTyper:
             return self.category_column(name)
 
         is_chosen = name in self.features
-        is_mostly_distinct = text.nunique() > max(FEW, len(text) / 2)
-        if not (is_chosen or alone) and self.holds_row_numbers(name, text):
+        if not (is_chosen or alone) and self.holds_row_numbers(name):
             return "row numbers"
-        if IDENTIFIER.search(name) and not text.str.contains(r"^-?\d+[.,]\d*[1-9]").any():
-            if not is_mostly_distinct:
+        if IDENTIFIER.search(name) and not self.text(name).str.contains(r"^-?\d+[.,]\d*[1-9]").any():
+            if not self.is_mostly_distinct(name):
                 return self.category_column(name)
             if not is_chosen:
                 return "an identifier"
-        if looks_like_dates(cells, self.table.file_format.date_format):
-            return self.date_column(name)
-        if compact := compact_format(text):
-            return self.date_column(name, compact)
-        if clock := clock_kind(cells, text, FEW):
-            return self.clock_column(name, clock)
-        if self.holds_postcodes(name, text):
+        has_words = _are_words(distinct)
+        may_be_times = np.mean(numbers[:2000] >= FIRST_COMPACT_DATE) > 0.5 if is_plain else not has_words
+        if (may_be_times or self.table.file_format.date_format) and (column := self.time_column(name)):
+            return column
+        if self.holds_postcodes(name):
             return self.category_column(name)
-        if self.holds_numbers(name):
+        if not has_words and self.holds_numbers(name):
             if np.isnan(self.table.numbers(name)[0]).all():
                 return "empty"
             column = self.number_column(name)
@@ -126,11 +132,37 @@ class ColumnTyper:
                 return "constant"
             return "a row counter" if not (is_chosen or alone) and self.counts_rows(column) else column
         may_read_text = supervised and self.data.kind == "table"
-        if may_read_text and reads_as_text(name, text, is_mostly_distinct):
-            return self.text_column(name, text)
+        is_mostly_distinct = not 0 < len(distinct) <= FEW and self.is_mostly_distinct(name)
+        if may_read_text and not is_plain and reads_as_text(name, distinct, is_mostly_distinct):
+            return self.text_column(name)
         if is_mostly_distinct and not is_chosen:
-            return self.why_left_out(name, text, may_read_text)
+            return self.why_left_out(name, self.text(name), may_read_text)
         return self.category_column(name)
+
+    def is_mostly_distinct(self, name: str) -> bool:
+        """Return whether the column has many different cells: more than half of those that are not blank."""
+        text = self.text(name)
+        return text.nunique() > max(FEW, len(text) / 2)
+
+    def constant_column(self, name: str) -> Column | str:
+        """Return a column that has one value at most as an input, or the reason to leave it out."""
+        text = self.text(name)
+        # A box that is ticked or left blank is an input; a number that is always 20 is not.
+        if 0 < len(text) < len(self.table) and (not self.holds_numbers(name) or text.iloc[0] == "1"):
+            return self.category_column(name)
+        if len(text) and self.keeps_constants:
+            is_number = self.holds_numbers(name) and name not in self.categorical
+            return self.number_column(name) if is_number else self.category_column(name)
+        return "constant" if len(text) else "empty"
+
+    def time_column(self, name: str) -> Column | str | None:
+        """Return the column as dates, times of day or durations, or why it is left out. None if it is none."""
+        cells, text = self.table.frame[name], self.text(name)
+        if looks_like_dates(cells, self.table.file_format.date_format):
+            return self.date_column(name)
+        if compact := compact_format(text):
+            return self.date_column(name, compact)
+        return self.clock_column(name, clock) if (clock := clock_kind(cells, text, FEW)) else None
 
     def why_left_out(self, name: str, text: pd.Series, may_read_text: bool) -> str:
         """Say why a column whose cells mostly differ is no input."""
@@ -142,24 +174,25 @@ class ColumnTyper:
         kind = "names or addresses" if holds_names(name, text) else f"an identifier, {example}"
         return f"{kind}; data.text reads it as words"
 
-    def holds_postcodes(self, name: str, text: pd.Series) -> bool:
+    def holds_postcodes(self, name: str) -> bool:
         """Return whether the column holds very many postcodes or the like, of which a fair share repeat.
 
         They are levels even if they are whole numbers, since no curve could tell so many apart.
         """
         if self.data.kind != "table" or not POSTCODE.search(name):
             return False
+        text = self.text(name)
         is_whole = not text.str.fullmatch(r"-?\d*[.,]\d*[1-9]\d*").any()
         return is_whole and MOST_LEVELS < text.nunique() < 0.9 * len(text)
 
-    def holds_row_numbers(self, name: str, text: pd.Series) -> bool:
+    def holds_row_numbers(self, name: str) -> bool:
         """Return whether the column holds the row numbers that R or pandas wrote, perhaps after a filter."""
         columns = self.table.columns
         if name == "column_1" and "column_2" not in columns:
-            return bool(text.str.fullmatch(r"\d+").all())
-        leading = columns[: columns.index(name) + 1]
-        if not all(ROW_NUMBERS.fullmatch(other) or other == "column_1" for other in leading):
+            return bool(self.text(name).str.fullmatch(r"\d+").all())
+        if name not in takewhile(lambda other: ROW_NUMBERS.fullmatch(other) or other == "column_1", columns):
             return False
+        text = self.text(name)
         if not (len(self.table) == text.nunique() > FEW and text.str.fullmatch(r"\d+").all()):
             return False
         # X is also a name for a measurement or a coordinate, but those would repeat in so narrow a range.
@@ -173,21 +206,22 @@ class ColumnTyper:
 
         This is also true when a few cells are not numbers. Reading the column then fails and names the cell.
         """
-        if is_numeric(self.table.frame[name]):
+        if is_numeric(column := self.table.frame[name]):
             return True
-        if isinstance(self.table.frame[name].dtype, pd.CategoricalDtype):
+        if isinstance(column.dtype, pd.CategoricalDtype):
             return False
         cells = self.table.number_cells(name)
+        if len(self.table.plain_numbers(name)) and not cells.has_padded_cells:
+            return True
         non_numbers = cells.non_numbers
         numbers = cells.text.drop(non_numbers.index)
         if non_numbers.nunique() > FEW and cells.has_units:
             return True
         if numbers.empty:
             return non_numbers.empty and self.table.text(name).nunique() > 2
-        is_padded = numbers.str.match(r"0\d")
-        if is_padded.any() and numbers.str.fullmatch(r"\d+").all():
+        if cells.has_padded_cells and numbers.str.fullmatch(r"\d+").all():
             has_fixed_length = numbers.str.len().value_counts(normalize=True).max() > 0.9
-            if has_fixed_length or is_padded.mean() > 0.1:
+            if has_fixed_length or numbers.str.match(PADDED).mean() > 0.1:
                 return False  # leading zeros mark labels, such as postcodes
         if len(non_numbers) >= len(numbers) and non_numbers.nunique() >= numbers.nunique():
             return False
@@ -206,9 +240,10 @@ class ColumnTyper:
 
         Years do that too, but they carry meaning, so they do not count.
         """
-        values = np.sort(self.table.numbers(column.name)[0])
         is_years = column.low >= 1500 and column.high <= 2100
-        return len(values) > FEW and bool((np.diff(values) == 1).all()) and not is_years
+        if is_years or not FEW < len(self.table) == round(column.high - column.low + 1, 6):
+            return False
+        return bool((np.diff(np.sort(self.table.numbers(column.name)[0])) == 1).all())
 
     def number_column(self, name: str) -> Column:
         values, mark = self.table.numbers(name)
@@ -238,22 +273,29 @@ class ColumnTyper:
         days = read_times_of_day(cells, missing, offset)
         return Column(name, kind, **_extent(days), cycles=["day"], offset=offset)
 
-    def text_column(self, name: str, text: pd.Series) -> Column:
-        """Return the column as text, given its cells that are not missing."""
-        n_rows = len(self.table)
+    def text_column(self, name: str) -> Column:
+        """Return the column as text."""
+        text, n_rows = self.text(name), len(self.table)
         return Column(name, "text", len(text) < n_rows, n_ngrams=ngrams_to_keep(text, n_rows))
 
     def category_column(self, name: str) -> Column:
         """Return the column as a category. Spellings of one value become one level, under the commonest."""
-        text, not_missing = self.text(name), self.not_missing(name)
-        if len(text) < len(self.table) and are_abbreviations(text.unique()):
-            with_na = self.table.text(name, [*not_missing, "NA"])
-            if len(with_na) > len(text) and not self.marks_missing_numbers("NA"):
-                text, not_missing = with_na, [*not_missing, "NA"]  # North America, or Namibia
-        check_size("categories", text.nunique(), f"Column {name!r}", "Leave it out with data.drop.")
-        if is_numeric(self.table.frame[name]) or self.table.number_cells(name).non_numbers.empty:
-            text = text.str.replace(r"^(-?\d+)[.,]0$", r"\1", regex=True)
-        values = text.value_counts().index  # the commonest spelling of each level comes first
+        not_missing = self.not_missing(name)
+        codes, texts = self.table.coded_text(name, not_missing)
+        if codes.min() < 0 and are_abbreviations(texts):
+            with_na = self.table.coded_text(name, [*not_missing, "NA"])
+            if len(with_na[1]) > len(texts) and not self.marks_missing_numbers("NA"):
+                (codes, texts), not_missing = with_na, [*not_missing, "NA"]  # North America, or Namibia
+        check_size("categories", len(texts), f"Column {name!r}", "Leave it out with data.drop.")
+        whole = [re.sub(r"^(-?\d+)[.,]0$", r"\1", text) for text in texts]
+        if whole != texts and (
+            is_numeric(self.table.frame[name]) or self.table.number_cells(name).non_numbers.empty
+        ):
+            texts = whole
+        counts: Counter[str] = Counter()
+        for text, count in zip(texts, np.bincount(codes[codes >= 0]).tolist(), strict=True):
+            counts[text] += count
+        values = [value for value, _ in counts.most_common()]  # the commonest spelling of a level comes first
         keys: list[str] | list[bool]
         keys = [value if self.data.case_sensitive else match_key(value) for value in values]
         is_yes_or_no = all(key in TRUTH and key.isalpha() for key in keys) and not self.data.case_sensitive
@@ -268,7 +310,7 @@ class ColumnTyper:
                 "Set data.case_sensitive=true if they differ in meaning."
             )
         levels = sorted((variants[0] for variants in spellings.values()), key=_natural_order)
-        has_missing = len(text) < len(self.table)
+        has_missing = bool(codes.min() < 0)
         return Column(
             name, "category", has_missing, levels, self.data.case_sensitive, not_missing=not_missing
         )
@@ -295,10 +337,16 @@ class _Extent(TypedDict):
 
 def _extent(values: np.ndarray) -> _Extent:
     """Return the fields of a `Column` that describe the range of its values."""
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
     known = values[~np.isnan(values)]
+    low, high = float(known.min()), float(known.max())
     n_values = min(len(pd.unique(known)), 100)
     return {"has_missing": len(known) < len(values), "low": low, "high": high, "n_values": n_values}
+
+
+def _are_words(texts: list[str]) -> bool:
+    """Return whether no text has a digit, and not all of them are ways to say that a number is missing."""
+    has_digit = any(re.search(r"\d", text) for text in texts)
+    return not has_digit and any(text.lower() not in MISSING_NUMBER for text in texts)
 
 
 def _natural_order(level: str) -> tuple[float, str]:

@@ -19,19 +19,20 @@ SAYS_PERSON = re.compile(
 PARTICLE = "van|von|de|der|den|del|della|di|da|dos|du|la|le|bin|ibn|al|el|y|e|and"  # the small words of names
 
 
-def reads_as_text(name: str, cells: pd.Series, is_mostly_distinct: bool) -> bool:
-    """Return whether the column called `name`, with these cells that are not missing, is text.
+def reads_as_text(name: str, distinct: list[str], is_mostly_distinct: bool) -> bool:
+    """Return whether the column called `name`, with these different cells, is text.
 
     The more its cells repeat, the longer they must be: the few answers of a survey are categories.
     """
-    distinct = pd.Series(cells.unique())
-    sample = distinct.iloc[:: 1 + len(distinct) // LOOKED_AT]
+    if not is_mostly_distinct and len(distinct) <= 50:
+        return False
+    sample = pd.Series(distinct[:: 1 + len(distinct) // LOOKED_AT])
     n_words = sample.map(_count_words).mean()
     says_text = bool(SAYS_TEXT.search(name))
     if is_mostly_distinct:
         is_long = n_words >= (1.5 if says_text else 2.5)
     else:
-        is_long = len(distinct) > 50 and n_words >= (2.5 if says_text or len(distinct) > 200 else 4)
+        is_long = n_words >= (2.5 if says_text or len(distinct) > 200 else 4)
     return is_long and (says_text or not holds_names(name, sample))
 
 

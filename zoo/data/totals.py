@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import Schema, match_columns
+from zoo.data.blocks import column_blocks
+from zoo.data.schema import Schema, match_columns, read_columns
 from zoo.errors import ZooError
 from zoo.io.cells import printable
 from zoo.io.table import Table
@@ -24,12 +25,17 @@ def refuse_totals_row(table: Table, schema: Schema, id: str | None = None) -> No
     if len(table) < 5 or not columns:
         return
     names = match_columns(columns, table)
-    values = np.column_stack([column.read(table, names[column.name]) for column in columns])
+    values = read_columns(columns, table, names).T
     totals = _unlabelled_totals(values)
-    for name in table.frame.columns.difference([*names.values(), id or ""]):
-        cells = table.frame[name]
-        if not pd.api.types.is_numeric_dtype(cells) and cells.dtype.kind != "M":
-            totals = totals or _labelled_totals(values, printable(cells).astype("string"))
+    others = table.frame[table.frame.columns.difference([*names.values(), id or ""])]
+    others = others.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+    for block in column_blocks(*others.shape):
+        texts = [printable(cells).astype("string") for _, cells in others.iloc[:, block].items()]
+        stacked = pd.concat(texts, ignore_index=True)
+        labels = stacked.drop_duplicates()
+        is_label = stacked.isin(labels[labels.str.fullmatch(LABEL, na=False)]).to_numpy()
+        for cells, is_labelled in zip(texts, is_label.reshape(len(texts), -1), strict=True):
+            totals = totals or _labelled_totals(values, cells, np.flatnonzero(is_labelled))
     if totals:
         row = table.frame.index[totals[0]]
         more = " and any others like it" if len(totals) > 1 else ""
@@ -49,14 +55,12 @@ def _unlabelled_totals(values: np.ndarray) -> list[int]:
     ]
 
 
-def _labelled_totals(values: np.ndarray, cells: pd.Series) -> list[int]:
+def _labelled_totals(values: np.ndarray, cells: pd.Series, labelled: np.ndarray) -> list[int]:
     """Return the positions of the rows that have a label such as "North total" and sum up other rows.
 
     Such a row may sum up the group above it, the group below it, or all the unlabelled rows. `values` is
-    (rows, numeric columns), and `cells` is the text column in which labels are looked for.
+    (rows, numeric columns), and `labelled` holds the positions of such labels among a column's `cells`.
     """
-    labels = cells.drop_duplicates()
-    labelled = np.flatnonzero(cells.isin(labels[labels.str.fullmatch(LABEL, na=False)]))
     if not len(labelled):
         return []
     edges = [-1, *labelled, len(values)]

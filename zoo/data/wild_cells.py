@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from zoo.data.blocks import column_blocks
-from zoo.data.schema import FAR, Column, Schema, match_columns
+from zoo.data.schema import FAR, Column, Schema, match_columns, read_columns
 from zoo.io.table import Table
 
 MOST_WILD = 0.02  # the share of a column, at either end; more are a part of the data
@@ -32,7 +32,8 @@ def set_limits(schema: Schema, table: Table, setting: str, may_add_flags: bool) 
         return
     names = match_columns(every_column, table)
     inputs = [column for column in schema.inputs if column.holds_numbers]
-    values = {column.name: column.read(table, names[column.name]) for column in [*inputs, *schema.targets]}
+    read = [*inputs, *schema.targets]
+    values = dict(zip((column.name for column in read), read_columns(read, table, names), strict=True))
 
     def mark(columns: list[Column], others: list[Column], are_targets: bool) -> None:
         witnesses = [(other, values[other.name]) for other in others]

@@ -22,6 +22,7 @@ def _pattern(mark: str, group: str) -> str:
 
 # By decimal mark. The other mark may group thousands.
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+PADDED = r"0\d"  # how a label such as 007 starts
 
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
 ACCOUNTANTS_ZERO = f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$"
@@ -97,6 +98,13 @@ class NumberCells:
     def non_numbers(self) -> pd.Series:
         """The cells that are no number under either decimal mark."""
         return NO_CELLS if self.plain is not None else self.text[~(self.fits["."] | self.fits[","])]
+
+    @cached_property
+    def has_padded_cells(self) -> bool:
+        """Whether any of the numbers has a leading zero that it does not need."""
+        if self.plain is not None:
+            return pc.match_substring_regex(self._arrow_cells, f"^{PADDED}").true_count > 0
+        return bool(self.text.drop(self.non_numbers.index).str.match(PADDED).any())
 
     @property
     def has_units(self) -> bool:

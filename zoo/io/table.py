@@ -169,6 +169,11 @@ class Table:
         mark = self._remember_format(name, self._decimal_mark(cells, training_format), "data.decimal")
         return cells.values(mark or "."), mark
 
+    def plain_numbers(self, name: str) -> np.ndarray:
+        """Return the cells that are not missing if all are typed numbers or `plain`, and otherwise none."""
+        values = self.numbers(name)[0] if name in self._typed_numbers else self.number_cells(name).plain
+        return np.empty(0) if values is None else values[~np.isnan(values)]
+
     def number_matrix(self, names: Sequence[str], training_formats: Sequence[str | None]) -> np.ndarray:
         """Return the floats that `numbers` gives for each of several columns, (columns, rows)."""
         values = np.empty((len(names), len(self)))
