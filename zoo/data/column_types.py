@@ -35,7 +35,6 @@ IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|u
 # What R, readr and pandas call a column of row numbers that had no name in an earlier file.
 ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
 POSTCODE = re.compile(r"(?i)(^|[\W_])(zip|plz|sku|fips|(zip|post|postal)?code)$")
-FIRST_COMPACT_DATE = 190001  # January 1900, as a number
 MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
 
 
@@ -44,6 +43,7 @@ class ColumnTyper:
 
     def __init__(self, table: Table, data: Data, keeps_constants: bool = False) -> None:
         self.table, self.data = table, data
+        self.dtypes = table.frame.dtypes.to_dict()
         self.notes: list[str] = []
         self.keeps_constants = keeps_constants
         # A backtest hands a series' inputs to the model ahead of time, so none is taken unasked.
@@ -96,7 +96,7 @@ class ColumnTyper:
         a `supervised` model of a table. A table may have thousands of columns, so each question that needs
         a column's text comes after a cheaper one that mostly settles it.
         """
-        cells, numbers = self.table.frame[name], self.table.plain_numbers(name)
+        dtype, numbers = self.dtypes[name], self.table.plain_numbers(name)
         is_plain = len(numbers) > 0 and numbers.min() < numbers.max()
         distinct = [] if is_plain else self.distinct(name)
         if not is_plain and len(distinct) < 2:
@@ -105,8 +105,8 @@ class ColumnTyper:
             return self.text_column(name)
         if name in self.ordered:
             return self.ordered_column(name, self.ordered[name])
-        if isinstance(cells.dtype, pd.CategoricalDtype) and cells.cat.ordered:
-            return self.ordered_column(name, list(cells.cat.categories))
+        if isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            return self.ordered_column(name, list(dtype.categories))
         if name in self.categorical:
             return self.category_column(name)
 
@@ -119,13 +119,13 @@ class ColumnTyper:
             if not is_chosen:
                 return "an identifier"
         has_words = _are_words(distinct)
-        may_be_times = np.mean(numbers[:2000] >= FIRST_COMPACT_DATE) > 0.5 if is_plain else not has_words
+        may_be_times = _may_be_compact_dates(numbers) if is_plain else not has_words
         if (may_be_times or self.table.file_format.date_format) and (column := self.time_column(name)):
             return column
         if self.holds_postcodes(name):
             return self.category_column(name)
         if not has_words and self.holds_numbers(name):
-            if np.isnan(self.table.numbers(name)[0]).all():
+            if not is_plain and np.isnan(self.table.numbers(name)[0]).all():
                 return "empty"
             column = self.number_column(name)
             if column.low == column.high and not self.keeps_constants:
@@ -156,7 +156,7 @@ class ColumnTyper:
         return "constant" if len(text) else "empty"
 
     def time_column(self, name: str) -> Column | str | None:
-        """Return the column as dates, times of day or durations, or why it is left out. None if it is none."""
+        """Return the column as dates, times of day or durations, or a reason to leave it out; else None."""
         cells, text = self.table.frame[name], self.text(name)
         if looks_like_dates(cells, self.table.file_format.date_format):
             return self.date_column(name)
@@ -206,12 +206,12 @@ class ColumnTyper:
 
         This is also true when a few cells are not numbers. Reading the column then fails and names the cell.
         """
-        if is_numeric(column := self.table.frame[name]):
+        if is_numeric(self.dtypes[name]):
             return True
-        if isinstance(column.dtype, pd.CategoricalDtype):
+        if isinstance(self.dtypes[name], pd.CategoricalDtype):
             return False
         cells = self.table.number_cells(name)
-        if len(self.table.plain_numbers(name)) and not cells.has_padded_cells:
+        if len(plain := self.table.plain_numbers(name)) and ((plain % 1).any() or not cells.has_padded_cells):
             return True
         non_numbers = cells.non_numbers
         numbers = cells.text.drop(non_numbers.index)
@@ -289,7 +289,7 @@ class ColumnTyper:
         check_size("categories", len(texts), f"Column {name!r}", "Leave it out with data.drop.")
         whole = [re.sub(r"^(-?\d+)[.,]0$", r"\1", text) for text in texts]
         if whole != texts and (
-            is_numeric(self.table.frame[name]) or self.table.number_cells(name).non_numbers.empty
+            is_numeric(self.dtypes[name]) or self.table.number_cells(name).non_numbers.empty
         ):
             texts = whole
         counts: Counter[str] = Counter()
@@ -341,6 +341,12 @@ def _extent(values: np.ndarray) -> _Extent:
     low, high = float(known.min()), float(known.max())
     n_values = min(len(pd.unique(known)), 100)
     return {"has_missing": len(known) < len(values), "low": low, "high": high, "n_values": n_values}
+
+
+def _may_be_compact_dates(numbers: np.ndarray) -> bool:
+    """Return whether most of the first numbers have as many digits as 202308 or 20230812."""
+    first = numbers[:2000]
+    return 2 * np.count_nonzero(first >= 100_000) > len(first)
 
 
 def _are_words(texts: list[str]) -> bool:

@@ -59,12 +59,15 @@ def is_varied(rows: Rows) -> bool:
 
 def has_varied_rows(frame: pd.DataFrame) -> bool:
     """Return what `is_varied` does, for the rows of a frame."""
-    # For each column, the probability that two rows drawn at random agree in it.
-    agreement = [frame[column].value_counts(normalize=True, dropna=False).pow(2).sum() for column in frame]
-    entropy = sum(-np.log(probability) for probability in agreement)
-    # The answers of a survey go together, so far fewer rows are likely than are possible.
-    is_survey = frame.nunique().max() <= 10
-    return entropy > np.log(len(frame) * max(100, len(frame) * is_survey))
+    entropy, is_survey = 0.0, True
+    for _, cells in frame.items():
+        shares = cells.value_counts(normalize=True, dropna=False)
+        entropy -= np.log(shares.pow(2).sum())  # of the chance that two rows drawn at random agree in it
+        # The answers of a survey go together, so far fewer rows are likely than are possible.
+        is_survey = is_survey and cells.nunique() <= 10
+        if entropy > np.log(len(frame) * max(100, len(frame) * is_survey)):
+            return True
+    return False
 
 
 def join_near_copies(

@@ -76,7 +76,7 @@ def without_leaks(rows: Rows, schema: Schema, leaks: Sequence[Leak]) -> Rows:
 
     The columns stay, because a network that is fine-tuned cannot lose an input.
     """
-    names, numbers, categories = leaking_inputs(leaks), rows.numbers.clone(), rows.categories.clone()
+    names, numbers, categories = set(leaking_inputs(leaks)), rows.numbers.clone(), rows.categories.clone()
     for position, column in enumerate(schema.numeric):
         if column.name in names:
             numbers[..., position] = numbers[..., position].nanmedian()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any, Self
 
 import numpy as np
@@ -177,7 +177,8 @@ class TablePreprocessor(Preprocessor):
         # The wide bounds keep a huge value, and its square, finite in float32.
         self.bounds = (0.0, 1.0) if bounded else (-1e15, 1e15)
         self.scaler = Scaler([column.log for column in schema.numeric])
-        flagged = sorted({schema.numeric.index(column) for column in schema.numeric if column.has_missing})
+        starts = accumulate((column.n_numbers for column in schema.inputs), initial=0)
+        flagged = [i for i, c in zip(starts, schema.inputs, strict=False) if c.n_numbers and c.has_missing]
         self.slots = [
             min(len(column.levels) + column.has_missing, column.n_common or MOST_LEVELS)
             for column in schema.categories
@@ -205,14 +206,13 @@ class TablePreprocessor(Preprocessor):
         self.columns[start : start + len(owner)] = (start + owner).tolist()
 
     def _take_limits(self, schema: Schema) -> None:
-        limits = torch.tensor([[-torch.inf], [torch.inf]]).double().repeat(1, len(schema.numeric))
-        position = 0
+        limits, position = np.repeat([[-np.inf], [np.inf]], len(schema.numeric), 1), 0
         for column in schema.inputs:
             if column.limits:
-                limits[:, position] = torch.tensor(column.limits, dtype=torch.float64)
+                limits[:, position] = column.limits
             position += column.n_numbers
         self.has_limits = any(column.limits for column in schema.inputs)
-        self.register_buffer("limits", limits, persistent=False)
+        self.register_buffer("limits", torch.tensor(limits), persistent=False)
 
     def for_schema(self, schema: Schema) -> Self:
         """The new data has limits of its own, and effects on other targets are of no use to it."""
@@ -232,11 +232,15 @@ class TablePreprocessor(Preprocessor):
     def fit(self, rows: Rows, scaling: str) -> Self:
         self.scaler.fit(self.clipped(rows.numbers), scaling, rows.weights_at())
         n_new = [0] * rows.numbers.shape[1]  # the rows whose value would be new, had they been held out
-        for categories, slots in zip(rows.categories.T, self.level.split(self.slots), strict=False):
-            seen, counts = categories.unique(return_counts=True)
-            commonest = seen[counts.argsort(descending=True, stable=True)[: len(slots)]]
-            slots[: len(commonest)] = commonest.sort().values
-            n_new.append(len(categories) - int(counts[torch.isin(seen, commonest) & (counts > 1)].sum()))
+        levels = np.full(len(self.level), -2)
+        for categories, slots in zip(
+            rows.categories.numpy().T, np.split(levels, [*accumulate(self.slots)])[:-1], strict=False
+        ):
+            seen, counts = np.unique(categories, return_counts=True)
+            commonest = np.sort(np.argsort(-counts, kind="stable")[: len(slots)])
+            slots[: len(commonest)], counts = seen[commonest], counts[commonest]
+            n_new.append(len(categories) - int(counts[counts > 1].sum()))
+        self.level.copy_(torch.from_numpy(levels))
         # Once standardised, a flag that is on in one of n rows has a square of about n. Adding the width
         # puts that above an ordinary row's whole error in a small table too.
         self.rarity.copy_((len(rows.numbers) + self.width) / (1 + torch.tensor(n_new)))
@@ -260,8 +264,9 @@ class TablePreprocessor(Preprocessor):
                 *(f"{column.name} {c} {wave}" for c in column.cycles for wave in ("sin", "cos")),
             ]
         names += [f"{names[i]} missing" for i in self.flagged.tolist()]
+        categories = schema.categories
         for owner, level in zip(self.owner.tolist(), self.level.tolist(), strict=True):
-            column = schema.categories[owner]
+            column = categories[owner]
             names.append(f"{column.name}: {dict(enumerate(column.levels)).get(level, 'missing')}")
         return names + (self.effects.names() if self.effects else [])
 

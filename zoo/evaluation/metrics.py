@@ -148,7 +148,6 @@ class ClassMetrics:
         n_rows, n_classes = probabilities.shape
         predicted = probabilities.argmax(1) if decided is None else decided
         self.costs = costs.of(predicted == positive, observed == positive) if costs else None
-        self.observed = observed
         self.is_binary = n_classes == 2
         self.classes = [positive] if self.is_binary else list(range(n_classes))
         self.log_losses = -np.log(probabilities[np.arange(n_rows), observed].clip(SMALLEST_PROBABILITY))
@@ -156,10 +155,10 @@ class ClassMetrics:
         self.is_predicted = _indicator(predicted, n_classes)
         self.is_hit = self.is_observed * self.is_predicted
         scores = probabilities if ranks else np.zeros_like(probabilities)
-        # For each class, (rows, thresholds): the rows that share each distinct score, from the highest down.
-        self.ties = [_indicator(np.unique(-scores[:, k], return_inverse=True)[1]) for k in self.classes]
+        self.bins = [_score_bins(scores[:, k], observed == k) for k in self.classes]
 
     def __call__(self, weights: np.ndarray) -> dict[str, np.ndarray]:
+        weights = np.asfortranarray(weights)  # or each product with a sparse matrix would make this copy
         hits = weights @ self.is_hit  # like the next two, a count (samples, classes)
         observed = weights @ self.is_observed
         predicted = weights @ self.is_predicted
@@ -217,11 +216,8 @@ class ClassMetrics:
 
     def _alarms(self, weights: np.ndarray, i: int) -> tuple[np.ndarray, np.ndarray]:
         """Count the false alarms and the hits for `classes[i]` at falling thresholds."""
-        is_positive = self.observed == self.classes[i]
-        false_alarms, hits = (
-            ((weights * is_counted) @ self.ties[i]).cumsum(1) for is_counted in (~is_positive, is_positive)
-        )
-        return false_alarms, hits
+        counts = weights @ self.bins[i]
+        return counts[:, ::2].cumsum(1), counts[:, 1::2].cumsum(1)
 
     def proportions(self, weights: np.ndarray) -> dict[str, tuple[float, float]]:
         """Return (successes, trials) for each metric that is a proportion, and so has an exact interval.
@@ -273,6 +269,17 @@ def _equal_error_rate(fpr: np.ndarray, tpr: np.ndarray) -> np.ndarray:
     crossing = (excess >= 0).argmax(1)
     left, right = (samples, crossing - 1), (samples, crossing)
     return fpr[left] + (fpr[right] - fpr[left]) * excess[left] / (excess[left] - excess[right])
+
+
+def _score_bins(scores: np.ndarray, is_positive: np.ndarray) -> "scipy.sparse.csc_array":
+    """Return (rows, 2 × thresholds): the negative and then the positive rows between falling thresholds.
+
+    Each distinct score is a threshold, but for those within a run of negative rows: no curve bends there.
+    """
+    ranks = np.unique(-scores, return_inverse=True)[1]
+    has_positives = np.bincount(ranks, is_positive) > 0
+    bins = np.r_[0, np.cumsum(has_positives[1:] | has_positives[:-1])]
+    return _indicator(2 * bins[ranks] + is_positive, 2 * bins[-1] + 2)
 
 
 def _indicator(indices: np.ndarray, width: int | None = None) -> "scipy.sparse.csc_array":

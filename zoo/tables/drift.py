@@ -57,8 +57,8 @@ def _residuals(schema: Schema, rows: Rows, dates: Container[str]) -> np.ndarray:
         targets = (targets == pd.Series(targets[:, 0]).value_counts().index[:3].to_numpy()).astype(float)
     is_date = torch.tensor([column.name in dates for column in schema.numeric], dtype=torch.bool)
     is_period = torch.zeros(rows.categories.shape[1], dtype=torch.bool)
-    for column in schema.categories:
-        is_period[schema.places(column)] = column.name in dates
+    for place, column in enumerate(schema.categories):
+        is_period[place] = column.name in dates
     undated = Rows(
         rows.numbers.masked_fill(is_date, 0), rows.categories.masked_fill(is_period, 0), rows.targets
     )
