@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import zoo
-from zoo.data.inference import infer_targets
+from zoo.data.inference import infer_schema, infer_targets
 from zoo.data.schema import read_ids
 from zoo.errors import ZooError
 from zoo.io.table import Table
@@ -230,3 +230,29 @@ def test_words_under_the_name_of_a_sources_numeric_target_are_classes(homes):
     assert infer_targets(Table(banded), Data(target="price"), source).schema.labels == ["cheap", "dear"]
     few = homes.assign(price=np.arange(len(homes)) % 3)
     assert not infer_targets(Table(few), Data(target="price"), source).schema.labels
+
+
+@pytest.mark.parametrize("dtype", [None, str])
+def test_the_cheap_questions_settle_a_column_as_its_whole_text_does(dtype, monkeypatch):
+    rng, n = np.random.default_rng(0), 40
+    columns = {
+        "amount": rng.normal(size=n).round(2),
+        "large": rng.integers(10**5, 10**8, n),
+        "day": 20230801 + rng.integers(28, size=n),
+        "month": 202301 + np.arange(n) % 12,
+        "counter": rng.permutation(n) + 7,
+        "padded": [f"{i % 13:03}" for i in range(n)],
+        "same": rng.choice(["1", "1.0"], n),
+        "ticked": rng.choice(["1", ""], n),
+        "dashes": rng.choice(["-", "--", "none"], n),
+        "region": rng.choice(["EU", "NA", "APAC"], n),
+        "shop_id": rng.integers(4, size=n),
+        "y": rng.normal(size=n),
+    }
+    frame = pd.DataFrame(columns, dtype=dtype)
+    quick = infer_schema(Table(frame), Data(target="y"), {})
+    kinds = [column.kind for column in quick.schema.inputs]
+    assert kinds == ["number"] * 2 + ["date"] * 2 + ["category"] * 4
+    monkeypatch.setattr(Table, "plain_numbers", lambda *_: np.empty(0))
+    monkeypatch.setattr("zoo.data.column_types._are_words", lambda _: False)
+    assert infer_schema(Table(frame), Data(target="y"), {}) == quick

@@ -339,14 +339,14 @@ def _extent(values: np.ndarray) -> _Extent:
     """Return the fields of a `Column` that describe the range of its values."""
     known = values[~np.isnan(values)]
     low, high = float(known.min()), float(known.max())
-    n_values = min(len(pd.unique(known)), 100)
+    n_values = min(len(np.unique(known)), 100)
     return {"has_missing": len(known) < len(values), "low": low, "high": high, "n_values": n_values}
 
 
 def _may_be_compact_dates(numbers: np.ndarray) -> bool:
     """Return whether most of the first numbers have as many digits as 202308 or 20230812."""
     first = numbers[:2000]
-    return 2 * np.count_nonzero(first >= 100_000) > len(first)
+    return bool(2 * np.count_nonzero(first >= 100_000) > len(first))
 
 
 def _are_words(texts: list[str]) -> bool:

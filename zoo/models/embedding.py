@@ -1,5 +1,6 @@
 """Numbers as ramps, so that a network can follow a bend or a step in one input with a single weight."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
@@ -49,7 +50,8 @@ class PiecewiseLinear(nn.Module):
         if n_values is not None and len(n_values) != n_inputs:
             raise ValueError(f"n_values needs a count for each of {n_inputs} inputs; got {len(n_values)}.")
         gaps = [bins + 1 if n_values is None else n_values[i] - 1 for i in range(n_inputs)]
-        while bins and sum(sum(_ramp_counts(count, bins)) for count in gaps) > MOST_RAMPS:
+        tally = Counter(gaps)
+        while bins and sum(n * sum(_ramp_counts(count, bins)) for count, n in tally.items()) > MOST_RAMPS:
             bins = bins - 1 if bins > 2 else 0
         self.counts = [_ramp_counts(count, bins) for count in gaps]
         totals = torch.tensor([sum(counts) for counts in self.counts], device="cpu")
@@ -75,10 +77,10 @@ class PiecewiseLinear(nn.Module):
         x, y = x[::every].to(self.mean), None if y is None else y[::every].to(self.mean)
         self.height.zero_()  # a ramp that gets no edges stays flat
         place = 0
-        for column, (bins, n_sharp) in zip(x.T, self.counts, strict=True):
+        for i, (bins, n_sharp) in enumerate(self.counts):
             if not bins:
                 continue
-            values, order = column.sort()
+            values, order = x[:, i].sort()
             edges = _quantiles(values, bins)
             # Together the ramps vary as much for an input with few values as for one with many.
             self._set(place, edges[:-1], edges[1:], (4 / max(1, len(edges) - 1)) ** 0.5)
