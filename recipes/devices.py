@@ -32,7 +32,9 @@ def is_delegated(settings: Settings, words: list[str], folder: Path | None = Non
         from zoo.prepare import pose
         from zoo.training.context import RunContext
 
-        pipeline.fit_all(pose(settings), RunContext(folder=folder))
+        problem = pose(settings)
+        with problem.dataset.threads():
+            pipeline.fit_all(problem, RunContext(folder=folder))
     return not is_rank_zero()
 
 

@@ -12,11 +12,17 @@ YOUNG_OBJECTS = 20_000  # between two searches for cycles
 MANY_MODULES = 5
 LARGE_BLOCK = 31 * 2**20  # in bytes; glibc's threshold rises to 32 MB at most
 
+# An idle thread spins for milliseconds by default, and takes the core from the very thread that it waits for.
+BRIEF_SPINNING = {"GOMP_SPINCOUNT": "10000", "OPENBLAS_THREAD_TIMEOUT": "18"}
+
 
 @contextmanager
 def own_process() -> Iterator[None]:
     """Run the block as all that the process does. It ends by `SystemExit`, or by the block's own error."""
     _spare_imports_from_collection()
+    if "OMP_WAIT_POLICY" not in os.environ:
+        for name, value in BRIEF_SPINNING.items():
+            os.environ.setdefault(name, value)
     # Once a block of this size has been freed, glibc reuses smaller ones instead of asking the system anew
     # for each tensor's pages. See M_MMAP_THRESHOLD in mallopt(3).
     bytes(LARGE_BLOCK)

@@ -58,7 +58,13 @@ def solve(
     `quick` leaves out the slow baseline, gradient boosting.
     """
     context.progress("Preparing to train", 0)
-    trained = fit_all(problem, context)
+    with problem.dataset.threads():
+        return _scored(problem, fit_all(problem, context), context, quick)
+
+
+def _scored(
+    problem: Problem[DataT, ModelT, BaselineT], trained: Fits[ModelT], context: RunContext, quick: bool
+) -> Run:
     baselines = _baselines(problem, trained.training_sets, context, quick)
     context.progress("Scoring", BASELINES_FITTED)
     final, warnings = trained.fits[-1], _unconverged(trained.fits) + trained.fits[-1].warnings
@@ -126,8 +132,9 @@ def score_seeds(
     if model_spec(problem.settings.model).fit == "closed_form":
         seeds = seeds[:1]  # nothing in it is random
     training_sets = [split.train for split in problem.dataset.protocol.splits]
-    fits = problem.fit(training_sets, context.part(0, TRAINED), seeds)
-    baselines = _baselines(problem, training_sets, context, quick=True)
+    with problem.dataset.threads():
+        fits = problem.fit(training_sets, context.part(0, TRAINED), seeds)
+        baselines = _baselines(problem, training_sets, context, quick=True)
     assessments = []
     for start in range(0, len(fits), len(training_sets)):
         of_seed = fits[start : start + len(training_sets)]

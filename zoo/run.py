@@ -66,7 +66,8 @@ class Run:
         path = Path(path).expanduser()
         page.check_name(path)
         contents = self._contents()
-        write_text(path, page.render(contents, sections(contents)))
+        with self.dataset.threads():
+            write_text(path, page.render(contents, sections(contents)))
         return path
 
     def write(self, folder: Path, progress: Progress = RunContext.progress) -> None:
@@ -74,11 +75,12 @@ class Run:
         if not (folder / "model").exists():  # it does if a resumed run lacks only its report
             progress("Saving", 0.98)
             self.predictor.save(folder / "model")
-        for activity in self.assessment.slow_steps() if self.assessment else []:
-            progress(activity, 0.98)
-        progress("Report", 0.99)
-        contents = self._contents()
-        page.write_results(folder, contents, sections(contents))
+        with self.dataset.threads():
+            for activity in self.assessment.slow_steps() if self.assessment else []:
+                progress(activity, 0.98)
+            progress("Report", 0.99)
+            contents = self._contents()
+            page.write_results(folder, contents, sections(contents))
 
     def __repr__(self) -> str:
         subject = f"{self.predictor.architecture['name']} on {self.dataset.name}"

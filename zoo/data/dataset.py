@@ -1,13 +1,16 @@
 """Training data that is ready for the pipeline: typed, checked and split."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from torch import Tensor
 
+from zoo._utils.threads import VALUES_OF_A_RUN, threads
 from zoo.data.classes import rare_class_indices
 from zoo.data.leaks import Leak
 from zoo.data.rows import Rows
@@ -29,6 +32,15 @@ class Dataset(ABC):
     notes: list[str] = field(default_factory=list)  # what was decided
     warnings: list[str] = field(default_factory=list)  # what casts doubt on the scores
     leaks: list[Leak] = field(default_factory=list)
+
+    @property
+    def n_values(self) -> float:
+        """About how many values there are. Data that is drawn afresh has no end."""
+        return math.inf
+
+    def threads(self) -> AbstractContextManager[None]:
+        """Run a block on no more threads than this much data keeps busy."""
+        return threads(self.n_values / VALUES_OF_A_RUN)
 
     def name_leaks(self, leaks: list[Leak]) -> None:
         """Keep the leaks for the verdict, and put a warning for each before the others."""
@@ -65,6 +77,10 @@ class ExampleDataset(Dataset):
             **columns,
             "reason": self.split_reason,
         }
+
+    @property
+    def n_values(self) -> float:
+        return math.prod(self.rows.numbers.shape) + self.rows.categories.numel()
 
     @property
     def classes(self) -> np.ndarray:

@@ -42,6 +42,10 @@ class SeriesDataset(Dataset):
     def end(self) -> int:
         return max(series.end for series in self.series)
 
+    @property
+    def n_values(self) -> float:
+        return sum(series.observed.size + series.covariates.size for series in self.series)
+
     def before(self, step: int) -> list[Series]:
         return known_before(self.series, step)
 

@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from zoo._utils.seeding import seeded
+from zoo._utils.threads import VALUES_OF_A_BASELINE, threads
 from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
@@ -40,11 +41,12 @@ def fit_baselines(
     weights = rows.weights_at()
     targets = TargetTransform(schema).fit(rows.targets, "standard", weights)
     x = inputs.cross_fitted(rows, torch.float64).numpy()
-    if schema.labels:
-        y = rows.targets[:, 0].long().numpy()
-        networks = _classifiers(x, y, len(schema.labels), rows.grouping, weights, boosting)
-    else:
-        networks = _regressors(x, targets(rows.targets).numpy(), rows.grouping, weights, boosting)
+    with threads(x.size / VALUES_OF_A_BASELINE):
+        if schema.labels:
+            y = rows.targets[:, 0].long().numpy()
+            networks = _classifiers(x, y, len(schema.labels), rows.grouping, weights, boosting)
+        else:
+            networks = _regressors(x, targets(rows.targets).numpy(), rows.grouping, weights, boosting)
     return {name: SupervisedModel(inputs, [network], targets) for name, network in networks.items()}
 
 

@@ -14,6 +14,7 @@ from torch import nn
 
 from zoo._utils.processes import is_rank_zero
 from zoo._utils.seeding import seeded
+from zoo._utils.threads import PRODUCTS_OF_A_STEP, threads
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
@@ -46,6 +47,7 @@ from zoo.training.trainer import StepProgress, TrainerSettings, fit, quiet
 
 STACK_VALUES = 8_000_000  # weights and activations in one stack: bounds memory, and stays near the cache
 VALIDATION_BATCH, VALIDATION_VALUES = 512, 2_500_000  # the second bounds the memory of large images
+VALUES_FOR_A_PLACE = 16  # a typical filter meets an image after it has twice been halved
 DEFAULT_LASSO = 0.3
 MOST_STEPS_TO_CONVERGE = 100_000  # as in neuralnet
 LINE_SEARCH_STEPS = 60  # each evaluates the loss many times
@@ -203,12 +205,23 @@ class StageRunner:
             return 1
         parameters = list(member.network.parameters())
         units = member.inputs.width + sum(len(parameter) for parameter in parameters)
-        batch_size = len(member.train) / length.steps_per_epoch * member.inputs.steps
-        batch_size += 2 * self.stage.unlabelled_batch_size * self.stage.is_semi_supervised
+        batch_size = self._rows_in_step(member, length)
         cached = len(member.train) * parameters[0].shape[-1] / 4 if member.fixed_layers else 0
         return max(
             1, int(STACK_VALUES / (4 * sum(p.numel() for p in parameters) + units * batch_size + cached))
         )
+
+    def _rows_in_step(self, member: Member, length: FitLength) -> float:
+        labelled = len(member.train) / length.steps_per_epoch * member.inputs.steps
+        return labelled + 2 * self.stage.unlabelled_batch_size * self.stage.is_semi_supervised
+
+    def _products(self, member: Member, length: FitLength) -> float:
+        """Estimate the multiplications in one step's forward pass. A user's model may make any number."""
+        if {type(part).__module__.partition(".")[0] for part in member.network.modules()} - {"zoo", "torch"}:
+            return math.inf
+        places = max(1, member.inputs.width / VALUES_FOR_A_PLACE)
+        per_row = sum(p.numel() * (places if p.dim() == 4 else 1) for p in member.network.parameters())
+        return per_row * self._rows_in_step(member, length)
 
     def _task(self, members: Sequence[Member], length: FitLength) -> Task:
         stage, first, stack = self.stage, members[0], Stack([member.network for member in members])
@@ -302,7 +315,10 @@ class StageRunner:
             }
         if not self.trainer.needs_validation_loop:
             stopping.validation, validation = validation, None
-        with seeded(members[0].seed + trainer.global_rank, device):  # for dropout, noise, sampling and growth
+        with (
+            seeded(members[0].seed + trainer.global_rank, device),  # for dropout, noise, sampling and growth
+            threads(len(members) * self._products(members[0], length) / PRODUCTS_OF_A_STEP),
+        ):
             fit(trainer, task, train, validation, resume=file if file and file.exists() else None)
         stack.unstack()
         for member in members:

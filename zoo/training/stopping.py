@@ -219,7 +219,7 @@ class Stopping(L.Callback):
             raise ZooError("Training made no step. Check the limits given under trainer.")
         is_sound = loss <= limit * self.first_loss
         for tensor in self._weights():
-            is_sound &= tensor.isfinite().all(1)
+            is_sound &= tensor.sum(1).isfinite()  # far quicker than a test of each weight
         if (members & ~is_sound).any():
             raise Divergence(
                 f"Training diverged: the loss reached {loss[members & ~is_sound][0]:.3g}, so no model "
