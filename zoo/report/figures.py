@@ -94,8 +94,8 @@ def _render(
         warnings.filterwarnings("ignore", "Glyph .* missing from|Tight layout not applied")
         figure = Figure(figsize=size)
         draw(figure.subplots(*grid, squeeze=False) if grid else figure.subplots(), *arguments)
-        # A figure that keeps a layout engine is measured twice and drawn twice. Once is enough.
-        TightLayoutEngine(pad=0.4, w_pad=1, h_pad=1).execute(figure)
+        # A figure is drawn twice if it keeps a layout engine, and measured twice if that has a `rect`.
+        TightLayoutEngine(pad=0.5, w_pad=1, h_pad=1, rect=None).execute(figure)  # type: ignore[arg-type]
         buffer = io.BytesIO()
         figure.savefig(buffer, format=file_format, dpi=160, metadata={"Date": None})
     return buffer.getvalue()
