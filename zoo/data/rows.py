@@ -4,8 +4,6 @@ import hashlib
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
-from operator import add
 
 import numpy as np
 import pandas as pd
@@ -79,16 +77,20 @@ class Rows:
         return Rows(numbers, categories, targets, self.grouping[positions], weights, self.ids[positions])
 
     def __add__(self, other: "Rows") -> "Rows":
-        """Join two sets of rows end to end. Shorter sequences are padded, and the groups are forgotten.
+        return Rows.joined([self, other])
 
-        If only one set has weights, each row of the other weighs 1.
+    @staticmethod
+    def joined(parts: Sequence["Rows"]) -> "Rows":
+        """Join sets of rows end to end. Shorter sequences are padded, and the groups are forgotten.
+
+        If only some sets have weights, each row of the others weighs 1.
         """
-        steps = max(self.numbers.shape[-2], other.numbers.shape[-2])
-        both = [rows.padded(steps) if rows.numbers.dim() > 2 else rows for rows in (self, other)]
-        numbers, categories, targets = map(torch.cat, zip(both[0].tensors, both[1].tensors, strict=True))
-        if self.weights is None and other.weights is None:
+        steps = max(rows.numbers.shape[-2] for rows in parts)
+        parts = [rows.padded(steps) if rows.numbers.dim() > 2 else rows for rows in parts]
+        numbers, categories, targets = map(torch.cat, zip(*(rows.tensors for rows in parts), strict=True))
+        if all(rows.weights is None for rows in parts):
             return Rows(numbers, categories, targets)
-        weights = [torch.ones(len(rows)).double() if rows.weights is None else rows.weights for rows in both]
+        weights = [torch.ones(len(rows)).double() if rows.weights is None else rows.weights for rows in parts]
         return Rows(numbers, categories, targets, weights=torch.cat(weights))
 
     def padded(self, steps: int) -> "Rows":
@@ -143,7 +145,7 @@ class Examples:
         if len(parts) == 1:
             return first
         joined = cls(
-            reduce(add, (part.rows for part in parts)),
+            Rows.joined([part.rows for part in parts]),
             np.concatenate([part.positions for part in parts]),
             [],
             first.answers,

@@ -16,7 +16,7 @@ from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.scores import FEWEST_CLUSTERS, make_metrics
 from zoo.series.bands import Band, ErrorScale, Spread, Stretch
 from zoo.series.baselines import Baseline
-from zoo.series.history import Series, known_before
+from zoo.series.history import Series, known_before, steps_of
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
 from zoo.series.quantile_model import QuantileModel
@@ -188,10 +188,9 @@ def backtest(
             predicted[name].append(forecasts.reshape(-1, len(schema.targets)))
         for history in histories:
             series, ahead = all_series[place[history.name]], slice(len(history), len(history) + horizon)
-            lacking = (0, horizon - len(series.rows[ahead]))
-            observed.append(np.pad(series.observed[ahead], (lacking, (0, 0)), constant_values=np.nan))
+            observed.append(steps_of(series.observed, ahead.start, ahead.stop))
             scales.append(np.tile(_naive_error(history, season), (horizon, 1)))
-            rows = np.pad(series.rows[ahead], lacking)
+            rows = np.pad(series.rows[ahead], (0, horizon - len(series.rows[ahead])))
             index += [(row, split.fold, place[series.name], history.end, h) for h, row in enumerate(rows, 1)]
 
     is_scored = ~np.isnan(np.concatenate(observed or [np.empty((0, 1))])).any(1)

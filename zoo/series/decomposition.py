@@ -7,6 +7,7 @@ A saved forecaster splits each history anew, so changing how that is done change
 """
 
 from dataclasses import dataclass, field, replace
+from statistics import median
 
 import numpy as np
 import scipy
@@ -173,7 +174,7 @@ def to_logs(values: np.ndarray) -> np.ndarray:
 
 
 def _rms(errors: np.ndarray) -> float:
-    return float(np.sqrt(np.mean(errors**2))) if len(errors) else 0.0
+    return float(np.sqrt(np.vdot(errors, errors) / errors.size)) if len(errors) else 0.0
 
 
 def _slope(values: np.ndarray) -> float:
@@ -194,16 +195,17 @@ def _trend(values: np.ndarray, smoothing: float, steps: int, log: bool) -> tuple
     detrended = values - slope * np.arange(n)
     variance = _rms(detrended[1:] - _smooth(detrended, smoothing)[:-1]) ** 2 * (smoothing**2 / n + 12 / n**3)
     slope = slope**3 / (slope**2 + DOUBT * variance) if slope**2 else 0.0
-    recent_slope = float(np.median([0, slope, _slope(values[-max(4, n // 4) :])]))
+    recent_slope = median([0.0, slope, _slope(values[-max(4, n // 4) :])])
     ahead = np.arange(1, steps - n + 1)
     has_slowed = log and 0 <= recent_slope < 0.9 * slope
     future = np.log1p(recent_slope * ahead) if has_slowed else (slope + recent_slope) / 2 * ahead
-    return slope, np.r_[slope * np.arange(1 - n, 1), future]
+    return slope, np.concatenate([slope * np.arange(1 - n, 1), future])
 
 
 def _smooth(values: np.ndarray, smoothing: float) -> np.ndarray:
     """Smooth exponentially: level[t] = smoothing * values[t] + (1 - smoothing) * level[t-1]."""
-    initial_level = np.average(values[:30], weights=(1 - smoothing) ** np.arange(len(values[:30])))
+    weights = (1 - smoothing) ** np.arange(len(values[:30]))
+    initial_level = values[:30] @ weights / weights.sum()
     return scipy.signal.lfilter(
         [smoothing], [1, smoothing - 1], values, zi=[(1 - smoothing) * initial_level]
     )[0]
@@ -216,7 +218,7 @@ def _cut_into_cycles(values: np.ndarray, season: float) -> tuple[np.ndarray, np.
     """
     width = round(season)
     n_cycles = int(np.ceil(len(values) / season))
-    sums = np.cumsum(np.r_[0, values - values[0]])
+    sums = np.concatenate([[0], values - values[0]]).cumsum()
     mean = (sums[width:] - sums[:-width]) / width + values[0]
     mean = mean if width % 2 else (mean[1:] + mean[:-1]) / 2  # centred
 
@@ -225,7 +227,8 @@ def _cut_into_cycles(values: np.ndarray, season: float) -> tuple[np.ndarray, np.
     beyond = np.arange(1, width // 2 + 1)
     slope_before = (mean[0] - mean[reach]) / reach
     slope_after = (mean[-1] - mean[-1 - reach]) / reach
-    deviations = values - np.r_[mean[0] + slope_before * beyond[::-1], mean, mean[-1] + slope_after * beyond]
+    before, after = mean[0] + slope_before * beyond[::-1], mean[-1] + slope_after * beyond
+    deviations = values - np.concatenate([before, mean, after])
 
     cycle_starts = len(values) - np.round(np.arange(n_cycles, 0, -1) * season).astype(int)
     steps = cycle_starts[:, None] + np.arange(width)

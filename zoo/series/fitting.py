@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import reduce
 from itertools import cycle, product
-from operator import add
 
 import numpy as np
 import torch
@@ -142,7 +140,7 @@ def _prepared(
 ) -> SeriesModel:
     """Return a model with all but its networks, fitted on the values before `end`."""
     known = dataset.before(end)
-    covariates = reduce(add, (series.inputs(dataset.schema, len(series)) for series in known))
+    covariates = Rows.joined([series.inputs(dataset.schema, len(series)) for series in known])
     inputs = source.covariates if source else TablePreprocessor(dataset.schema).fit(covariates, scaling)
     if (key := (kind, end, scaling if dataset.schema.inputs else "")) not in dataset.decomposers:
         whole = kind(dataset.schema, replace(method, decompose=True), inputs, {})

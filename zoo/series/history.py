@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import torch
 
 from zoo.data.rows import Rows
@@ -71,12 +70,12 @@ class Series:
         """
         start = min(self.start, earlier.start)
 
-        def by_step(values: np.ndarray, first_step: int) -> pd.DataFrame:
-            return pd.DataFrame(values, index=range(first_step, first_step + len(values)))
-
         def merge(new: np.ndarray, old: np.ndarray, end: int) -> np.ndarray:
-            merged = by_step(new, self.start).combine_first(by_step(old, earlier.start))
-            return merged.reindex(range(start, end)).to_numpy(dtype=float, copy=True)
+            new, old = (
+                steps_of(new, start - self.start, end - self.start),
+                steps_of(old, start - earlier.start, end - earlier.start),
+            )
+            return np.where(np.isnan(new), old, new)
 
         end = self.end if len(self) else earlier.end
         covariates_end = max(end, *(series.start + len(series.covariates) for series in (self, earlier)))
@@ -110,9 +109,19 @@ class Series:
 
     def inputs(self, schema: Schema, steps: int) -> Rows:
         """Return the covariates of the first `steps` steps as rows. A missing one keeps its last value."""
-        known = pd.DataFrame(self.covariates).reindex(range(steps)).ffill().to_numpy(dtype=float, copy=True)
+        given = steps_of(self.covariates, 0, steps)
+        last_known = np.maximum.accumulate(np.where(np.isnan(given), 0, np.arange(steps)[:, None]))
+        known = np.take_along_axis(given, last_known, 0)
         numbers, categories = torch.from_numpy(known).tensor_split([len(schema.numeric)], 1)
         return Rows(numbers, categories.nan_to_num(-1).long(), numbers[:, :0])
+
+
+def steps_of(values: np.ndarray, start: int, stop: int) -> np.ndarray:
+    """Return a copy of those rows of `values` (steps, columns), with NaN for any outside it."""
+    steps, taken = np.arange(start, stop), np.full((stop - start, values.shape[1]), np.nan)
+    is_inside = (steps >= 0) & (steps < len(values))
+    taken[is_inside] = values[steps[is_inside]]
+    return taken
 
 
 def known_before(all_series: list[Series], step: int) -> list[Series]:

@@ -29,7 +29,7 @@ from zoo.series.baselines import Baseline
 from zoo.series.calendar import Calendar
 from zoo.series.future import check_horizon, future_frame
 from zoo.series.graph import StepGraph
-from zoo.series.history import Series
+from zoo.series.history import Series, steps_of
 from zoo.series.layout import Layout
 from zoo.series.model import SeriesModel
 from zoo.series.notes import far_covariate_notes, gap_notes, new_level_notes
@@ -237,13 +237,13 @@ class Forecaster(SeriesPredictor):
         return {match_key(series.name): series for series in self.series}
 
     def _require_covariates(self, history: Series, horizon: int) -> None:
-        ahead = pd.DataFrame(history.covariates).reindex(range(len(history), len(history) + horizon)).isna()
-        if ahead.any(axis=None):
+        ahead = np.isnan(steps_of(history.covariates, len(history), len(history) + horizon))
+        if ahead.any():
             columns = [*self.schema.numeric, *self.schema.categories]
             names = dict.fromkeys(
-                column.name for column, gaps in zip(columns, ahead.any(), strict=True) if gaps
+                column.name for column, gaps in zip(columns, ahead.any(0), strict=True) if gaps
             )
-            steps = history.start + ahead.index[ahead.any(axis=1)]
+            steps = history.end + np.flatnonzero(ahead.any(1))
             first, last = self.layout.calendar.labels(steps[[0, -1]])
             raise ZooError(
                 f"The forecast needs {listed(names)} for {first} to {last}"

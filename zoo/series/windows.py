@@ -47,7 +47,9 @@ class Window:
                 takes them: the inputs, then each earlier step's true output, then a flag for the last step.
         """
         weights = torch.arange(self.lags, 0, -1).to(level) ** -self.fade
-        lags = (remainder.unfold(-2, self.lags, 1) - level[..., None]) * weights
+        # The windows overlap in memory. Arithmetic is four times as fast on a copy that lays them out.
+        lags = remainder.unfold(-2, self.lags, 1).clone(memory_format=torch.contiguous_format)
+        lags = lags.sub_(level[..., None]).mul_(weights)
         channels = [lags.flatten(-2), level * pull, covariates]
         if self.steps is None:
             return torch.cat(channels, -1)[..., 0, :]
@@ -61,7 +63,7 @@ class Window:
         The first value is repeated in front, so that even the first step has a whole window.
         """
         values = np.column_stack([getattr(components, name) for components in parts])
-        return np.pad(values, ((self.span - 1, 0), (0, 0)), "edge")
+        return np.concatenate([values[:1].repeat(self.span - 1, 0), values])
 
 
 class WindowPreprocessor(Preprocessor):

@@ -40,8 +40,12 @@ class StackedLinear(nn.Module):
             return self._product(x.flatten(1, -2), weight).unflatten(1, x.shape[1:-1])
         dtype = torch.bfloat16 if self.in_bfloat16 else weight.dtype
         x, weight = x.to(dtype), weight.to(dtype)
-        # A batched matrix product is slow for a single output.
-        y = (x * weight.mT).sum(-1, keepdim=True) if weight.shape[-1] == 1 else torch.bmm(x, weight)
+        if weight.shape[-1] > 1:
+            y = torch.bmm(x, weight)
+        elif x.requires_grad:  # a product is slow for a single output, and its gradient for x more so
+            y = (x * weight.mT).sum(-1, keepdim=True)
+        else:
+            y = torch.bmm(weight.mT, x.mT).mT
         return y if self.bias is None else y.add_(self.bias.to(y.dtype))
 
 
