@@ -5,7 +5,7 @@ from functools import partial
 import lightning as L
 import pytest
 import torch
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import EarlyStopping, LambdaCallback, ModelCheckpoint
 from lightning.pytorch.tuner import Tuner
 from torch import nn
 from torch.nn import functional as F
@@ -168,3 +168,27 @@ def test_pretraining_after_labels_says_that_it_overwrites_nothing(loader):
     quiet().fit(Supervised(dbn), loader)
     with pytest.warns(ZooWarning, match="unroll"):
         quiet().fit(Energy(dbn), loader)
+
+
+@pytest.mark.parametrize("options", [{}, {"val_check_interval": 2}, {"max_steps": 6}])
+def test_each_epochs_losses_are_those_that_lightning_gathers_step_by_step(options):
+    class Twice(Supervised):
+        def plain_loss(self, inputs, targets):
+            loss = super().plain_loss(inputs, targets)
+            self.log(f"{self.scoring[0]}/again", loss, on_step=False, on_epoch=True, batch_size=len(inputs))
+            return loss
+
+    seen = []
+
+    def read(trainer, *_):
+        seen.append({name: float(value) for name, value in trainer.callback_metrics.items()})
+
+    hooks = ("on_train_batch_end", "on_validation_end", "on_train_epoch_end")
+    x, y = torch.randn(30, 3), torch.randint(2, (30,))
+    loaders = [DataLoader(TensorDataset(x[start:], y[start:]), 8) for start in (0, 5, 20)]
+    trainer = quiet(3, callbacks=LambdaCallback(**dict.fromkeys(hooks, read)), **options)
+    trainer.fit(Twice(nn.Linear(3, 2), lr=0.1), loaders[0], loaders[1:])
+    assert {"train/loss", "train/accuracy", "val/accuracy/dataloader_idx_1"} < seen[-1].keys()
+    for values in seen:
+        again = {name.replace("again", "loss"): value for name, value in values.items() if "again" in name}
+        assert {name: value for name, value in values.items() if "loss" in name} == pytest.approx(again)

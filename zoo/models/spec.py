@@ -2,6 +2,7 @@
 
 import inspect
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Literal
 
 from torch import nn
@@ -59,10 +60,15 @@ def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:
     """
     spec = getattr(model, "spec", None)
     spec = spec if isinstance(spec, ModelSpec) else ModelSpec()
-    arguments = inspect.signature(model if isinstance(model, type) else type(model)).parameters
+    takes_channels = _takes_channels(model if isinstance(model, type) else type(model))
     return replace(
         spec,
-        input="image" if spec.input == "flat" and "in_channels" in arguments else spec.input,
+        input="image" if spec.input == "flat" and takes_channels else spec.input,
         fit="closed_form" if hasattr(model, "fit") else spec.fit,
         stackable=getattr(model, "stackable", spec.stackable),
     )
+
+
+@lru_cache  # a task asks at every step
+def _takes_channels(model_class: type) -> bool:
+    return "in_channels" in inspect.signature(model_class).parameters

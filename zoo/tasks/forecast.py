@@ -113,7 +113,8 @@ class Forecast(Task):
         unit = unit.nan_to_num(1).clamp(min=1e-9) * (steps / lag).ceil().sqrt()
         losses = (pinball(predicted, observed.where(counts, 0), self.quantiles) / unit * counts).mean(1)
 
-        self._log_loss(split, (losses.detach() + 0.01).log().mean().exp(), len(history))
+        self.scoring = (split, loader)
+        self._count_loss((losses.detach() + 0.01).log().mean().exp(), len(history))
         # A series counts for less the wider its forecast, so that no wild one dominates the gradient.
         return (losses / ((self._spread(predicted.detach()) / unit).mean(1) + 0.2)).mean()
 

@@ -13,9 +13,10 @@ from zoo.tasks.batch import outline
 
 def adapt_inputs(model: nn.Module, x: Tensor) -> Tensor:
     """Cast `x` to the model's precision, and flatten images for a model whose first layer reads rows."""
-    holds_indices = isinstance(model, ImageModel) or any(isinstance(m, nn.Embedding) for m in model.modules())
-    if x.is_floating_point() or not holds_indices:
+    if x.is_floating_point() or not _takes_integers(model):
         x = x.to(next(model.parameters()).dtype)
+    if x.dim() == 2:
+        return x
     width = _input_width(model)
     if x.dim() == 1 and width == 1:
         return x[:, None]
@@ -53,6 +54,10 @@ def require_unit_interval(values: Tensor, needs: str, otherwise: str) -> None:
     low, high = map(float, values.detach().aminmax())
     if not -1e-3 <= low <= high <= 1 + 1e-3:
         raise ZooError(f"{needs} from 0 to 1; got values from {low:.3g} to {high:.3g}. {otherwise}")
+
+
+def _takes_integers(model: nn.Module) -> bool:
+    return isinstance(model, ImageModel) or any(isinstance(part, nn.Embedding) for part in model.modules())
 
 
 def _input_width(model: nn.Module) -> int | None:

@@ -129,7 +129,7 @@ class SemiSupervised(Supervised):
         self.scoring = ("train", 0)
         loss, shares = self._labelled_loss(x, y)
         loss = loss + self.unlabelled_losses(unlabelled, shares)
-        self._log_loss("train", loss, len(x))
+        self._count_loss(loss, len(x))
         return loss
 
     def on_train_batch_start(self, batch: object, batch_idx: int) -> None:
@@ -139,7 +139,7 @@ class SemiSupervised(Supervised):
         x, y, _ = _split_loaders(batch)
         has_label, self.scoring = _has_label(y), (split, loader)
         loss, _ = self._labelled_loss(x, y)
-        self._log_loss(split, loss, int(has_label.sum()))
+        self._count_loss(loss, int(has_label.sum()))
         return loss
 
     def _labelled_loss(self, x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

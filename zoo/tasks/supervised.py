@@ -89,7 +89,8 @@ class Supervised(Task):
         has_labels = not targets.is_floating_point()
         if has_labels:
             self._require_head()
-        outputs, targets = output_rows(self(inputs), targets, self.is_recurrent)
+        outputs = self(inputs)
+        outputs, targets = output_rows(outputs, targets, outputs.dim() > 2 and self.is_recurrent)
         loss = self.loss or LOSSES[default_loss(self.network, has_labels)]()
         if not isinstance(loss, Loss):
             return self._users_loss(loss, outputs, targets)

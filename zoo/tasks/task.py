@@ -22,6 +22,7 @@ from zoo.tasks.batch import Batch, split_batch
 from zoo.tasks.decay import WeightDecay
 from zoo.tasks.inputs import adapt_inputs, run_model
 from zoo.tasks.lasso import Lasso
+from zoo.tasks.mean_loss import MeanLoss
 from zoo.tasks.member_loss import MemberLoss
 from zoo.tasks.member_score import MemberScore
 from zoo.tasks.optimizers import (
@@ -161,9 +162,10 @@ class Task(L.LightningModule):
 
     def score_classes(self, predicted: Tensor, labels: Tensor, n_classes: int) -> None:
         """Count a batch's labels (rows,) towards the epoch's accuracy."""
-        self._metric("accuracy", lambda: MulticlassAccuracy(n_classes, average="micro")).update(
-            predicted, labels
+        accuracy = self._metric(
+            "accuracy", lambda: MulticlassAccuracy(n_classes, average="micro", validate_args=False)
         )
+        accuracy.update(predicted, labels)
 
     def score_numbers(self, predicted: Tensor, targets: Tensor) -> None:
         """Count a batch's numbers, both of one shape, towards the epoch's RMSE."""
@@ -267,13 +269,13 @@ class Task(L.LightningModule):
             self.lasso.after_step()
 
     def on_train_epoch_end(self) -> None:
-        self._log_metrics("train")
+        self._forget_metrics("train")
 
     def on_validation_epoch_end(self) -> None:
-        self._log_metrics("val")
+        self._forget_metrics("val")
 
     def on_test_epoch_end(self) -> None:
-        self._log_metrics("test")
+        self._forget_metrics("test")
 
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Add a description of the model that names no code, from which `load_from_checkpoint` builds it."""
@@ -323,38 +325,25 @@ class Task(L.LightningModule):
         inputs, targets = split_batch(batch)
         self.scoring = (split, loader)
         loss = self.plain_loss(inputs, targets)
-        self._log_loss(split, loss, len(inputs))
+        self._count_loss(loss, len(inputs))
         return loss * len(inputs) if self.is_summed else loss
 
-    def _log_loss(self, split: str, loss: Tensor, n_rows: int) -> None:
-        self.log(
-            f"{split}/loss",
-            loss,
-            on_step=False,
-            on_epoch=True,
-            prog_bar=True,
-            sync_dist=True,
-            batch_size=n_rows,
-        )
+    def _count_loss(self, loss: Tensor, n_rows: int) -> None:
+        self._metric("loss", MeanLoss).update(loss, n_rows)
 
     def _metric(self, name: str, make: Callable[[], Metric]) -> Metric:
-        """Return this epoch's metric. It is made at the first batch, which shows what the targets are."""
+        """Return this epoch's metric. It is made at the first batch, which shows what the targets are.
+
+        Lightning is given it once, and reads it at the epoch's end: to log costs as much as a small step.
+        """
         if (key := (*self.scoring, name)) not in self.metrics:
-            self.metrics[key] = make().to(self.device)
+            self.metrics[key] = metric = make().to(self.device)
+            label = f"{self.scoring[0]}/{name}"
+            self.log(label, metric, on_step=False, on_epoch=True, prog_bar=True, metric_attribute="metrics")
         return self.metrics[key]
 
-    def _log_metrics(self, split: str) -> None:
-        keys = [key for key in self.metrics if key[0] == split]
-        for key in keys:
-            _, loader, name = key
-            suffix = f"/dataloader_idx_{loader}" if any(other[1] for other in keys) else ""
-            self.log(
-                f"{split}/{name}{suffix}",
-                self.metrics.pop(key).compute(),
-                prog_bar=True,
-                sync_dist=True,
-                add_dataloader_idx=False,
-            )
+    def _forget_metrics(self, split: str) -> None:
+        self.metrics = {key: metric for key, metric in self.metrics.items() if key[0] != split}
 
 
 def _is_plain(value: object) -> bool:
