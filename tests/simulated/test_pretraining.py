@@ -44,7 +44,7 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkey
         pipeline.solve(problem, RunContext(interrupt, tmp_path))
     resumed = pipeline.solve(problem, RunContext(lambda _, done: shares.append(done), tmp_path))
     unbroken = pipeline.solve(problem)
-    assert shares[0] > 0.3
+    assert next(filter(None, shares)) > 0.3  # after the 0 of preparing
     torch.testing.assert_close(
         resumed.predictor.module.state_dict(), unbroken.predictor.module.state_dict(), rtol=0, atol=0
     )
