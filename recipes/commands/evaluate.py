@@ -19,16 +19,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from recipes import results
-    from recipes.applying import EVALUATION_FILES, caught_warnings, refuse_to_overwrite
     from zoo.report.progress import READING, progress_bar
 
     model, data, out = options.model, options.data, options.out
     if out.is_file():
         raise ZooError(f"{out} is a file; -o takes a folder for the scores.")
-    for name in EVALUATION_FILES:
-        refuse_to_overwrite(out / name, model, data)
     with progress_bar(activity="Loading the model") as progress:
+        from recipes import results
+        from recipes.applying import EVALUATION_FILES, caught_warnings, refuse_to_overwrite
+
+        for name in EVALUATION_FILES:
+            refuse_to_overwrite(out / name, model, data)
         predictor = zoo.load(model)
         restores = predictor.saved_kind == "restoration"
         progress(READING, None)

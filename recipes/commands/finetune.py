@@ -26,11 +26,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from zoo.report.progress import progress_bar
+
     if re.match(r"data\.\w+=", options.model):
         raise ZooError("Name the model first, as in zoo finetune runs/homes data.path=this_year.csv.")
     words = list(options.words)
     words.remove(options.model)
-    implied = implied_settings(options.model, words)
+    with progress_bar(activity="Loading the model"):
+        implied = implied_settings(options.model, words)
     carry_out(Command(["finetune", options.model], words, options.module, implied), options)
 
 

@@ -38,13 +38,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    from recipes.applying import caught_warnings, refuse_to_overwrite
-    from zoo.io.writing import check_format, write_frame
-    from zoo.report import describe
     from zoo.report.progress import READING, progress_bar
-    from zoo.series.facts import reading_facts
-    from zoo.series.pretrained_predictor import CHOICES, PretrainedForecaster
-    from zoo.series.reading import UNREAD
+
+    with progress_bar(activity="Loading the model"):
+        from recipes.applying import caught_warnings, refuse_to_overwrite
+        from zoo.io.writing import check_format, write_frame
+        from zoo.report import describe
+        from zoo.series.facts import reading_facts
+        from zoo.series.pretrained_predictor import CHOICES, PretrainedForecaster
+        from zoo.series.reading import UNREAD
 
     if options.data and is_setting(options.data):
         options.data, options.settings = None, [options.data, *options.settings]

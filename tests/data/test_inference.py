@@ -237,22 +237,28 @@ def test_the_cheap_questions_settle_a_column_as_its_whole_text_does(dtype, monke
     rng, n = np.random.default_rng(0), 40
     columns = {
         "amount": rng.normal(size=n).round(2),
+        "comma": [f"{x:.2f}".replace(".", ",") for x in rng.normal(size=n)],
+        "fee": rng.choice(["US$5", "US$12"], n),
         "large": rng.integers(10**5, 10**8, n),
         "day": 20230801 + rng.integers(28, size=n),
         "month": 202301 + np.arange(n) % 12,
+        "term": rng.choice(["Jan 2020", "Mar 2021"], n),
+        "wait": rng.choice(["5 min", "2h"], n),
         "counter": rng.permutation(n) + 7,
         "padded": [f"{i % 13:03}" for i in range(n)],
         "same": rng.choice(["1", "1.0"], n),
         "ticked": rng.choice(["1", ""], n),
         "dashes": rng.choice(["-", "--", "none"], n),
         "region": rng.choice(["EU", "NA", "APAC"], n),
+        "genotype": rng.choice(["0/0", "0/1", "1/1"], n),
         "shop_id": rng.integers(4, size=n),
         "y": rng.normal(size=n),
     }
     frame = pd.DataFrame(columns, dtype=dtype)
     quick = infer_schema(Table(frame), Data(target="y"), {})
     kinds = [column.kind for column in quick.schema.inputs]
-    assert kinds == ["number"] * 2 + ["date"] * 2 + ["category"] * 4
+    assert kinds == ["number"] * 4 + ["date"] * 3 + ["duration"] + ["category"] * 5
     monkeypatch.setattr(Table, "plain_numbers", lambda *_: np.empty(0))
+    monkeypatch.setattr("zoo.io.numbers.NumberCells.plain", None)
     monkeypatch.setattr("zoo.data.column_types._are_words", lambda _: False)
     assert infer_schema(Table(frame), Data(target="y"), {}) == quick

@@ -25,8 +25,8 @@ from zoo.io.cells import (
     printable,
 )
 from zoo.io.clock import clock_kind, read_durations, read_times_of_day
-from zoo.io.dates import compact_format, looks_like_dates, usual_offset, visible_cycles
-from zoo.io.numbers import PADDED, is_numeric
+from zoo.io.dates import DATE, compact_format, looks_like_dates, usual_offset, visible_cycles
+from zoo.io.numbers import CURRENCY, PADDED, is_numeric
 from zoo.io.table import Table
 from zoo.settings import Data
 
@@ -35,6 +35,8 @@ IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|uuid)$|^id[\W_]|^(index|row|no\.?|#|u
 # What R, readr and pandas call a column of row numbers that had no name in an earlier file.
 ROW_NUMBERS = re.compile(r"X(\.\d+)?|X?\.\.\.\d+|Unnamed: [\d.]+|row[._]?names?|level_0")
 POSTCODE = re.compile(r"(?i)(^|[\W_])(zip|plz|sku|fips|(zip|post|postal)?code)$")
+# What a date, a clock or a number has, and a label such as A1 or 0/1 has not.
+MAY_BE_QUANTITY = re.compile(rf"(?i)^{DATE}$|\d{{6}}|\d ?[:dhmsap]|^(?=.*\d)(?:{CURRENCY}|[^\w/|]|[\de])+$")
 MAY_BE_LABELS = ("NA", "N/A", "null")  # the words for a missing value that are also names of classes
 
 
@@ -350,9 +352,9 @@ def _may_be_compact_dates(numbers: np.ndarray) -> bool:
 
 
 def _are_words(texts: list[str]) -> bool:
-    """Return whether no text has a digit, and not all of them are ways to say that a number is missing."""
-    has_digit = any(re.search(r"\d", text) for text in texts)
-    return not has_digit and any(text.lower() not in MISSING_NUMBER for text in texts)
+    """Return whether the texts are surely no numbers or times: they have no digit, or are a few labels."""
+    doubtful = MAY_BE_QUANTITY if len(texts) <= FEW else re.compile(r"\d")
+    return not any(map(doubtful.search, texts)) and any(text.lower() not in MISSING_NUMBER for text in texts)
 
 
 def _natural_order(level: str) -> tuple[float, str]:

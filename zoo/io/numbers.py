@@ -48,14 +48,24 @@ class NumberCells:
 
     @cached_property
     def plain(self) -> np.ndarray | None:
-        """The floats of a column of text whose every cell is missing or is like -1.5e3; otherwise None."""
-        if self._arrow_cells is None:
+        """The floats of a column of text whose cells are missing or all like -1.5e3 or -1,5e3; else None."""
+        if (cells := self._arrow_cells) is None:
             return None
+        if self._plain_mark == ",":
+            if pc.match_substring(cells, ".").true_count:
+                return None
+            cells = pc.replace_substring(cells, ",", ".")
         try:
-            values = self._arrow_cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+            values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
         except pa.ArrowInvalid:
             return None
-        return values if np.isfinite(values).sum() + self._arrow_cells.null_count == len(values) else None
+        return values if np.isfinite(values).sum() + cells.null_count == len(values) else None
+
+    @cached_property
+    def _plain_mark(self) -> str:
+        """The mark that `plain` takes for decimal: a comma, if one of the first cells has one."""
+        assert self._arrow_cells is not None
+        return "," if pc.match_substring(self._arrow_cells[:200], ",").true_count else "."
 
     @cached_property
     def _arrow_cells(self) -> pa.Array | None:
@@ -117,9 +127,9 @@ class NumberCells:
     def proven_marks(self) -> set[str]:
         """The decimal marks that some cell requires: 1,5 does, but 1,500 does not."""
         if self.plain is not None:
-            return (
-                set() if all(re.fullmatch(PATTERNS[","], cell.as_py()) for cell in self._pointed) else {"."}
-            )
+            other = PATTERNS["." if self._plain_mark == "," else ","]
+            is_open = all(re.fullmatch(other, cell.as_py()) for cell in self._marked)
+            return set() if is_open else {self._plain_mark}
         point, comma = self.fits["."], self.fits[","]
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
@@ -127,14 +137,14 @@ class NumberCells:
     def has_marks(self) -> bool:
         """Whether any cell that was given as text has a point or a comma."""
         if self.plain is not None:
-            return len(self._pointed) > 0
+            return len(self._marked) > 0
         return not (self.containing(",").empty and self.containing(".").empty)
 
     @cached_property
-    def _pointed(self) -> pa.Array:
-        """The cells of a plain column that have a point."""
+    def _marked(self) -> pa.Array:
+        """The cells of a plain column that have its mark."""
         assert self._arrow_cells is not None
-        return self._arrow_cells.filter(pc.match_substring(self._arrow_cells, "."))
+        return self._arrow_cells.filter(pc.match_substring(self._arrow_cells, self._plain_mark))
 
     def containing(self, mark: str) -> pd.Series:
         """Return the cells that were given as text and contain the character `mark`."""
@@ -142,7 +152,7 @@ class NumberCells:
 
     def values(self, mark: str) -> np.ndarray:
         """Return one float for each row, read with the decimal `mark`, and NaN where the cell is missing."""
-        if self.plain is not None and (mark == "." or not self.has_marks):
+        if self.plain is not None and (mark == self._plain_mark or not self.has_marks):
             return self.plain
         if mark not in self._values:  # inference, the checks and encoding each ask
             self._values[mark] = self._parse(mark)

@@ -13,6 +13,7 @@ RATE, MOST_ROUNDS, PATIENCE = 0.1, 100, 10
 LONGEST_STRIDE = 5
 FEWEST_TELLING = 20  # validation rows outside the commonest class; more folds are taken to reach them
 FEWEST_LEAVES, MOST_LEAVES = 6, 31
+MOST_BINS = 255  # of one input, in scikit-learn
 AMPLE_ROWS = 10_000  # from which a tenth is enough to validate, and is not worth a second fit
 
 Forest = tuple[float, list[np.ndarray]]  # one output's starting value, and the node table of each tree
@@ -27,6 +28,7 @@ def boost(
     round helps on them there are no trees, and the forests give a constant. The rows' `weights` average 1.
     """
     is_ample = len(x) > AMPLE_ROWS
+    x = x if weights is None else _coarsened(x, weights)
     # A stride takes several rounds as one, at a higher rate. It saves time where each round has a tree for
     # each of many classes, and in a fit that only counts the rounds.
     final_stride = int(np.clip(len(np.unique(y)) // 20, 1, LONGEST_STRIDE)) if is_classes else 1
@@ -61,6 +63,20 @@ def boost(
     rounds = round(1.2 * rounds / final_stride)  # more rows bear more rounds
     model.set_params(learning_rate=RATE * final_stride, early_stopping=False, max_iter=max(1, rounds))
     return _forests(model.fit(x, y, weights), rounds)
+
+
+def _coarsened(x: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Round each input that has more values than bins to the nearest of its weighted quantiles.
+
+    scikit-learn then cuts half way between them, which suits the inputs as they were. By itself it would sort
+    the rows anew for each quantile, and take fifteen times as long as for the trees.
+    """
+    x, shares = x.copy(), (np.arange(MOST_BINS) + 0.5) / MOST_BINS
+    for column in x.T:
+        if len(np.unique(column)) > MOST_BINS:
+            kept = np.unique(np.quantile(column, shares, weights=weights, method="inverted_cdf"))
+            column[:] = kept[np.searchsorted((kept[1:] + kept[:-1]) / 2, column)]
+    return x
 
 
 def _validation_curve(
