@@ -10,6 +10,7 @@ from zoo.data.grouping import Grouping
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
 from zoo.tables import baselines, boosting
+from zoo.tables.boosting import _coarsened
 from zoo.tables.reader import TableReader
 
 RNG = np.random.default_rng(0)
@@ -100,3 +101,14 @@ def test_the_constant_follows_a_level_that_has_moved(levels):
     assert fit_baselines(schema, rows(X, times >= 90))["constant"].predict(rows(NEW))[0, -1] == pytest.approx(
         0.4
     )
+
+
+def test_weighted_inputs_are_rounded_to_bins_of_equal_weight():
+    rng = np.random.default_rng(0)
+    x = np.column_stack([rng.normal(size=20_000), rng.integers(200, size=20_000)])
+    weights = np.where(x[:, 0] > 0, 1.8, 0.2)
+    coarse = _coarsened(x, weights)
+    kept, bins = np.unique(coarse[:, 0], return_inverse=True)
+    assert np.array_equal(coarse[:, 1], x[:, 1])
+    assert np.array_equal(bins, np.abs(x[:, :1] - kept).argmin(1))
+    assert (len(kept), np.mean(kept > 0)) == (255, pytest.approx(0.9, abs=0.01))

@@ -58,6 +58,7 @@ class Table:
         check_table(self.name, *self.frame.shape)
         self.wild_cells: dict[str, np.ndarray] = {}  # by column, the rows that training takes as missing
         self._number_cells: dict[str, NumberCells] = {}
+        self._coded_texts: dict[tuple[str, ...], tuple[np.ndarray, list[str]]] = {}
         self._column_formats: dict[str, str] = {}  # each column's decimal mark or order of day and month
 
     @classmethod
@@ -116,7 +117,9 @@ class Table:
 
     def coded_text(self, name: str, not_missing: Iterable[str] = ()) -> tuple[np.ndarray, list[str]]:
         """Return each row's place among the different cells of `text`, or -1 if missing; and those cells."""
-        return coded_text(self.frame[name], self.file_format.missing_values, not_missing)
+        if (key := (name, *not_missing)) not in self._coded_texts:  # inference and encoding each ask
+            self._coded_texts[key] = coded_text(self.frame[name], self.file_format.missing_values, key[1:])
+        return self._coded_texts[key]
 
     def dates(
         self, name: str, training_format: str | None = None, offset: int | None = None
