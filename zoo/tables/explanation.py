@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -90,7 +91,9 @@ class Explainer:
 
     def _walk(self, rows: Rows, outputs: np.ndarray, on_step: Callable[[], None]) -> np.ndarray:
         """Take all the walks of a few rows side by side, and return their effects (rows, k, inputs)."""
-        from captum.attr import ShapleyValueSampling  # here, since it takes a second to load
+        with warnings.catch_warnings():  # in a notebook it asks for widgets, for a bar that is never shown
+            warnings.filterwarnings("ignore", "IProgress not found")
+            from captum.attr import ShapleyValueSampling  # here, since it takes a second to load
 
         shape = (len(rows), 2, *self.orders.shape)  # the second axis is the direction
         of_numbers, of_categories = self.schema.input_indices()
