@@ -19,7 +19,7 @@ from zoo.evaluation.scores import Interval
 from zoo.io.files import write_text
 from zoo.io.writing import write_frame
 from zoo.report import describe
-from zoo.report.figures import Plot, png, svg
+from zoo.report.figures import WIDE, Plot, png, svg
 from zoo.report.page import TEMPLATES
 
 JOB = "job.json"
@@ -108,7 +108,7 @@ def summarise(folder: Path, jobs: list[Job], command: str) -> None:
     write_frame(_frame(ranked, metric), folder / "sweep.csv")
     drawing = (sweep_plot.draw, [(job.values, job.score(metric)) for job in jobs], baselines, metric)
     png(folder / "sweep.png", *drawing, size=(6.4, 4.2))
-    picture = Plot("Score by setting", "Bars are 95% intervals.", svg(*drawing))
+    picture = Plot("Score by setting", "Bars are 95% intervals.", svg(*drawing, size=(WIDE, 4)), is_wide=True)
     page = TEMPLATES.get_template("sweep.html").render(
         header=header, rows=rows, protocol=protocol, verdict=verdict, caution=OPTIMISTIC,
         warnings=warnings, plots=[picture], command=command,

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from zoo.evaluation.scores import Interval
-from zoo.report.figures import BLUE, GREY, name_ticks, truncate
+from zoo.report.figures import BLUE, GREY, legend_above, name_ticks, truncate
 from zoo.report.plots import score_label
 
 
@@ -43,4 +43,4 @@ def draw(
         name_ticks(axes, places.values(), ticks)
     axes.set(xlabel=along, ylabel=score_label(metric))
     if axes.get_legend_handles_labels()[0]:
-        axes.legend()
+        legend_above(axes, columns=3)

@@ -105,7 +105,7 @@ def _mistakes(assessment: SupervisedAssessment) -> Iterator[Plot]:
     ]
     if "file" in held_out.index:
         files = held_out.index["file"][worst]
-        labels = [f"{label}\n{truncate(Path(file).name)}" for label, file in zip(labels, files, strict=True)]
+        labels = [f"{label}\n{truncate(Path(file).stem)}" for label, file in zip(labels, files, strict=True)]
     scored = np.concatenate([split.test for split in assessment.protocol.splits])
     caption = f"{len(worst)} of {len(wrong):,}, as the network saw them: label → prediction (how sure)."
     yield Plot("The worst mistakes", caption, tiles(_shades(assessment.rows, scored[worst]), 8, labels), True)

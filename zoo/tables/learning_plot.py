@@ -41,10 +41,9 @@ def fit_by_epoch(report: Report) -> Iterator[Plot]:
     }
     name, count = report.predictor.architecture["name"], len(model.networks)
     which = f"The first of the {count} members ({name})" if count > 1 else f"The saved model ({name})"
-    caption = (
-        f"{which}, ending with the weights that were kept.{left_out_of_blend(report)} Dots are training rows."
-    )
-    caption += " The small grey ones have no label." * bool(dataset.n_unlabelled and len(schema.inputs) == 2)
+    caption = f"{which}, ending with the weights that were kept.{left_out_of_blend(report)}"
+    caption += " Dots are training rows." * (len(schema.inputs) == 2 or len(schema.labels) <= 2)
+    caption += " The small grey ones have no label." * (len(schema.inputs) == 2 and dataset.n_unlabelled > 0)
     subject = "decision boundary" if schema.labels and len(schema.inputs) == 2 else "fit"
     drawing = svg(_draw, fits, schema, rows, size=(WIDE, HEIGHT), grid=(1, len(fits)))
     yield Plot(f"The {subject} as it was learnt", caption, drawing, is_wide=True)
@@ -65,7 +64,7 @@ def _draw(grid: np.ndarray, fits: dict[str, Dependence], schema: Schema, rows: R
     panels, output, last = grid[0], schema.positive if schema.labels else 0, list(fits.values())[-1]
     for axes, (title, fit) in reversed(list(zip(panels, fits.items(), strict=True))):
         if len(schema.inputs) == 1:
-            response_plots.curve(axes, fit, schema, rows, output, has_key=fit is last)
+            response_plots.curve(axes, fit, schema, rows, output, scaled_as=last)
             axes.set_ylim(panels[-1].get_ylim())
         else:
             response_plots.surface(axes, fit, schema, rows, output, scaled_as=last)

@@ -30,22 +30,29 @@ CYCLE_TICKS: dict[str, tuple[str, dict[float, str]]] = {
 
 
 def curve(
-    axes: Axes, dependence: Dependence, schema: Schema, rows: Rows, output: int, has_key: bool = True
+    axes: Axes,
+    dependence: Dependence,
+    schema: Schema,
+    rows: Rows,
+    output: int,
+    scaled_as: Dependence | None = None,
 ) -> None:
     """Plot the partial dependence on one input, over a sample of the `rows` if the input is numeric.
 
     `output` is the index of the target or class that is shown. With more than two classes, each common class
-    has a line instead, and no rows are drawn.
+    has a line instead, and no rows are drawn. A curve that is `scaled_as` another shows that one's classes,
+    and has no key.
     """
     (column,) = dependence.columns
-    rows = sampled(rows[np.flatnonzero(_has_target(schema, rows))], MOST_POINTS)
+    rows = _some_rows(schema, rows)
+    scaled_as = scaled_as or dependence
     if not column.levels and len(schema.labels) <= 2:
         observed = rows.targets[:, 0] == output if schema.labels else rows.targets[:, output]
         alpha = float(np.clip(8 / len(rows) ** 0.5, 0.2, 0.7))
         dots(axes, column_values(schema, rows, column).numpy(), observed.numpy(), GREY, alpha=alpha)
-    classes = _shown_classes([dependence], schema)
+    classes = _shown_classes([scaled_as], schema)
     lines = _draw_lines(axes, dependence, classes or [output])
-    if classes and has_key:
+    if classes and scaled_as is dependence:
         legend_beside(axes, lines, [schema.labels[k] for k in classes])
     axes.set_ylabel(_y_label(schema, output))
     _label_x_axis(axes, dependence)
@@ -101,8 +108,8 @@ def surface(
     `output` is the index of the target or class that is shown. With more than two classes, the colour shows
     the likeliest class instead. A surface that is `scaled_as` another takes its colours, and has no key.
     """
-    has_target, scaled_as = _has_target(schema, rows), scaled_as or dependence
-    rows, unlabelled = (sampled(rows[np.flatnonzero(x)], MOST_POINTS) for x in (has_target, ~has_target))
+    scaled_as = scaled_as or dependence
+    rows, unlabelled = _some_rows(schema, rows), _some_rows(schema, rows, labelled=False)
     if len(unlabelled):
         places = (column_values(schema, unlabelled, column) for column in dependence.columns)
         axes.plot(*places, ".", color="dimgrey", markersize=2, zorder=1.5, rasterized=True)
@@ -147,9 +154,11 @@ def surface(
     axes.locator_params(nbins=6)
 
 
-def _has_target(schema: Schema, rows: Rows) -> np.ndarray:
+def _some_rows(schema: Schema, rows: Rows, labelled: bool = True) -> Rows:
+    """Return a sample to draw as dots: of the rows that have a target, or of those that have none."""
     first = rows.targets[:, 0].numpy()
-    return first >= 0 if schema.labels else ~np.isnan(first)
+    has_target = first >= 0 if schema.labels else ~np.isnan(first)
+    return rows[np.random.default_rng(0).permutation(np.flatnonzero(has_target == labelled))[:MOST_POINTS]]
 
 
 def _shown_classes(curves: list[Dependence], schema: Schema) -> list[int]:
