@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Literal
 
@@ -15,10 +15,12 @@ from zoo.data.schema import SET_ASIDE
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.io.writing import check_format, write_frames
 from zoo.predictor.reader import OpenedData
+from zoo.report.progress import progress_bar
 from zoo.settings import FileFormat
 
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
 MOST_WARNINGS = 20
+ACTIVITIES = {"predict": "Predicting", "encode": "Encoding", "explain": None}  # that shows its own progress
 
 
 def answer_each_row(
@@ -41,14 +43,17 @@ def answer_each_row(
         inputs = predictor.reader.decoding_columns(table) if method == "encode" else table.frame
         return _side_by_side(inputs.reset_index(drop=True), answers)
 
-    n_rows = write_answers(answer, predictor.chunks(data, file_format), out)
+    n_rows = write_answers(answer, predictor.chunks(data, file_format), out, ACTIVITIES[method])
     return counted(n_rows, "image" if predictor.schema.image else "row")
 
 
 def write_answers(
-    answer: Callable[[OpenedData], pd.DataFrame], chunks: Iterable[OpenedData], out: Path
+    answer: Callable[[OpenedData], pd.DataFrame], chunks: Iterable[OpenedData], out: Path, activity: str | None
 ) -> int:
-    """Write the answer for each chunk as it comes, and show its warnings. Return the number of rows."""
+    """Write the answer for each chunk as it comes, and show its warnings. Return the number of rows.
+
+    Progress is shown under the name `activity`, if there is one.
+    """
     n_rows, n_warnings = 0, 0
 
     def answered() -> Iterator[pd.DataFrame]:
@@ -60,8 +65,10 @@ def write_answers(
             show_warnings(place + message for message in messages if not n_rows or n_warnings < MOST_WARNINGS)
             n_rows, n_warnings = n_rows + len(table), n_warnings + len(messages)
             yield answers
+            progress(f"{activity}: {counted(n_rows, 'row')} done", None)
 
-    write_frames(answered(), out)
+    with progress_bar(activity=activity) if activity else nullcontext(lambda *_: None) as progress:
+        write_frames(answered(), out)
     if n_warnings > MOST_WARNINGS:
         show_warnings([f"There were {n_warnings:,} such warnings in all."])
     return n_rows

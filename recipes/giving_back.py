@@ -34,7 +34,7 @@ def output_path(predictor: Predictor, options: Namespace, default: str) -> Path:
 
 def write_rows(method: Callable[[Any], Any], tables: Iterable[OpenedData], out: Path) -> str:
     """Write the frame that the method gives for each chunk. Return how many rows there were, in words."""
-    return counted(write_answers(method, tables, out), "row")
+    return counted(write_answers(method, tables, out, "Writing"), "row")
 
 
 def write_reconstructed_images(predictor: Predictor, data: Path, file_format: FileFormat, out: Path) -> str:

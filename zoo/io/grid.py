@@ -43,9 +43,9 @@ def to_frames(file: DataFile, rows: Iterator[Row], has_header: bool, dtype: type
     names = [tidy(str(name)) for name in header]
 
     first_data_row = start + 1 if has_header else start
-    body = _rows_of_width(file, chain(sample[first_data_row:], rows), len(names))
-    if has_header and len(names) > 1:  # files that were joined end to end repeat the header
-        body = (row for row in body if not _repeats_header(row[1], lines[start]))
+    # Files that were joined end to end repeat the header.
+    repeated = lines[start] if has_header and len(names) > 1 else None
+    body = _data_rows(file, chain(sample[first_data_row:], rows), len(names), repeated)
     chunk_size = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names)))
     to_frame = _text_frame if dtype is str else _object_frame
     kept_columns = None
@@ -70,10 +70,12 @@ def _object_frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
 
 def _text_frame(rows: Iterator[Row], width: int) -> pd.DataFrame:
     """Hand the cells to Arrow a few rows at a time, since Python's strings take five times the memory."""
-    numbers, parts = [], []
+    numbers: list[int] = []
+    parts = []
     while few := list(islice(rows, 100)):
-        numbers += [number for number, _ in few]
-        parts.append(pa.array([cells for _, cells in few], pa.list_(pa.large_string())).values)
+        their_numbers, cells = zip(*few, strict=True)
+        numbers += their_numbers
+        parts.append(pa.array(cells, pa.list_(pa.large_string())).values)
     height = len(numbers)
     by_column = pa.concat_arrays(parts).take(np.arange(height * width).reshape(height, width).T.ravel())
     columns = [by_column.slice(start, height) for start in range(0, len(by_column), height)]
@@ -161,12 +163,14 @@ def has_number(cells: Cells) -> bool:
     return bool(pd.to_numeric(pd.Series(cells, dtype=object), errors="coerce").notna().any())
 
 
-def _rows_of_width(file: DataFile, rows: Iterable[Row], width: int) -> Iterator[Row]:
-    """Yield the rows that are not blank, each with exactly `width` cells. Refuse one that does not fit."""
+def _data_rows(file: DataFile, rows: Iterable[Row], width: int, header: Cells | None) -> Iterator[Row]:
+    """Yield the rows that are not blank nor the `header`, each of `width` cells. Refuse a row of others."""
     blank_rows: list[Row] = []
-    for number, cells in rows:
-        if len(cells) == width > 1 and str(cells[0]).strip():  # nearly always, and much faster
-            yield number, cells
+    last_name = header and header[-1]
+    for row in rows:
+        number, cells = row
+        if len(cells) == width > 1 and cells[-1] != last_name and str(cells[0]).strip():
+            yield row  # nearly always, and much faster
             continue
         filled_width = _filled_width(cells)
         if not filled_width:
@@ -181,4 +185,5 @@ def _rows_of_width(file: DataFile, rows: Iterable[Row], width: int) -> Iterator[
         if width == 1:  # with one column, an empty line between values is a missing value
             yield from blank_rows
         blank_rows.clear()
-        yield number, cells[:width]
+        if not (header and _repeats_header(cells[:width], header)):
+            yield number, cells[:width]

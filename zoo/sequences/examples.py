@@ -57,7 +57,7 @@ def read_sequences(table: Table, schema: Schema, form: SequenceForm, labelled: b
     )
     examples = Examples(padded, positions[kept], notes, answers)
     if not form.is_whole:
-        ids = read_ids(table, form.id).map(match_key).to_numpy(object) if form.id else np.full(len(table), "")
+        ids = _numbered_ids(table, form.id)[1][sequence_of_row] if form.id else np.full(len(table), "")
         lengths = np.bincount(sequences)[sequences]
         progress = (np.arange(len(sequences)) - np.searchsorted(sequences, sequences) + 0.5) / lengths
         examples.subjects, examples.times = ids[examples.positions], progress[kept]
@@ -83,7 +83,7 @@ def arrange(table: Table, form: SequenceForm) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's sequence, numbered from 0 by its id; and the rows ordered by sequence, then time."""
     sequence_of_row = np.zeros(len(table), int)
     if form.id:
-        sequence_of_row = pd.factorize(read_ids(table, form.id).map(match_key), sort=True)[0]
+        sequence_of_row = _numbered_ids(table, form.id)[0]
     if not form.time:
         return sequence_of_row, np.argsort(sequence_of_row, kind="stable")
     times = read_times(table, needed_column(table, form.time), form.date_format).at_offset(0)
@@ -94,6 +94,13 @@ def arrange(table: Table, form: SequenceForm) -> tuple[np.ndarray, np.ndarray]:
             "the rows' order is unknown. Name the column that tells the sequences apart with data.id."
         )
     return sequence_of_row, np.lexsort((times, sequence_of_row))
+
+
+def _numbered_ids(table: Table, name: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's place among the sorted ids, however they are spelled; and those ids."""
+    places, spellings = pd.factorize(read_ids(table, name))
+    ids, numbers = np.unique(np.array([*map(match_key, spellings)], object), return_inverse=True)
+    return numbers[places], ids
 
 
 def _one_target_each(
