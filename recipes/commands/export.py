@@ -17,7 +17,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from zoo.report.progress import progress_bar
+
     if options.out.suffix.lower() != ".onnx":
         raise ZooError(f"The output must end in .onnx; got {options.out}.")
-    metadata = zoo.load(options.model).export(options.out, options.intervals)
+    with progress_bar(activity="Exporting"):
+        metadata = zoo.load(options.model).export(options.out, options.intervals)
     show(f"Exported: {options.out}\nOutside the graph: {metadata['outside_the_graph']}")

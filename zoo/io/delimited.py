@@ -4,7 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 import numpy as np
 import pandas as pd
@@ -28,17 +28,20 @@ def read_delimited(file: DataFile, file_format: FileFormat, whole: bool) -> Iter
             raise UnicodeError
         given = file_format.separator
         separator = SEPARATORS.get(given, given) if given else _guess_separator(head)
-        rows = _number_rows(file, _split(chain(head, text), separator, strict=True))
-        if file_format.header and _has_row_names(head, separator):
-            number, names = next(rows)
-            rows = chain([(number, ["", *names])], rows)
-        chunks = grid.to_frames(file, rows, file_format.header, str)
-        for i, chunk in enumerate(chunks):
-            if whole and i == 0:
-                for n_lines in _count_lines(file, file_format.encoding):
-                    check_table(file, n_lines - (chunk.index[0] - 1), chunk.shape[1])
-            chunk.attrs["separator"] = separator  # it hints at the decimal mark
-            yield chunk
+        numbers = count(1)
+        rows: Iterator[grid.Row] = zip(numbers, _split(chain(head, text), separator, strict=True), strict=False)
+        try:
+            if file_format.header and _has_row_names(head, separator):
+                number, names = next(rows)
+                rows = chain([(number, ["", *names])], rows)
+            for i, chunk in enumerate(grid.to_frames(file, rows, file_format.header, str)):
+                if whole and i == 0:
+                    for n_lines in _count_lines(file, file_format.encoding):
+                        check_table(file, n_lines - (chunk.index[0] - 1), chunk.shape[1])
+                chunk.attrs["separator"] = separator  # it hints at the decimal mark
+                yield chunk
+        except csv.Error as error:
+            raise ZooError(f"Row {next(numbers) - 1} of {file} has a stray quotation mark ({error}).") from error
 
 
 def _has_row_names(head: list[str], separator: str) -> bool:
@@ -86,16 +89,6 @@ def _split(lines: Iterable[str], separator: str, strict: bool = False) -> Iterat
         # R writes a quotation mark inside a cell as \".
         lines = (line.strip().replace('\\"', '""') for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
-
-
-def _number_rows(file: DataFile, rows: Iterator[list[str]]) -> Iterator[grid.Row]:
-    """Yield each row with its number, from 1, and report a parsing error with the number of its row."""
-    number = 0
-    try:
-        for number, cells in enumerate(rows, start=1):
-            yield number, cells
-    except csv.Error as error:
-        raise ZooError(f"Row {number + 1} of {file} has a stray quotation mark ({error}).") from error
 
 
 def _guess_separator(lines: list[str]) -> str:

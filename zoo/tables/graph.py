@@ -1,6 +1,8 @@
 """A table's columns as the inputs of an exported model."""
 
 import math
+from collections.abc import Sequence
+from itertools import zip_longest
 
 import torch
 from torch import Tensor
@@ -58,31 +60,40 @@ class TableGraph(Graph):
         return {name: x for name, x in inputs.items() if x.numel()}
 
     def forward(self, *cells: Tensor) -> tuple[Tensor, Tensor]:
-        inputs = dict(zip(self.cells(1), cells, strict=True))
-        numbers, categories = [], []
-        for column in self.schema.inputs:
-            if column.levels:
-                level = inputs["codes"][..., self.with_levels.index(column)]
-                if column.kind == "category":
-                    categories.append(level)
-                else:
-                    numbers.append(
-                        level.double().where((level >= 0) & (level < len(column.levels)), torch.nan)
-                    )
-            elif column.holds_numbers:
-                value = inputs["numbers"][..., self.with_numbers.index(column)]
-                value = value.where(value.abs() < torch.inf, torch.nan)
-                for sentinel in torch.tensor(column.sentinels, dtype=torch.float64):
-                    value = value.where(value != sentinel, torch.nan)
-                turns = [value / torch.tensor(CYCLES[cycle], dtype=torch.float64) for cycle in column.cycles]
-                angles = [(2 * math.pi * (turn - turn.floor())).float() for turn in turns]
-                numbers += [
-                    value,
-                    *(wave(angle).double() for angle in angles for wave in (torch.sin, torch.cos)),
-                ]
-        no_columns = cells[0][..., :0]
-        levels = torch.stack(categories, -1) if categories else no_columns.long()
+        """It acts on all the columns at once, since the exporter takes milliseconds for each operation."""
+        inputs, no_columns = dict(zip(self.cells(1), cells, strict=True)), cells[0][..., :0]
+        parts, names = [], []  # of the numeric inputs, each named by its column and its place within that
+        if columns := self.with_numbers:
+            values = inputs["numbers"].where(inputs["numbers"].abs() < torch.inf, torch.nan)
+            for sentinels in zip_longest(*(column.sentinels for column in columns), fillvalue=math.nan):
+                values = values.where(values != _floats(sentinels), torch.nan)
+            parts.append(values)
+            names += [(column.name, 0) for column in columns]
+            if cycles := [(i, k) for i, column in enumerate(columns) for k in range(len(column.cycles))]:
+                lengths = _floats([CYCLES[columns[i].cycles[k]] for i, k in cycles])
+                turns = _taken(values, [i for i, _ in cycles]) / lengths
+                angles = (2 * math.pi * (turns - turns.floor())).float()
+                parts += [angles.sin().double(), angles.cos().double()]
+                names += [(columns[i].name, 2 * k + wave) for wave in (1, 2) for i, k in cycles]
+        if ordered := {i: column for i, column in enumerate(self.with_levels) if column.kind == "ordered"}:
+            ranks = _taken(inputs["codes"], list(ordered)).double()
+            n_levels = _floats([len(column.levels) for column in ordered.values()])
+            parts.append(ranks.where((ranks >= 0) & (ranks < n_levels), torch.nan))
+            names += [(column.name, 0) for column in ordered.values()]
+        places = {name: place for place, name in enumerate(names)}
+        order = [places[column.name, i] for column in self.schema.inputs for i in range(column.n_numbers)]
+        unordered = [i for i in range(len(self.with_levels)) if i not in ordered]
+        levels = _taken(inputs["codes"], unordered) if unordered else no_columns.long()
         return (
-            torch.stack(numbers, -1) if numbers else no_columns.double(),
+            _taken(torch.cat(parts, -1), order) if parts else no_columns.double(),
             torch.cat([levels, inputs["ngrams"]], -1) if self.schema.texts else levels,
         )
+
+
+def _floats(values: Sequence[float]) -> Tensor:
+    return torch.tensor(values, dtype=torch.float64)
+
+
+def _taken(x: Tensor, columns: list[int]) -> Tensor:
+    """Return x[..., columns], with no operation if that is all of x."""
+    return x if columns == list(range(x.shape[-1])) else x.index_select(-1, torch.tensor(columns))
