@@ -48,7 +48,10 @@ def answer_each_row(
 
 
 def write_answers(
-    answer: Callable[[OpenedData], pd.DataFrame], chunks: Iterable[OpenedData], out: Path, activity: str | None
+    answer: Callable[[OpenedData], pd.DataFrame],
+    chunks: Iterable[OpenedData],
+    out: Path,
+    activity: str | None,
 ) -> int:
     """Write the answer for each chunk as it comes, and show its warnings. Return the number of rows.
 

@@ -4,12 +4,15 @@ import datetime
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
 
 from zoo.errors import ZooError
-from zoo.io.cells import MISSING_NUMBER, as_text, describe_cell, typed_cells
+from zoo.io.cells import MISSING_NUMBER, arrow_text, as_text, describe_cell, typed_cells
 from zoo.settings import FileFormat
 
 _TIME = r"(?:[ T,]+\d{1,2}:\d\d.*)?"
@@ -24,6 +27,7 @@ _SHORT_MONTH = rf"({_MONTH})-(\d\d)"  # a spreadsheet's usual way to show a mont
 DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}|{_SHORT_MONTH}|(?:0[1-9]|1[0-2])/{_YEAR}){_TIME}"
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|([-+])(\d\d):?(\d\d))$"
 _OTHER_OFFSET = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?:[-+]\d\d(?::?\d\d)?|Z|UTC|GMT)$"  # `_parse` gives UTC
+_PLAIN = rf"^{_YEAR}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?$"
 _COMPACT_MONTH = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])"
 _COMPACT = rf"{_COMPACT_MONTH}(?:0[1-9]|[12]\d|3[01])(?:[T ]?(?:[01]\d|2[0-3])(?:[0-5]\d){{1,2}}Z?)?"
 # "mixed" reads nearly anything, but takes a hundred times as long as the others.
@@ -89,8 +93,8 @@ def read_dates(
     date_format = file_format.date_format
     known_format = date_format or training_format
     pattern = None if known_format in ORDERS else known_format
-    if pd.api.types.is_datetime64_dtype(column.dtype) and not file_format.missing_values:
-        return _days(column.to_numpy()), pattern
+    if not (pattern or file_format.missing_values) and (plain := _plain_dates(column)) is not None:
+        return _days(plain), None
     text = as_text(column, file_format.missing_values)
     text = text[~text.str.lower().isin(MISSING_NUMBER)]
     # A clock time is taken as written. `minutes_to_offset` brings the times of several zones to one clock.
@@ -105,7 +109,7 @@ def read_dates(
         dates = dates.where(text.str.fullmatch(DATE, case=False))
     elif pattern == "%Y%m%d":
         dates = dates.where(text.str.len() == 8)  # or 202311 would be the first of January
-    if dates.notna().all() and "%y" not in (pattern or ""):  # as in most files; the rest is slow
+    if dates.notna().all() and "%y" not in (pattern or ""):  # the rest is slow
         return as_days(pd.concat([typed, dates]), column.index), pattern
     if len(compact := text[dates.isna() & text.str.fullmatch(_COMPACT)]):
         digits = compact.str.replace(r"\D", "", regex=True).str.ljust(14, "0")
@@ -129,6 +133,19 @@ def read_dates(
     if len(short_year_rows):
         dates.update(_resolve_century(column, dates.loc[short_year_rows], file_format.first_year))
     return as_days(pd.concat([typed, dates]), column.index), pattern or order
+
+
+def _plain_dates(column: pd.Series) -> np.ndarray | None:
+    """Return the dates of a column that has no time zone, and is typed or is all like 2024-12-31 23:59."""
+    if pd.api.types.is_datetime64_dtype(column.dtype):
+        return column.to_numpy()
+    if isinstance(column.dtype, pd.StringDtype):
+        cells = arrow_text(column)
+        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        if not pc.match_substring_regex(cells, _PLAIN).false_count:
+            with suppress(pa.ArrowInvalid):  # such as 30 February, whose row is named later
+                return cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+    return None
 
 
 def as_days(dates: pd.Series, rows: pd.Index) -> np.ndarray:

@@ -29,7 +29,9 @@ def read_delimited(file: DataFile, file_format: FileFormat, whole: bool) -> Iter
         given = file_format.separator
         separator = SEPARATORS.get(given, given) if given else _guess_separator(head)
         numbers = count(1)
-        rows: Iterator[grid.Row] = zip(numbers, _split(chain(head, text), separator, strict=True), strict=False)
+        rows: Iterator[grid.Row] = zip(
+            numbers, _split(chain(head, text), separator, strict=True), strict=False
+        )
         try:
             if file_format.header and _has_row_names(head, separator):
                 number, names = next(rows)
@@ -41,7 +43,9 @@ def read_delimited(file: DataFile, file_format: FileFormat, whole: bool) -> Iter
                 chunk.attrs["separator"] = separator  # it hints at the decimal mark
                 yield chunk
         except csv.Error as error:
-            raise ZooError(f"Row {next(numbers) - 1} of {file} has a stray quotation mark ({error}).") from error
+            raise ZooError(
+                f"Row {next(numbers) - 1} of {file} has a stray quotation mark ({error})."
+            ) from error
 
 
 def _has_row_names(head: list[str], separator: str) -> bool:

@@ -1,5 +1,6 @@
 """Finding the table among a file's rows: skipping any title, and naming each column."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
@@ -15,7 +16,7 @@ from zoo.io.cells import tidy
 Cells = Sequence[object]  # text from a text file; also numbers and dates from a workbook
 Row = tuple[int, Cells]  # the row's number as a spreadsheet shows it, and its cells
 SAMPLE_ROWS = 200  # how many rows are searched for the header
-CHUNK_ROWS, CHUNK_CELLS = 20_000, 2_500_000
+CHUNK_ROWS, CHUNK_CELLS = 20_000, 5_000_000
 
 
 def _is_blank(value: object) -> bool:
@@ -46,7 +47,7 @@ def to_frames(file: DataFile, rows: Iterator[Row], has_header: bool, dtype: type
     # Files that were joined end to end repeat the header.
     repeated = lines[start] if has_header and len(names) > 1 else None
     body = _data_rows(file, chain(sample[first_data_row:], rows), len(names), repeated)
-    chunk_size = max(SAMPLE_ROWS, min(CHUNK_ROWS, CHUNK_CELLS // len(names)))
+    chunk_size = max(SAMPLE_ROWS, min(CHUNK_ROWS, math.ceil(CHUNK_CELLS / len(names))))
     to_frame = _text_frame if dtype is str else _object_frame
     kept_columns = None
     while first := next(body, None):

@@ -1,7 +1,8 @@
 """Reading numbers as people write them, such as 1,234.5 and 1.234,5, or $12 and 7%."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from functools import cached_property
 
@@ -28,6 +29,7 @@ CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹])"
 ACCOUNTANTS_ZERO = f"^(?:{CURRENCY} ?-|- ?{CURRENCY})$"
 WITH_UNIT = r"[-+]?\d[\d.,']*(?: [^\d ]{1,8}|[a-zµ°][^\d ]{0,3})|[^\d ]{1,3} \d[\d.,']*[.,]\d+"
 NO_CELLS = pd.Series(dtype=str)
+FIRST_FEW = 10  # cells
 
 
 def is_numeric(column: pd.Series | np.dtype | pd.api.extensions.ExtensionDtype) -> bool:
@@ -51,15 +53,9 @@ class NumberCells:
         """The floats of a column of text whose cells are missing or all like -1.5e3 or -1,5e3; else None."""
         if (cells := self._arrow_cells) is None:
             return None
-        if self._plain_mark == ",":
-            if pc.match_substring(cells, ".").true_count:
-                return None
-            cells = pc.replace_substring(cells, ",", ".")
-        try:
-            values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
-        except pa.ArrowInvalid:
-            return None
-        return values if np.isfinite(values).sum() + cells.null_count == len(values) else None
+        has_users_words = len(self._missing) > len(MISSING_NUMBER)  # which may look like numbers
+        values = None if has_users_words else _plain_floats(cells, self._plain_mark)
+        return _plain_floats(self._present, self._plain_mark) if values is None else values
 
     @cached_property
     def _plain_mark(self) -> str:
@@ -69,12 +65,17 @@ class NumberCells:
 
     @cached_property
     def _arrow_cells(self) -> pa.Array | None:
-        """The cells as they were written, with nulls for the missing ones. None if some are not text."""
-        if not pd.api.types.is_string_dtype(self.column) or self.column.dtype.name == "category":
-            return None
-        cells = arrow_text(self.column)
-        is_missing = pc.is_in(pc.ascii_lower(cells), missing_words(self._missing))
-        return pc.if_else(is_missing, None, cells) if is_missing.true_count else cells
+        """The cells as they were written, or None if some are not text."""
+        is_category = isinstance(self.column.dtype, pd.CategoricalDtype)
+        return (
+            arrow_text(self.column) if pd.api.types.is_string_dtype(self.column) and not is_category else None
+        )
+
+    @cached_property
+    def _present(self) -> pa.Array:
+        """The `_arrow_cells`, with nulls for the missing ones."""
+        is_missing = pc.is_in(pc.ascii_lower(self._arrow_cells), missing_words(self._missing))
+        return pc.if_else(is_missing, None, self._arrow_cells)
 
     @cached_property
     def _written(self) -> pd.Series:
@@ -113,7 +114,7 @@ class NumberCells:
     def has_padded_cells(self) -> bool:
         """Whether any of the numbers has a leading zero that it does not need."""
         if self.plain is not None:
-            return pc.match_substring_regex(self._arrow_cells, f"^{PADDED}").true_count > 0
+            return pc.match_substring_regex(self._present, f"^{PADDED}").true_count > 0
         return bool(self.text.drop(self.non_numbers.index).str.match(PADDED).any())
 
     @property
@@ -127,9 +128,8 @@ class NumberCells:
     def proven_marks(self) -> set[str]:
         """The decimal marks that some cell requires: 1,5 does, but 1,500 does not."""
         if self.plain is not None:
-            other = PATTERNS["." if self._plain_mark == "," else ","]
-            is_open = all(re.fullmatch(other, cell.as_py()) for cell in self._marked)
-            return set() if is_open else {self._plain_mark}
+            other = re.compile(PATTERNS["." if self._plain_mark == "," else ","])
+            return set() if all(map(other.fullmatch, self._marked())) else {self._plain_mark}
         point, comma = self.fits["."], self.fits[","]
         return {mark for mark, only in ((".", point & ~comma), (",", comma & ~point)) if only.any()}
 
@@ -137,14 +137,17 @@ class NumberCells:
     def has_marks(self) -> bool:
         """Whether any cell that was given as text has a point or a comma."""
         if self.plain is not None:
-            return len(self._marked) > 0
+            return any(self._marked())
         return not (self.containing(",").empty and self.containing(".").empty)
 
-    @cached_property
-    def _marked(self) -> pa.Array:
-        """The cells of a plain column that have its mark."""
-        assert self._arrow_cells is not None
-        return self._arrow_cells.filter(pc.match_substring(self._arrow_cells, self._plain_mark))
+    def _marked(self) -> Iterator[str]:
+        """Yield the cells of a plain column that have its mark. A caller seldom needs more than a few."""
+        assert self._arrow_cells is not None and self.plain is not None
+        for cell, value in zip(self._arrow_cells[:FIRST_FEW], self.plain, strict=False):
+            if not math.isnan(value) and self._plain_mark in cell.as_py():
+                yield cell.as_py()
+        others = self._present[FIRST_FEW:]
+        yield from (cell.as_py() for cell in others.filter(pc.match_substring(others, self._plain_mark)))
 
     def containing(self, mark: str) -> pd.Series:
         """Return the cells that were given as text and contain the character `mark`."""
@@ -184,6 +187,19 @@ class NumberCells:
                 f"{describe_cell(self.column, row)}, unlike most of its cells: it {difference}. Write them "
                 "alike."
             )
+
+
+def _plain_floats(cells: pa.Array, mark: str) -> np.ndarray | None:
+    """Return the cells as floats with NaN for nulls, or None unless Arrow reads each as a finite number."""
+    if mark == ",":
+        if pc.match_substring(cells, ".").true_count:
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
+    try:
+        values = cells.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
+    except pa.ArrowInvalid:
+        return None
+    return values if np.count_nonzero(np.isfinite(values)) + cells.null_count == len(values) else None
 
 
 def finite(column: pd.Series | pd.DataFrame) -> np.ndarray:
