@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 import zoo as library
 from zoo.data.schema import ImageForm
 from zoo.images.layout import Layout
-from zoo.images.reading import pixels
+from zoo.images.reading import page, pixels
 
 MODEL = "autoencoder-mnist"
 RAMP = np.add.outer(np.linspace(0.1, 0.5, 24), np.linspace(0, 0.4, 40))
@@ -93,13 +93,14 @@ def test_encode_then_decode_writes_the_same_files_as_reconstruct(zoo, scans):
 
 def test_images_are_written_a_batch_at_a_time(zoo, scans, monkeypatch):
     monkeypatch.setattr("zoo.predictor.unsupervised_model.BATCH_VALUES", 1)
+    monkeypatch.setattr("zoo.images.reading.INK_AT_ONCE", 1)
     written = []
 
     def read(*arguments):
         written.append(len(list(Path().glob(".*reconstructed/**/*.*"))))
-        return pixels(*arguments)
+        return page(*arguments)
 
-    monkeypatch.setattr("zoo.images.image_set.pixels", read)
+    monkeypatch.setattr("zoo.images.reading.page", read)
     assert zoo("reconstruct", MODEL, "scans").code == 0
     assert written == [0, 1, 2, 3]
 

@@ -4,13 +4,17 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
+import torch
 
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
+from zoo.data.schema import Column, Schema
 from zoo.images.image_set import ImageSet
+from zoo.io.table import Table
 from zoo.prepare import pose
 from zoo.series.model import SeriesModel
+from zoo.tables.graph import TableGraph
 
 pytestmark = pytest.mark.filterwarnings("ignore::zoo.errors.ZooWarning")
 SOLVED_OR_GROWN = ("knn", "pnn", "polynomial", "cascade")
@@ -158,3 +162,32 @@ def test_a_forecaster_exports_its_step(tmp_path):
 def test_a_missing_extra_gives_the_install_command(zoo, monkeypatch):
     monkeypatch.setattr("zoo.predictor.onnx.find_spec", lambda name: None)
     assert "pip install onnx onnxscript" in zoo("export", "mlp-mnist").err
+
+
+def test_the_graph_reads_every_kind_of_column_as_the_schema_does():
+    schema = Schema(
+        [
+            Column("sold", "date", cycles=["year", "week"]),
+            Column("size", "ordered", levels=["S", "M", "L"]),
+            Column("area", "number", sentinels=[-99, 999]),
+            Column("colour", "category", levels=["blue", "red"]),
+            Column("built", "date", cycles=["year"]),
+            Column("age", "number", sentinels=[-1]),
+        ],
+        [],
+    )
+    frame = pd.DataFrame(
+        {
+            "sold": ["2021-03-04", "2022-11-30", None],
+            "size": ["L", "XL", None],
+            "area": [-99, -1, 999],
+            "colour": ["red", None, "teal"],
+            "built": pd.to_datetime(["1990-07-01", None, "2001-01-15"]),
+            "age": [np.inf, -1, -99],
+        }
+    )
+    graph, rows = TableGraph(schema), schema.encode(Table(frame))[0]
+    cells = feeds(frame.assign(built=(frame["built"] - pd.Timestamp("1970")).dt.days), graph.metadata)
+    numbers, categories = graph(*map(torch.tensor, cells.values()))
+    torch.testing.assert_close(numbers, rows.numbers, equal_nan=True, rtol=0, atol=1e-6)
+    assert categories.tolist() == rows.categories.tolist() == [[1], [2], [-1]]
