@@ -14,7 +14,7 @@ from zoo.tasks.stack import Stack
 from zoo.training.members import Member
 from zoo.training.row_weights import weighted_draws
 
-VALUES_AT_ONCE = 250_000  # inputs that are preprocessed in one call
+VALUES_AT_ONCE = 250_000  # inputs, or targets, that are preprocessed in one call
 
 
 def _together(transforms: Sequence[nn.Module]) -> nn.Module:
@@ -63,8 +63,6 @@ class Batches:
             # A shard's padding would enter the batch's statistics.
             own = [range(step, len(rows[0]), steps)[self.rank :: self.n_shards] for step in range(steps)]
             self.widths = [max(1, len(positions)) for positions in own]
-        values_per_step = len(rows) * self.widths[0] * members[0].inputs.width * members[0].inputs.steps
-        self.steps_at_once = max(1, VALUES_AT_ONCE // values_per_step)
         is_fixed = steps == 1 and not augment and not (shuffle and members[0].chances is not None)
         self.only_batch = next(self._batches(rows)) if is_fixed else None
 
@@ -81,7 +79,7 @@ class Batches:
             yield from self._batches(self.rows)
 
     def _batches(self, rows: Sequence[np.ndarray]) -> Iterator[Batch]:
-        """Deal each member's rows to the steps in turn, and prepare several steps in one go."""
+        """Deal each member's rows to the steps in turn, and yield their batches."""
         dealt = np.full((len(rows), self.depth * self.steps), -1)
         for line, given in zip(dealt, rows, strict=True):
             line[: len(given)] = given
@@ -89,26 +87,37 @@ class Batches:
         # Padding repeats one of the member's own rows: another's outlier times 0 could still be NaN.
         is_real, index = index >= 0, index.where(index >= 0, index[:, :1, :1])
         counts, shard = is_real.sum(-1), slice(self.rank, None, self.n_shards)
-        for start in range(0, self.steps, self.steps_at_once):
-            steps = slice(start, start + self.steps_at_once)
-            inputs, targets, weights, n_rows, _ = self._prepare(
-                index[:, steps, shard], is_real[:, steps, shard], counts[:, steps]
-            )
-            for i, width in enumerate(self.widths[steps]):
-                yield Batch(inputs[:, i, :width], targets[:, i, :width], weights[:, i, :width], n_rows[:, i])
+        index, is_real, first = index[..., shard], is_real[..., shard], self.members[0]
+        inputs = self._by_step(self._inputs, first.inputs.width * first.inputs.steps, index)
+        targets = self._by_step(
+            self._targets, first.targets.width * first.inputs.steps, index, is_real, counts
+        )
+        for width, n_rows, (x,), (y, weights) in zip(
+            self.widths, counts.unbind(1), inputs, targets, strict=True
+        ):
+            yield Batch(x[:, :width], y[:, :width], weights[:, :width], n_rows)
 
-    def _prepare(self, index: Tensor, is_real: Tensor, n_rows: Tensor) -> Batch:
-        """Preprocess the rows at `index`, (members, steps, rows). The result has that extra axis of steps."""
+    def _by_step(
+        self, prepare: Callable[..., list[Tensor]], values_per_row: int, *parts: Tensor
+    ) -> Iterator[tuple[Tensor, ...]]:
+        """Prepare several steps of the parts (members, steps, ...) in one go, and yield one at a time."""
+        at_once = max(1, VALUES_AT_ONCE // max(1, len(self.rows) * self.widths[0] * values_per_row))
+        for start in range(0, self.steps, at_once):
+            prepared = prepare(*(part[:, start : start + at_once] for part in parts))
+            yield from zip(*(tensor.unbind(1) for tensor in prepared), strict=True)
+
+    def _inputs(self, index: Tensor) -> list[Tensor]:
+        return [self.inputs_at(index).unflatten(1, index.shape[1:])]
+
+    def _targets(self, index: Tensor, is_real: Tensor, n_rows: Tensor) -> list[Tensor]:
+        """Return the targets and the weights of the rows at `index`, (members, steps, rows)."""
         targets = _take(self.data.targets, index)
         weights = self.n_shards * is_real.to(self.dtype) / n_rows.clamp(min=1)[..., None]
         if self.row_weights is not None:
             weights = weights * self.row_weights.gather(1, index.flatten(1)).view_as(weights)
         if self.class_weights is not None:
             weights = weights * self.class_weights.gather(1, targets[..., 0].long()).view_as(weights)
-        inputs = self.inputs_at(index).unflatten(1, index.shape[1:])
-        return Batch(
-            inputs, self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights, n_rows
-        )
+        return [self.targets(targets).to(self.dtype).unflatten(1, index.shape[1:]), weights]
 
     def inputs_at(self, index: Tensor) -> Tensor:
         """Return each member's inputs for the rows at `index`, with its steps and rows along one axis."""
