@@ -13,7 +13,7 @@ MANY_MODULES = 5
 LARGE_BLOCK = 31 * 2**20  # in bytes; glibc's threshold rises to 32 MB at most
 
 # An idle thread spins for milliseconds by default, and takes the core from the very thread that it waits for.
-BRIEF_SPINNING = {"GOMP_SPINCOUNT": "10000", "OPENBLAS_THREAD_TIMEOUT": "18"}
+BRIEF_SPINNING = {"GOMP_SPINCOUNT": "1000", "OPENBLAS_THREAD_TIMEOUT": "18"}
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def start(settings: Settings, folder: Path, command: Command, in_sweep: SweepPos
 
 def read_data(settings: Settings, record: Record) -> Problem[Any, Any, Any]:
     """Read the data and note it in the record. If the run has seen it before, it must be what it was."""
-    with progress_bar(activity=READING):
+    with progress_bar(activity=READING, first_wait=1):  # a sign of life while torch loads
         from zoo.prepare import pose
 
         problem = pose(settings)

@@ -33,6 +33,12 @@ def test_a_log_gets_lines_while_the_work_itself_says_nothing(capsys, monkeypatch
     assert set(threading.enumerate()) <= threads
 
 
+def test_the_first_line_may_come_sooner(capsys, monkeypatch):
+    monkeypatch.setattr("zoo.report.progress.LOG_INTERVAL", 1000)
+    with progress_bar(first_wait=0.01):
+        wait_for(capsys, "Starting")
+
+
 def test_work_that_ends_within_the_interval_writes_nothing(capsys, monkeypatch):
     monkeypatch.setattr("zoo.report.progress.LOG_INTERVAL", 1000)
     with progress_bar() as progress:

@@ -21,15 +21,17 @@ Show = Callable[[str, float | None], None]  # takes what is being done, and the 
 
 
 @contextmanager
-def progress_bar(prefix: str = "", activity: str = "Starting") -> Iterator[Show]:
+def progress_bar(
+    prefix: str = "", activity: str = "Starting", first_wait: float | None = None
+) -> Iterator[Show]:
     """Show the `activity`, and yield a function that says what follows it. ZOO_PROGRESS=0 shows nothing.
 
     Print results after it has ended: on a terminal, whatever is printed meanwhile goes to standard error.
+    In a log, the first line comes after `first_wait` seconds, or else after the usual interval.
     """
     console = Console(markup=False, highlight=False, emoji=False, stderr=True)
-    place = (
-        _in_notebook() if console.is_jupyter else (_on_terminal if console.is_terminal else _in_log)(console)
-    )
+    place = _on_terminal(console) if console.is_terminal else _in_log(console, first_wait or LOG_INTERVAL)
+    place = _in_notebook() if console.is_jupyter else place
     is_shown = os.environ.get("ZOO_PROGRESS") != "0" and is_rank_zero()
     with place if is_shown else nullcontext(lambda activity, done: None) as show:
         show(prefix + activity, None)
@@ -47,7 +49,7 @@ def _on_terminal(console: Console) -> Iterator[Show]:
 
 
 @contextmanager
-def _in_log(console: Console) -> Iterator[Show]:
+def _in_log(console: Console, first_wait: float) -> Iterator[Show]:
     """A thread writes the lines, so that they also come during one long call to a library."""
     start, has_ended, latest = time.monotonic(), threading.Event(), ""
 
@@ -56,7 +58,9 @@ def _in_log(console: Console) -> Iterator[Show]:
         latest = activity + _percentage(done)
 
     def write_lines() -> None:
-        while not has_ended.wait(LOG_INTERVAL):
+        wait = first_wait
+        while not has_ended.wait(wait):
+            wait = LOG_INTERVAL
             console.print(f"{timedelta(seconds=round(time.monotonic() - start))} {latest}", soft_wrap=True)
 
     writer = threading.Thread(target=write_lines, daemon=True)

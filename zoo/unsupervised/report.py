@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import torch
 from matplotlib.axes import Axes
-from sklearn.decomposition import PCA
 
 from zoo._utils.seeding import seeded
 from zoo.data.dataset import ExampleDataset
@@ -122,6 +121,8 @@ def _correlations(axes: Axes, x: np.ndarray, drawn: np.ndarray) -> None:
 
 
 def _map(axes: Axes, codes: np.ndarray, colouring: np.ndarray | None, errors: np.ndarray) -> None:
+    from sklearn.decomposition import PCA  # here, so that the summary of the data need not wait for it
+
     is_wide = min(codes.shape) > 2 and codes.var(0).any()
     x, y = (PCA(2, random_state=0).fit_transform(codes) if is_wide else np.c_[codes, errors][:, :2]).T
     dots: dict[str, Any] = {"s": 9, "linewidths": 0, "rasterized": True}
