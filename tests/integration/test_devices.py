@@ -45,7 +45,7 @@ def start(store, *arguments, use_libuv=True, start=torch.distributed.TCPStore.__
     assert not use_libuv, "PyTorch was built without libuv support"
     start(store, *arguments, use_libuv=False, **options)
 
-def write(run, folder):
+def write(run, *_):
     raise OSError(28, "No space left on device")
 
 torch.distributed.TCPStore.__init__ = start
