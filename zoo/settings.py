@@ -225,8 +225,8 @@ class Evaluation:
     """
 
     folds: Any = 5
-    """The number of folds. `loo` is leave-one-out, 1 is a single split, and 0 trains without scoring. For a
-    series, it is the number of refits in the backtest."""
+    """The number of folds. `loo` is leave-one-out, and 0 trains without scoring. For images, 1 is a single
+    split. For a series, it is the number of refits in the backtest."""
     split: str = "auto"
     """Which rows stay together: `auto`, `random`, `group` or `time`. See docs/splits.md."""
     repeats: int = 1
