@@ -15,6 +15,8 @@ from zoo.errors import ZooError, choose
 
 # Chosen on other folds and other tables than the ones they are scored on: see docs/benchmarks.md.
 DEFAULT_OPTIMIZER = {"name": "Adam", "lr": 0.02, "betas": [0.9, 0.95]}
+# Persistent chains answer each step late. With momentum, the weights overshoot before they have.
+BETAS_FOR_CHAINS = (0.0, 0.95)
 DEFAULT_SCHEDULE = {"name": "warm_cosine"}
 SPLITS = ("auto", "random", "group", "time")
 THRESHOLDS = ("auto", "f1", "balanced_accuracy", "accuracy", "kappa")
@@ -388,7 +390,9 @@ class Stage:
         for key in STAGE_PARTS:
             setattr(self, key, with_name(key, getattr(self, key)))
         if not self.optimizer.get("name"):
-            self.optimizer = DEFAULT_OPTIMIZER | self.optimizer | {"name": DEFAULT_OPTIMIZER["name"]}
+            has_chains = str(self.sampler.get("name", "cd")).lower() != "cd"
+            default = DEFAULT_OPTIMIZER | ({"betas": [*BETAS_FOR_CHAINS]} if has_chains else {})
+            self.optimizer = default | self.optimizer | {"name": default["name"]}
         if "name" not in self.schedule:
             self.schedule = DEFAULT_SCHEDULE | self.schedule
         for key in ("epochs", "patience"):

@@ -7,4 +7,4 @@ defaults:
   - override /data: mnist
 model: { n_hidden: 500 }
 stages:
-  train: { epochs: 90, batch_size: 100, optimizer: { lr: 0.0015 }, weight_decay: 3 }
+  train: { epochs: 80, batch_size: 100, optimizer: { lr: 0.004 }, weight_decay: 3, sampler: { k: 3 } }

@@ -15,6 +15,7 @@ CASES = {
     "abalone": ["recipe=abalone"],
     "nottem": ["recipe=nottem"],
     "mnist_lenet, 2 epochs": ["recipe=mnist_lenet", "stages.train.epochs=2"],
+    "mnist_convnet, 1 epoch": ["recipe=mnist_convnet", "stages.train.epochs=1", "stages.train.focus=0"],
     "mnist_rbm, 2 epochs": ["recipe=mnist_rbm", "stages.train.epochs=2"],
 }
 
@@ -31,6 +32,7 @@ def main() -> None:
             contender: partial(pipeline.fit_all, pose(compose(overrides + keys), dataset))
             for contender, keys in devices.items()
         }
+        work["GPU"]()  # its kernels are loaded once
         race(name, repeats, **work)
 
 

@@ -13,6 +13,7 @@ from zoo.training.context import RunContext
 from zoo.training.fitting import fit_models
 
 PLAIN = ["optimizer={name:SGD,lr:0.05}", "schedule.name=constant", "weight_decay=0", "epochs=1"]
+PLAIN += ["sampler.k=1"]
 
 
 def main() -> None:

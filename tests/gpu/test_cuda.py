@@ -10,6 +10,7 @@ from torch.utils.data import DataLoader, TensorDataset
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
+from zoo.errors import ZooError
 from zoo.images import image_set
 from zoo.models import DBN, MODELS, RBM, StackedAutoencoder
 from zoo.models.registry import build_for_examples, complete
@@ -77,6 +78,7 @@ def test_a_module_computes_what_it_does_on_the_cpu(name):
     for parameter in model.parameters():
         torch.nn.init.normal_(parameter)
     x, y, moved = torch.randn(40, *shape).double(), torch.randn(40, 2).double(), deepcopy(model).cuda()
+    y = y.softmax(1).round() if name == "pnn" else y  # it learns only classes
     if hasattr(model, "fit"):
         model.fit(x, y)
         moved.fit(x.cuda(), y.cuda())
@@ -106,6 +108,10 @@ def test_training_ends_where_it_does_on_the_cpu(float64, case):
 @pytest.mark.parametrize("case", [*EXACT, *RANDOM])
 def test_each_precision_learns_as_the_cpu_does(case, precision):
     overrides = (EXACT | RANDOM)[case]
+    if case in ("cg", "lbfgs", "cascade") and precision == "16-mixed":
+        with pytest.raises(ZooError, match="line search"):
+            fitted(*overrides, "trainer=gpu", f"trainer.precision={precision}")
+        return
     fit = fitted(*overrides, "trainer=gpu", f"trainer.precision={precision}")
     assert {(p.device.type, p.dtype) for p in fit.model.parameters()} == {("cpu", torch.float32)}
     assert last_loss(fit) == pytest.approx(last_loss(fitted(*overrides)), rel=0.25)

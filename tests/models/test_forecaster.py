@@ -116,3 +116,10 @@ def test_a_step_is_taken_out_but_no_spike_or_yearly_peak():
     past = past_of(steady + 50 * (time >= 53))
     cleaned = past.without_steps(torch.tensor([[12.0]])).values[0, :-1].flip(0)
     np.testing.assert_allclose(cleaned, steady + 50, atol=6)
+
+
+def test_torchs_default_type_changes_no_forecast(network, request):
+    history = walks(3, 60)
+    expected = network.float()(history, 12, 12)
+    request.getfixturevalue("float64")
+    torch.testing.assert_close(network(history, 12, 12), expected, rtol=1e-5, atol=0)

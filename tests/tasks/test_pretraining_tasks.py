@@ -8,10 +8,15 @@ from torch import nn
 from torch.nn import functional as F
 from torch.utils.data import DataLoader, TensorDataset
 
+from recipes.config import compose
+from zoo import pipeline
 from zoo.errors import ZooError
 from zoo.models import DBN, MLP, RBM, Autoencoder, StackedAutoencoder
-from zoo.sampling import Phase, Sampler
-from zoo.tasks import Energy, Reconstruction, Supervised
+from zoo.prepare import pose
+from zoo.sampling import Phase, Sampler, log_likelihood
+from zoo.settings import Stage
+from zoo.tasks import Energy, Reconstruction, Supervised, energy
+from zoo.training.trainer import TrainerSettings
 
 PAIRS = [(DBN, Energy), (StackedAutoencoder, Reconstruction)]
 
@@ -109,3 +114,28 @@ def test_any_autoencoder_is_scored_on_what_it_gives_back(trainer, digits, make, 
 def test_what_cannot_work_is_refused(trainer, digits, make, scale, message):
     with pytest.raises(ZooError, match=message):
         trainer().fit(make(), DataLoader(TensorDataset(digits[0][:8] * scale, digits[1][:8]), 8))
+
+
+@pytest.mark.parametrize(("sampler", "momentum"), [("cd", 0.9), ("pcd", 0), ("tempering", 0)])
+def test_adam_has_no_momentum_by_default_where_chains_persist(sampler, momentum):
+    optimizer = Energy(RBM(n_visible=4), sampler=sampler).configure_optimizers()
+    assert optimizer.defaults["betas"][0] == momentum
+    assert Stage(sampler={"name": sampler}).optimizer["betas"][0] == momentum
+    assert "betas" not in Stage(sampler={"name": sampler}, optimizer={"name": "SGD"}).optimizer
+
+
+@pytest.mark.parametrize("members", [1, 2])
+def test_an_rbm_learns_as_well_with_products_in_bfloat16(monkeypatch, members):
+    monkeypatch.setattr(energy, "FEWEST_WEIGHTS_IN_BFLOAT16", 0)
+    keys = ["recipe=digits", "model=rbm", "model.n_hidden=8", "stages.train.epochs=3", "data.train_size=600"]
+    settings = compose([*keys, "stages.train.optimizer.lr=0.05", f"members={members}", "eval.folds=0"])
+    problem, machines = pose(settings), []
+    for is_native in (False, True):
+        monkeypatch.setattr(TrainerSettings, "may_use_bfloat16", is_native)
+        machines.append(pipeline.fit_all(problem).fits[0].model.networks[0])
+    v = (problem.dataset.rows.numbers.flatten(1) / 255).bernoulli()
+    untrained = RBM(n_visible=64, n_hidden=8)
+    untrained.start_from(v)
+    start, exact, rounded = (log_likelihood(rbm, v).mean().item() for rbm in (untrained, *machines))
+    assert rounded != exact
+    assert rounded - start == pytest.approx(exact - start, rel=0.25)

@@ -193,7 +193,10 @@ class InputScale(nn.Module):
     def factors(self) -> Tensor:
         """Return the factor of each input and of each ramp."""
         factors = 1.0 + self.GAIN * self.change
-        return factors if self.owners is None else factors.index_select(-1, self.owners)
+        if self.owners is None:
+            return factors
+        # Each way sums its gradient in a fixed order on only one kind of device.
+        return factors[..., self.owners] if self.owners.is_cuda else factors.index_select(-1, self.owners)
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.factors()

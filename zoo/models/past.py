@@ -19,6 +19,7 @@ WHOLE = 0.7  # the share of a cycle that must be known, for its mean to be its l
 
 def average(values: Tensor, weights: Tensor) -> Tensor:
     """Return the weighted mean over the last axis, which it keeps. With no weight it is 0."""
+    weights = weights.to(values.dtype)  # a mask's sum would become torch's default type
     return (values * weights).sum(-1, keepdim=True) / weights.sum(-1, keepdim=True).clamp(min=1e-20)
 
 
@@ -82,7 +83,7 @@ class Past:
             levels = levels.where(is_whole, F.pad(levels[:, :-1] + slope, (1, 0)))
         is_usable = (is_whole | F.pad(is_whole[:, :-1], (1, 0))) & (season >= 2)
         levels = torch.cat([2 * levels[:, :1] - levels[:, 1:2], levels], 1)  # one more, for the cycle ahead
-        cycles = (self.ages + 0.5) / season
+        cycles = (self.ages.to(season) + 0.5) / season
         ends = torch.stack([levels[:, :-1], levels.diff()], 1)
         level, change = take(ends, (cycles + 0.5).long()).unbind(1)
         usable = take(F.pad(is_usable[:, None, :CYCLES].to(level), (0, 1)), cycles.long())[:, 0]
@@ -114,7 +115,7 @@ def seasonal_profiles(past: Past, season: Tensor, ages: Tensor) -> Profiles:
     channels = torch.stack([deviations.known, deviations.values.square(), deviations.values, *smoothed], 1)
 
     cycles = torch.arange(n_cycles, device=ages.device)
-    back = cycles - ((ages + 0.5) / season).floor()[..., None]  # (series, n, cycles)
+    back = cycles - ((ages.to(season) + 0.5) / season).floor()[..., None]  # (series, n, cycles)
     same_phase = ages[..., None] + (back * season[..., None]).round().long()
     lags = take(channels * deviations.known[:, None], same_phase.flatten(1)).unflatten(-1, back.shape[1:])
     lags = lags * (back != 0)[:, None]

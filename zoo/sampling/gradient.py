@@ -54,7 +54,7 @@ def likelihood_gradient(
     signs = torch.cat([-weights, shares], -1)[..., None]
     v = torch.cat([data.visible, model.visible], -2)
     h = torch.cat([data.hidden, model.hidden], -2).mul_(signs)
-    weighed = rbm.weighed(v)
+    weighed = rbm.weighed(v).to(rbm.weight.dtype)  # once, if the weights are a rounded copy
     gradient = {"weight": h.mT @ weighed, "hidden_bias": h.sum(-2), "visible_bias": signs.mT @ weighed}
     if rbm.log_variance is not None:
         uncoupled = signs.mT @ rbm.weighed((v - rbm.visible_bias).square()) / 2

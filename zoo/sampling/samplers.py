@@ -100,7 +100,7 @@ class FastPCD(Sampler):
         if self.visible is None:
             self.visible = data.visible
             self.fast = {
-                name: torch.zeros_like(getattr(rbm, name))
+                name: torch.zeros_like(getattr(rbm, name), dtype=data.total.dtype)
                 for name in ("weight", "visible_bias", "hidden_bias")
             }
         weight, visible_bias, hidden_bias = (getattr(rbm, name) + fast for name, fast in self.fast.items())

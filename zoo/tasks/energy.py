@@ -15,7 +15,8 @@ from zoo._utils.lookup import resolve
 from zoo.errors import ZooError
 from zoo.models import RBM
 from zoo.models.units import Binary
-from zoo.sampling import SAMPLERS, Phase, Sampler, likelihood_gradient
+from zoo.sampling import CD, SAMPLERS, Phase, Sampler, likelihood_gradient
+from zoo.settings import BETAS_FOR_CHAINS
 from zoo.tasks.batch import Batch, split_batch
 from zoo.tasks.inputs import network_rows, require_unit_interval
 from zoo.tasks.layers import chosen_depths, layer_inputs, layers_of, rate_for_width, start_new_layers
@@ -42,6 +43,7 @@ class Energy(Task):
         sampler: "cd", "pcd", "fast_pcd" or "tempering"; `{"name": "cd", "k": 5}`; or a `Sampler`.
         binarise: Whether an input is the chance of a 1, from which a state is drawn at each step.
         optimizer: A name, or a function of the parameters such as `partial(torch.optim.SGD, momentum=0.9)`.
+            "Adam" has no momentum unless the sampler is "cd", since that makes persistent chains lag.
         lr: The learning rate. Adam's is 2 / n_visible by default, at most 0.03; a quarter of that if any
             units are not binary.
 
@@ -76,7 +78,9 @@ class Energy(Task):
             sampler = _made(named_factory("sampler", sampler, SAMPLERS))
         self.samplers = {depth: deepcopy(sampler) for depth in self.rbms}  # each has chains of its own
         self.binarise = binarise
-        self.in_bfloat16 = False
+        self.rounded: dict[int, RBM] = {}  # copies with bfloat16 weights, if the products are in that type
+        if optimizer == "Adam" and not isinstance(sampler, CD):
+            self.make_optimizer = partial(self.make_optimizer, betas=BETAS_FOR_CHAINS)
 
     def adam_lr(self) -> float:
         rbms = self.rbms.values()
@@ -97,10 +101,13 @@ class Energy(Task):
 
     def multiply_in_bfloat16(self) -> None:
         # Binary states lose nothing in it. A small machine would spend more on converting than it saves.
-        self.in_bfloat16 = all(
+        if all(
             rbm.is_binary and rbm.n_visible * rbm.n_hidden >= FEWEST_WEIGHTS_IN_BFLOAT16
             for rbm in self.rbms.values()
-        )
+        ):
+            self.rounded = deepcopy(self.rbms)
+            for rbm in self.rounded.values():
+                rbm.weight.data = rbm.weight.data.bfloat16()
 
     def randomness(self) -> str:
         return "sampling"
@@ -133,18 +140,19 @@ class Energy(Task):
             batch = self._plain_batch(split_batch(batch)[0])
         elif batch_idx % WATCH_STACK_EVERY == 0:
             self.train_loss.update(self.losses(batch), batch.n_rows)
-        with torch.autocast("cpu", torch.bfloat16) if self.in_bfloat16 else nullcontext():
+        with torch.autocast("cpu", torch.bfloat16) if self.rounded else nullcontext():
             gradients = dict(self._gradients(batch))
         return _GivenGradients.apply(list(gradients.values()), *gradients)
 
     def _gradients(self, batch: Batch) -> Iterator[tuple[Tensor, Tensor]]:
         """Advance the chains, and yield each parameter that learns with its gradient."""
-        for depth, rbm in self.rbms.items():
+        for depth, learner in self.rbms.items():
+            rbm = _updated(self.rounded[depth], learner) if self.rounded else learner
             v = layer_inputs(self.network, batch.inputs, depth) if depth else batch.inputs
             data = Phase.of(rbm, rbm.visible.draw(v, v) if self.binarise else v)
             samples = self.samplers[depth](rbm, data)
             for name, gradient in likelihood_gradient(rbm, data, samples, batch.weights).items():
-                yield getattr(rbm, name), gradient
+                yield getattr(learner, name), gradient
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
@@ -199,6 +207,14 @@ class _GivenGradients(torch.autograd.Function):
         if scale.is_cpu and scale == 1:
             return None, *gradients
         return None, *(gradient.mul_(scale) for gradient in gradients)
+
+
+@torch.no_grad()
+def _updated(copy: RBM, rbm: RBM) -> RBM:
+    """Give the copy the present weights. Autocast alone would round them anew for each product."""
+    for own, present in zip(copy.parameters(), rbm.parameters(), strict=True):
+        own.copy_(present)
+    return copy
 
 
 def _watched_loss(rbm: RBM, v: Tensor) -> Tensor:
