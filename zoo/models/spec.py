@@ -60,10 +60,10 @@ def spec_of(model: nn.Module | type[nn.Module]) -> ModelSpec:
     """
     spec = getattr(model, "spec", None)
     spec = spec if isinstance(spec, ModelSpec) else ModelSpec()
-    takes_channels = _takes_channels(model if isinstance(model, type) else type(model))
+    model_class: type = model if isinstance(model, type) else type(model)
     return replace(
         spec,
-        input="image" if spec.input == "flat" and takes_channels else spec.input,
+        input="image" if spec.input == "flat" and _takes_channels(model_class) else spec.input,
         fit="closed_form" if hasattr(model, "fit") else spec.fit,
         stackable=getattr(model, "stackable", spec.stackable),
     )
