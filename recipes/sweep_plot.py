@@ -39,6 +39,7 @@ def draw(
     for (name, score), style in zip(baselines.items(), (":", "--", "-."), strict=False):
         if abs(score.value - (top + bottom) / 2) < top - bottom:  # or it would flatten the plot
             axes.axhline(score.value, color=GREY, linestyle=style, linewidth=1, label=name)
+    axes.autoscale(axis="y")  # or a baseline just within the margin would hide behind the axis
     if len(ticks) <= 15 or not is_numeric:
         name_ticks(axes, places.values(), ticks)
     axes.set(xlabel=along, ylabel=score_label(metric))
