@@ -109,7 +109,8 @@ def inputs(predictor: Any, workload: Workload) -> Tensor:
 @torch.inference_mode()
 def network(forward: Callable[[Tensor], object], ready: Tensor) -> Floor:
     """Run a network over inputs that are already tensors."""
-    times = [
-        cpu_seconds(lambda size=size: [forward(batch) for batch in ready.split(size)]) for size in BATCH_SIZES
-    ]
-    return Floor("network", min(times))
+
+    def seconds(batch_size: int) -> float:
+        return cpu_seconds(lambda: [forward(batch) for batch in ready.split(batch_size)])
+
+    return Floor("network", min(map(seconds, BATCH_SIZES)))

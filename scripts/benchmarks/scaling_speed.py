@@ -1,19 +1,17 @@
-"""LeNet-5 in two processes against one, at one thread each; and how soon `zoo predict` answers."""
+"""LeNet-5 in two processes against one, at one thread each."""
 
 import argparse
 import os
 import subprocess
 import sys
-import tempfile
 import time
 
 import lightning as L
-from timing import one_thread, race
+from timing import one_thread
 
 from recipes.config import compose
 from zoo import pipeline
 from zoo._utils.processes import is_rank_zero
-from zoo.data.named_tables import BUNDLED
 from zoo.prepare import pose
 
 BATCH_SIZE = 256  # in all: two processes take half each
@@ -48,23 +46,6 @@ def main() -> None:
         torchrun = ["-m", "torch.distributed.run", "--master-addr=127.0.0.1", "--master-port=29517"]
         one, two = (float(python(*torchrun, f"--nproc-per-node={count}", __file__)) for count in (1, 2))
         print(f"Images a second: {one:.0f} in one process, {two:.0f} in two, {two / one:.2f}×", flush=True)
-    with tempfile.TemporaryDirectory() as folder:
-        python("-m", "recipes", "train", "recipe=boston", "eval.folds=0", f"out={folder}/run")
-        predict = [
-            "-m",
-            "recipes",
-            "predict",
-            f"{folder}/run",
-            str(BUNDLED / "boston.csv"),
-            "-o",
-            f"{folder}/p.csv",
-        ]
-        race(
-            "zoo predict on Boston, against importing torch and pandas",
-            5,
-            imports=lambda: python("-c", "import torch, pandas"),
-            predict=lambda: python(*predict),
-        )
 
 
 if __name__ == "__main__":

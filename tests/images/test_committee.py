@@ -6,6 +6,7 @@ import torch
 
 import zoo as library
 from recipes.config import compose
+from zoo import pipeline
 from zoo.images.image_set import ImageSet
 from zoo.models import ConvNet
 from zoo.models.checkpoint import describe, rebuild
@@ -92,3 +93,21 @@ def test_convolutions_in_bfloat16_give_nearly_the_gradient_of_float32():
         stack.multiply_in_bfloat16()
     assert dtypes == [torch.float32, torch.bfloat16]
     assert torch.cosine_similarity(*gradients, dim=0).item() == pytest.approx(1, abs=0.02)
+
+
+def test_a_short_fit_leaves_batch_statistics_with_no_trace_of_their_start():
+    keys = [
+        "recipe=digits",
+        "model=convnet",
+        "data.train_size=120",
+        "eval.folds=0",
+        "stages.train.validation=0",
+    ]
+    still = ["epochs=1", "batch_size=40", "optimizer.lr=1e-9", "augment={shift:0,rotate:0,zoom:0}"]
+    problem = pose(compose([*keys, *(f"stages.train.{key}" for key in still)]))
+    model, seen = pipeline.fit_all(problem).fits[0].model, []
+    first = next(layer for layer in model.modules() if isinstance(layer, torch.nn.BatchNorm2d))
+    first.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    model.predict(problem.dataset.rows[problem.final_training_set])
+    torch.testing.assert_close(first.running_var, torch.cat(seen).var((0, 2, 3)), rtol=0.05, atol=0)
+    assert first.momentum == 0.1

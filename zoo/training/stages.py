@@ -20,6 +20,7 @@ from zoo.data.rows import Rows
 from zoo.errors import ZooError, check_arguments
 from zoo.models import MLP, Linear, Network
 from zoo.models.layered import Layered
+from zoo.models.normalization import has_batch_norm
 from zoo.models.spec import ModelSpec, spec_of
 from zoo.settings import Stage
 from zoo.tasks.decay import WeightDecay
@@ -31,6 +32,7 @@ from zoo.tasks.registry import task_entry
 from zoo.tasks.stack import Stack
 from zoo.tasks.task import StageFit, Task
 from zoo.training.augmentation import Augmentation
+from zoo.training.batch_statistics import UnbiasedStatistics
 from zoo.training.batches import Batches, SemiSupervisedBatches
 from zoo.training.clipping import MemberClipping
 from zoo.training.context import RunContext
@@ -112,7 +114,7 @@ class StageRunner:
         if self.stage.focus:
             # The stage has taken over max_epochs, which would make this pass as long as the whole.
             trainer = {key: value for key, value in self.trainer.settings.items() if key != "max_epochs"}
-            evenly = StageRunner(first_pass(self.stage), trainer)
+            evenly = StageRunner(first_pass(self.stage), trainer, is_untrained=self.is_untrained)
             evenly.run(members, data, context.part(0, FIRST_PASS, name="first_pass"))
             members = [focused(member, data, self.stage, self.augmentation) for member in members]
             context = context.part(FIRST_PASS, 1)
@@ -292,6 +294,8 @@ class StageRunner:
         callbacks: list[L.Callback] = [stopping, StepProgress(context.report, *length)]
         if stage.clip_value or stage.clip_norm:
             callbacks.append(MemberClipping(stack, stage.clip_value, stage.clip_norm))
+        if self.is_untrained and has_batch_norm(stack):
+            callbacks.append(UnbiasedStatistics(stack))
         if stage.momentum_schedule:
             callbacks.append(MomentumSchedule(stage.momentum_schedule))
         trainer = self.trainer.make(
