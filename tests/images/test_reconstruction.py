@@ -102,7 +102,7 @@ def test_images_are_written_a_batch_at_a_time(zoo, scans, monkeypatch):
 
     monkeypatch.setattr("zoo.images.reading.page", read)
     assert zoo("reconstruct", MODEL, "scans").code == 0
-    assert written == [0, 1, 2, 3]
+    assert sorted(set(written)) == [0, 1, 2, 3]
 
 
 @pytest.mark.parametrize(

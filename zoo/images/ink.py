@@ -6,6 +6,7 @@ more than the calls.
 """
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
@@ -19,25 +20,27 @@ FAINTEST = 12  # grey levels; with less contrast than this, the page is blank
 ROUGHEST_PAPER = 0.12  # how far the paper's shade strays, as a share of the ink's contrast
 PEN_WIDTH, BRUSH_WIDTH = 0.12, 0.3  # a line up to the first may fade; a broader one must be of one shade
 EVEN_SHADE = 0.9  # the mean density along such a stroke
-Box = tuple[float, float, float, float]  # left, top, width and height, in pixels
 
 
-def to_ink_form(pages: np.ndarray, height: int, width: int) -> np.ndarray:
-    """Convert grey pages of any size to centred light symbols on black, (pages, height, width) in uint8."""
+class Symbols(NamedTuple):
+    """What was found on each of some grey pages."""
+
+    centred: np.ndarray  # each symbol light on black, (pages, height, width) in uint8
+    ink: np.ndarray  # on the pages as they were given, from 0 to 1
+    boxes: np.ndarray  # the left, top, width and height of the part of each page that `centred` shows
+
+
+def find_symbols(pages: np.ndarray, height: int, width: int) -> Symbols:
+    """Find the symbol on each grey page of any size, and centre it on a page of that height and width."""
     ink = _ink_density(pages.astype(np.float32))
-    symbols, has_ink = np.zeros((len(pages), height, width), np.uint8), ink.any((1, 2))
-    if has_ink.any():
-        symbols[has_ink] = _centred(ink[has_ink], height, width)[0]
-    return symbols
+    centred = np.zeros((len(pages), height, width), np.uint8)
+    boxes = np.tile([0.0, 0.0, pages.shape[2], pages.shape[1]], (len(pages), 1))
+    if (has_ink := ink.any((1, 2))).any():
+        centred[has_ink], boxes[has_ink] = _centred(ink[has_ink], height, width)
+    return Symbols(centred, ink, boxes)
 
 
-def find_symbol(page: np.ndarray, height: int, width: int) -> tuple[np.ndarray, Box]:
-    """Return each pixel's ink from 0 to 1, and the part of one grey page that `to_ink_form` shows."""
-    ink = _ink_density(np.asarray(page, np.float32)[None])
-    return ink[0], _centred(ink, height, width)[1][0] if ink.any() else (0, 0, ink.shape[2], ink.shape[1])
-
-
-def _centred(ink: np.ndarray, height: int, width: int) -> tuple[np.ndarray, list[Box]]:
+def _centred(ink: np.ndarray, height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """Return each symbol on a small page of its own, and where that page lies on the large one."""
     ink, boxes = _symbols(ink)
     margins = _missing_thickness(ink, boxes)
@@ -64,7 +67,7 @@ def _centred(ink: np.ndarray, height: int, width: int) -> tuple[np.ndarray, list
         page[top:, left:] = symbol[: height - top, : width - left]
     steps = (boxes[:, 2:] - boxes[:, :2] + 2 * margins[:, None]) / sizes
     corners = boxes[:, :2] - margins[:, None] - shifts * steps
-    return pages, [*map(tuple, np.hstack([corners[:, ::-1], (sides * steps)[:, ::-1]]).tolist())]
+    return pages, np.hstack([corners[:, ::-1], (sides * steps)[:, ::-1]])
 
 
 def are_written_symbols(pages: Iterable[np.ndarray]) -> bool:

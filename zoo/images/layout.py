@@ -1,6 +1,7 @@
 """What an image loses on its way to a model's form, so that it can be given back as it came."""
 
 import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -10,7 +11,7 @@ from PIL import ExifTags, Image, ImageColor, ImageOps
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.depth import nominal_range
-from zoo.images.reading import MOST_PIXELS, ImageSource, centre_box, opened, page, range_of
+from zoo.images.reading import MOST_PIXELS, ImageSource, centre_box, opened, page, range_of, symbols_of
 from zoo.io.cells import match_key
 
 LUMA = [0.299, 0.587, 0.114]  # how much red, green and blue count in grey, as in Pillow
@@ -54,6 +55,25 @@ class Layout:
     @classmethod
     def of(cls, source: ImageSource, form: ImageForm) -> Self:
         """Return the layout of an image that is read in this form. A form that crops keeps only a part."""
+        return next(cls.of_each([source], form))
+
+    @classmethod
+    def of_each(cls, sources: Sequence[ImageSource], form: ImageForm) -> Iterator[Self]:
+        """Yield what `of` gives for each image."""
+        layouts = (cls._without_symbol(source, form) for source in sources)
+        if not form.ink:
+            yield from layouts
+            return
+        stacks = symbols_of(sources, form)
+        found = (
+            one for pages, symbols in stacks for one in zip(pages, symbols.ink, symbols.boxes, strict=True)
+        )
+        for source, layout, (grey, density, box) in zip(sources, layouts, found, strict=True):
+            colours = grey[..., None].repeat(3, -1) if layout.mode == "L" else page(source, form, mode="RGB")
+            yield replace(layout, symbol=_symbol(colours, density, box, (layout.width, layout.height)))
+
+    @classmethod
+    def _without_symbol(cls, source: ImageSource, form: ImageForm) -> Self:
         with opened(source) as image:
             size, mode, value_range = _upright_size(image), _plain_mode(image), None
             if mode in WIDE_TYPES:
@@ -63,8 +83,7 @@ class Layout:
         if not form.ink:
             left, top, right, bottom = centre_box(size, form)
             size = max(1, round(right - left)), max(1, round(bottom - top))
-        layout = cls(*size, mode, tuple(value_range) if value_range else None)
-        return replace(layout, symbol=_symbol(source, form, size)) if form.ink else layout
+        return cls(*size, mode, tuple(value_range) if value_range else None)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -144,13 +163,10 @@ def _plain_mode(image: Image.Image) -> str:
     return image.mode if image.mode in MODES else "L" if image.mode in ("LA", "La") else "RGB"
 
 
-def _symbol(source: ImageSource, form: ImageForm, size: tuple[int, int]) -> Symbol:
-    from zoo.images.ink import find_symbol  # imported late, since it loads SciPy
-
-    grey, colours = page(source, form), page(source, form, mode="RGB")
-    density, box = find_symbol(grey, form.height, form.width)
+def _symbol(colours: np.ndarray, density: np.ndarray, box: np.ndarray, size: tuple[int, int]) -> Symbol:
+    """Describe the symbol on a page (height, width, 3), which shows an image of that size."""
     paper, ink = colours[density == density.min()], colours[density >= 0.9 * density.max()]
-    scales = [side / on_page for side, on_page in zip(size, grey.shape[::-1], strict=True)] * 2
+    scales = [side / on_page for side, on_page in zip(size, density.shape[::-1], strict=True)] * 2
     return Symbol(
         tuple(round(float(x * scale), 2) for x, scale in zip(box, scales, strict=True)),
         *(f"#{bytes(np.median(pixels, 0).astype(np.uint8)).hex()}" for pixels in (ink, paper)),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import groupby, islice
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from PIL import Image, ImageFile
@@ -15,6 +15,9 @@ from PIL.TiffImagePlugin import BITSPERSAMPLE, PLANAR_CONFIGURATION
 from zoo.data.schema import ImageForm
 from zoo.errors import ZooError
 from zoo.images.depth import extremes_of, is_wide, shared_range, to_eight_bits
+
+if TYPE_CHECKING:
+    from zoo.images.ink import Symbols
 
 ImageSource: TypeAlias = Path | Image.Image | np.ndarray
 
@@ -38,12 +41,19 @@ def pixels_of_each(sources: Iterable[ImageSource], image_form: ImageForm) -> Ite
     if not image_form.ink:
         yield from (_resized(source, image_form) for source in sources)
         return
-    from zoo.images.ink import to_ink_form  # imported late, so that other images need not load SciPy
+    for _, symbols in symbols_of(sources, image_form):
+        yield from symbols.centred[:, None].repeat(image_form.channels, 1)
+
+
+def symbols_of(
+    sources: Iterable[ImageSource], image_form: ImageForm
+) -> Iterator[tuple[np.ndarray, "Symbols"]]:
+    """Yield the images in order as stacks of grey pages of one size, each with the symbols on them."""
+    from zoo.images.ink import find_symbols  # imported late, so that other images need not load SciPy
 
     for shape, pages in groupby((page(source, image_form) for source in sources), np.shape):
-        while stack := list(islice(pages, max(1, INK_AT_ONCE // math.prod(shape)))):
-            symbols = to_ink_form(np.array(stack), image_form.height, image_form.width)
-            yield from symbols[:, None].repeat(image_form.channels, 1)
+        while len(stack := np.array([*islice(pages, max(1, INK_AT_ONCE // math.prod(shape)))])):
+            yield stack, find_symbols(stack, image_form.height, image_form.width)
 
 
 def _resized(source: ImageSource, image_form: ImageForm) -> np.ndarray:

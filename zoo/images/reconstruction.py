@@ -42,8 +42,8 @@ def reconstructed_images(
     for start in range(0, len(images), model.batch_rows):
         batch = replace(images, images=images.images[start : start + model.batch_rows])
         outputs = model.reconstruct(image_rows([batch], form, None))
-        for source, shades in zip(batch.images, shades_of(model, outputs), strict=True):
-            yield Layout.of(source, form).render(shades)
+        for layout, shades in zip(Layout.of_each(batch.images, form), shades_of(model, outputs), strict=True):
+            yield layout.render(shades)
 
 
 def decoded_images(
@@ -68,7 +68,7 @@ def names_of(images: ImageSet) -> Iterator[str]:
 
 def layout_columns(images: ImageSet, form: ImageForm) -> pd.DataFrame:
     """Return what `zoo decode` needs to know of each image of a folder, besides its code."""
-    layouts = [str(Layout.of(source, form)) for source in images.images]
+    layouts = list(map(str, Layout.of_each(images.images, form)))
     return pd.DataFrame({NAME: list(names_of(images)), LAYOUT: layouts})
 
 
