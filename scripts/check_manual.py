@@ -96,8 +96,10 @@ def _printed_by(program: str, *arguments: str) -> str:
 
 
 if __name__ == "__main__":
-    stale = []
+    n_stale = 0
     for page in [Path(name).resolve() for name in sys.argv[1:]] or PAGES:
         with TemporaryDirectory() as folder, chdir(folder):
-            stale += stale_lines(page)
-    sys.exit("\n\n".join(stale) or None)
+            stale = stale_lines(page)
+        print("\n\n".join(stale) or f"{page.name} is up to date.", flush=True)  # all the pages take minutes
+        n_stale += len(stale)
+    sys.exit(n_stale > 0)
