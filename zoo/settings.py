@@ -354,9 +354,9 @@ class Stage:
     """For a backbone: whether the fine-tuned body is kept only if it beats the head alone. `recipe=photos`
     turns it on. See docs/photos.md#training."""
     bfloat16: bool = False
-    """Whether to multiply in bfloat16 on a processor that has it. It applies to convolutional networks, and
-    to the hidden layers of networks that train together, but not under a full-batch optimiser or a
-    `trainer.precision`."""
+    """Whether to multiply in bfloat16 on a processor that has it. It applies to convolutional networks, to
+    large RBMs of binary units, and to the hidden layers of networks that train together, but not under a
+    full-batch optimiser or a `trainer.precision`."""
     balanced_sample: bool = False
     """Whether each member trains on its own sample, with equally many rows of each class."""
     noise: dict[str, Any] = field(default_factory=dict)
