@@ -192,3 +192,27 @@ def test_each_epochs_losses_are_those_that_lightning_gathers_step_by_step(option
     for values in seen:
         again = {name.replace("again", "loss"): value for name, value in values.items() if "again" in name}
         assert {name: value for name, value in values.items() if "loss" in name} == pytest.approx(again)
+
+
+def test_a_subclass_with_its_own_hooks_for_an_epochs_end_still_logs_every_epoch():
+    class Own(Supervised):
+        def on_train_epoch_end(self):
+            seen.append({name: float(value) for name, value in self.trainer.callback_metrics.items()})
+
+        def on_validation_epoch_end(self):
+            pass
+
+    seen, x = [], torch.randn(16, 3)
+    loader = DataLoader(TensorDataset(x, x.sum(1)), 8)
+    quiet(3).fit(Own(nn.Linear(3, 1), optimizer=SGD), loader, loader)
+    for name in ("train/loss", "train/rmse", "val/loss", "val/rmse"):
+        assert seen[0][name] > seen[1][name] > seen[2][name]
+
+
+def test_an_epochs_means_do_not_lose_later_batches_in_half_precision():
+    model, y = nn.Linear(1, 1, bias=False), torch.tensor([32.0] + [1.0] * 63)
+    loader = DataLoader(TensorDataset(torch.zeros(64, 1), y), 1)
+    task = Supervised(model, loss=F.mse_loss)
+    (scores,) = quiet(precision="bf16-true").validate(task, loader, verbose=False)
+    mean_square = (32**2 + 63) / 64
+    assert scores == pytest.approx({"val/loss": mean_square, "val/rmse": mean_square**0.5})

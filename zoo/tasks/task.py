@@ -268,15 +268,6 @@ class Task(L.LightningModule):
         if self.lasso:
             self.lasso.after_step()
 
-    def on_train_epoch_end(self) -> None:
-        self._forget_metrics("train")
-
-    def on_validation_epoch_end(self) -> None:
-        self._forget_metrics("val")
-
-    def on_test_epoch_end(self) -> None:
-        self._forget_metrics("test")
-
     def on_save_checkpoint(self, checkpoint: Checkpoint) -> None:
         """Add a description of the model that names no code, from which `load_from_checkpoint` builds it."""
         checkpoint.pop(self.CHECKPOINT_HYPER_PARAMS_NAME, None)
@@ -334,16 +325,16 @@ class Task(L.LightningModule):
     def _metric(self, name: str, make: Callable[[], Metric]) -> Metric:
         """Return this epoch's metric. It is made at the first batch, which shows what the targets are.
 
-        Lightning is given it once, and reads it at the epoch's end: to log costs as much as a small step.
+        To log costs as much as a small step, so each metric is logged once. Lightning reads and resets it at
+        the epoch's end, and the next epoch then gets a new one.
         """
-        if (key := (*self.scoring, name)) not in self.metrics:
+        if (key := (*self.scoring, name)) not in self.metrics or not self.metrics[key].update_called:
             self.metrics[key] = metric = make().to(self.device)
+            if torch.get_default_dtype().itemsize < 4:  # a sum in half precision soon stops growing
+                metric.set_dtype(torch.float32)
             label = f"{self.scoring[0]}/{name}"
             self.log(label, metric, on_step=False, on_epoch=True, prog_bar=True, metric_attribute="metrics")
         return self.metrics[key]
-
-    def _forget_metrics(self, split: str) -> None:
-        self.metrics = {key: metric for key, metric in self.metrics.items() if key[0] != split}
 
 
 def _is_plain(value: object) -> bool:
