@@ -262,3 +262,13 @@ def test_the_cheap_questions_settle_a_column_as_its_whole_text_does(dtype, monke
     monkeypatch.setattr("zoo.io.numbers.NumberCells.plain", None)
     monkeypatch.setattr("zoo.data.column_types._are_words", lambda _: False)
     assert infer_schema(Table(frame), Data(target="y"), {}) == quick
+
+
+def test_sparse_columns_are_read_as_dense_ones_are(homes):
+    dense, sparse = (
+        pd.get_dummies(homes, columns=["colour"], sparse=is_sparse) for is_sparse in (False, True)
+    )
+    sparse["age"] = pd.arrays.SparseArray(sparse["age"])
+    expected, found = (prepared(frame, categorical=["age"]) for frame in (dense, sparse))
+    assert found.schema == expected.schema
+    assert found.rows.categories.equal(expected.rows.categories)

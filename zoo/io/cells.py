@@ -67,7 +67,7 @@ def _tidy_cells(
     if isinstance(column.dtype, pd.StringDtype):
         text, is_kept = arrow_text(column), np.ones(len(column), bool)
     else:
-        is_kept = pd.notna(column.array)
+        is_kept = np.array(pd.notna(column.array))  # for a sparse column, pandas gives a sparse mask
         cells = column if is_kept.all() else column[is_kept]
         text = arrow_text(printable(cells).astype(str))
         if not pd.api.types.is_string_dtype(cells):  # as in a file, where a whole number has no ".0"
