@@ -33,7 +33,9 @@ def own_process() -> Iterator[None]:
         """Taking a million objects apart one by one would cost a second."""
         _flush_files()
         if isinstance(status, int):  # Python itself reports any other end
-            os._exit(status)
+            with suppress(OSError):  # and output that could not be written
+                sys.stdout.flush()
+                os._exit(status)
 
     try:
         yield
@@ -62,5 +64,5 @@ def _flush_files() -> None:
     gc.unfreeze()
     kinds = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
     for file in [each for each in gc.get_objects() if type(each) in kinds]:
-        with suppress(OSError, ValueError):  # it is closed
+        with suppress(OSError, ValueError):  # it is closed, or its disk is full
             file.flush()

@@ -33,3 +33,10 @@ def test_a_quick_end_loses_no_status_handler_or_output_and_garbage_is_still_coll
     )
     assert (result.returncode, result.stdout) == (status, "True None\nhandler"), result.stderr
     assert (tmp_path / "log.txt").read_text() == "the last line"
+
+
+def test_output_that_cannot_be_written_is_a_failure(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    end = "import os; os.close(1)"
+    result = subprocess.run([sys.executable, "-c", PROGRAM, end], cwd=tmp_path, capture_output=True)
+    assert result.returncode == 120
