@@ -103,3 +103,10 @@ def test_an_ensemble_of_classifiers_averages_probabilities(n_outputs):
     link = torch.sigmoid if n_outputs == 1 else torch.nn.Softmax(-1)
     torch.testing.assert_close(link(Ensemble(members, logits=True)(x)), sum(link(m(x)) for m in members) / 3)
     torch.testing.assert_close(Ensemble(members)(x), sum(m(x) for m in members) / 3)
+
+
+def test_another_module_may_take_the_place_of_a_dropout():
+    model, x = MLP(n_inputs=3, n_outputs=1, dropout=0.5, input_dropout=0.5), torch.randn(8, 3)
+    expected = model.eval()(x)
+    model.dropout = model.input_dropout = torch.nn.Identity()
+    torch.testing.assert_close(model.train()(x), expected)

@@ -163,9 +163,9 @@ class MLP(Network):
         return x
 
 
-def _dropped(x: Tensor, dropout: nn.Dropout) -> Tensor:
+def _dropped(x: Tensor, dropout: nn.Module) -> Tensor:
     """Skip a dropout of nothing, whose call costs as much as a layer's on a few rows."""
-    return dropout(x) if dropout.p else x
+    return x if isinstance(dropout, nn.Dropout) and not dropout.p else dropout(x)
 
 
 class InputScale(nn.Module):
