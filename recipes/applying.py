@@ -20,7 +20,7 @@ from zoo.settings import FileFormat
 
 EVALUATION_FILES = ("metrics.json", "predictions.csv", "report.html")
 MOST_WARNINGS = 20
-ACTIVITIES = {"predict": "Predicting", "encode": "Encoding", "explain": None}  # that shows its own progress
+ACTIVITIES = {"predict": "Predicting", "encode": "Encoding", "explain": None}  # `explain` has its own bar
 
 
 def answer_each_row(

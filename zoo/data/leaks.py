@@ -252,7 +252,7 @@ def _strongest(x: pd.DataFrame, y: pd.Series) -> list[str]:
 
 
 def _linear_weights(x: np.ndarray, y: np.ndarray) -> np.ndarray:
-    """Return the weights of a barely penalised linear fit, by an equation a column or a row: the fewer."""
+    """Return the weights of a barely penalised linear fit, solved over the columns or the fewer rows."""
     penalty = 1e-6 * np.eye(min(x.shape))
     if x.shape[1] <= len(x):
         return np.linalg.solve(x.T @ x + penalty, x.T @ y)

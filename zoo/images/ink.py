@@ -1,8 +1,8 @@
 """Making a written symbol look like MNIST's: light on black, 20 of 28 pixels large, centred by mass.
 
 A saved model applies this to every image that it is given, so changing it changes the saved format.
-The functions take a stack of grey pages of one size, (pages, height, width), since a small page costs little
-more than the calls.
+The functions take a stack of grey pages of one size, (pages, height, width), since on one small page the
+calls would cost more than the arithmetic.
 """
 
 from collections.abc import Iterable
@@ -137,7 +137,7 @@ def _paper_shade(grey: np.ndarray) -> np.ndarray:
 
 
 def _symbols(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Erase all but the large blots and the smaller ones near them. Their `_bounding_boxes` follow."""
+    """Return the ink of the large blots and of the smaller ones near them, and their box on each page."""
     is_dark = ink > 0.25
     blots, n_blots = ndimage.label(is_dark, np.pad(np.ones((1, 3, 3)), ((1, 1), (0, 0), (0, 0))))
     dark_blots, page_of = blots[is_dark], np.zeros(n_blots + 1, int)
