@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 import torch
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
 from zoo.data.grouping import Grouping
-from zoo.data.ngrams import N_BUCKETS, hashed_ngrams
+from zoo.data.ngrams import N_BUCKETS, VECTORIZERS, hashed_ngrams
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
 from zoo.data.schema import Column, Schema
@@ -126,6 +126,22 @@ def test_a_word_has_the_same_ngram_in_any_cell_and_script(cell, word):
     whole, alone, blank = hashed_ngrams([cell, word, ""], 64)
     assert alone[0] in whole
     assert not blank.any()
+
+
+def test_the_entries_are_what_scikit_learn_counts_in_the_whole_cell():
+    cells = [
+        "Red, red\tRED wine!",
+        "",
+        " a  b ",
+        "ΟΔΟΣ ΟΔΟΣ\u00a0İzmir",
+        "好吃 好吃 🙂",
+        " ",
+        "wine red wine",
+    ]
+    for cell, entries in zip(cells, hashed_ngrams(cells, 64), strict=True):
+        counts = [HashingVectorizer(**arguments).transform([cell]) for arguments in VECTORIZERS]
+        expected = np.hstack([x.indices + N_BUCKETS * x.data for x in counts])
+        assert entries[entries > 0].tolist() == expected.tolist()
 
 
 def test_a_long_cell_keeps_its_words_before_their_pairs_and_pieces():

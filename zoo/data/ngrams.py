@@ -1,10 +1,14 @@
 """Cells of text as rows of whole numbers: their hashed words, pairs of words, and pieces of words."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import chain
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 N_BUCKETS = 2**18  # that the n-grams are hashed into
 MOST_REPEATS = 63  # of one n-gram in a cell; so an entry stays below 2**24, and is exact in float32
@@ -36,8 +40,6 @@ def hashed_ngrams(cells: Sequence[str], width: int) -> np.ndarray:
 
     An entry is the n-gram's bucket plus `N_BUCKETS` times its count in the cell. Zeros fill the rest.
     """
-    from sklearn.feature_extraction.text import HashingVectorizer  # here, since only text needs it
-
     cell_numbers, distinct = pd.factorize(np.asarray(cells, dtype=object))
     entries, lengths = np.zeros((len(distinct), width), np.int32), np.zeros(len(distinct), int)
     for start in range(0, len(distinct), CELLS_AT_ONCE):
@@ -45,7 +47,7 @@ def hashed_ngrams(cells: Sequence[str], width: int) -> np.ndarray:
         for arguments in VECTORIZERS:
             if not len(batch := batch[lengths[batch] < width]):
                 break
-            counts = HashingVectorizer(**arguments).transform(distinct[batch])
+            counts = _counts(distinct[batch], arguments)
             sizes = np.diff(counts.indptr)
             rows = np.repeat(batch, sizes)
             places = np.arange(counts.nnz) + np.repeat(lengths[batch] - counts.indptr[:-1], sizes)
@@ -53,6 +55,26 @@ def hashed_ngrams(cells: Sequence[str], width: int) -> np.ndarray:
             entries[rows[fits], places[fits]] = values[fits]
             lengths[batch] += sizes
     return entries[cell_numbers]
+
+
+def _counts(cells: np.ndarray, arguments: dict[str, Any]) -> "csr_array":
+    """Return what a HashingVectorizer with those arguments gives, (cells, buckets).
+
+    Only pairs of words reach across a space. The other n-grams are hashed once for each different word.
+    """
+    from scipy.sparse import csr_array  # here, since only text needs them
+    from sklearn.feature_extraction.text import HashingVectorizer
+
+    vectorizer = HashingVectorizer(**arguments)
+    if arguments["ngram_range"] == (2, 2):
+        return vectorizer.transform(cells)
+    words = [cell.split() or [""] for cell in cells]
+    word_numbers, distinct = pd.factorize(np.fromiter(chain.from_iterable(words), object))
+    by_word = vectorizer.transform(distinct)[word_numbers]
+    starts = by_word.indptr[np.cumsum([0, *map(len, words)])]  # the rows of one cell's words become one row
+    counts = csr_array((by_word.data, by_word.indices, starts), (len(cells), by_word.shape[1]))
+    counts.sum_duplicates()
+    return counts
 
 
 def ngrams_to_keep(cells: pd.Series, n_rows: int) -> int:
