@@ -309,3 +309,21 @@ def test_a_cell_in_other_units_is_named(table, cells, odd):
 def test_only_a_whole_repeat_of_the_header_is_left_out(table):
     read = table("text,spam\nhello,ham\nbuy now,spam\n\ufefftext,spam\nsee you,ham\n")
     assert read.text("text").tolist() == ["hello", "buy now", "see you"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "trained", "expected", "order"),
+    [
+        (["01/02/2024 06:53", None], "day_first", ["2024-02-01 06:53", "NaT"], "day_first"),
+        (["01.02.2024", "2024-03-04"], "month_first", ["2024-01-02", "2024-03-04"], "month_first"),
+        (["02/02/2024"], "month_first", ["2024-02-02"], "month_first"),
+        (["01/02/2024", "01/13/2024"], "day_first", ["2024-01-02", "2024-01-13"], "month_first"),
+        (["2024-03-04"], "day_first", ["2024-03-04"], None),
+    ],
+)
+def test_dates_take_the_training_order_unless_they_rule_it_out(cells, trained, expected, order):
+    days, used = Table(pd.DataFrame({"day": cells})).dates("day", trained)
+    np.testing.assert_allclose(
+        days, np.array(expected, "M8[m]").view("m8[m]") / np.timedelta64(1, "D"), 1e-12
+    )
+    assert used == order

@@ -28,6 +28,7 @@ DATE = rf"(?:{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}|{_SHORT_MONTH}|(?:0[1-9]|1[0-2]
 OFFSET = r"(:\d\d(?:\.\d+)?) ?(?:Z|UTC|([-+])(\d\d):?(\d\d))$"
 _OTHER_OFFSET = r":\d\d(?:\.\d+)?(?: ?[AP]M)? ?(?:[-+]\d\d(?::?\d\d)?|Z|UTC|GMT)$"  # `_parse` gives UTC
 _PLAIN = rf"^{_YEAR}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?$"
+_PLAIN_YEAR_LAST = rf"^(\d\d)[-/.](\d\d)[-/.]({_YEAR})"
 _COMPACT_MONTH = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])"
 _COMPACT = rf"{_COMPACT_MONTH}(?:0[1-9]|[12]\d|3[01])(?:[T ]?(?:[01]\d|2[0-3])(?:[0-5]\d){{1,2}}Z?)?"
 # "mixed" reads nearly anything, but takes a hundred times as long as the others.
@@ -93,8 +94,8 @@ def read_dates(
     date_format = file_format.date_format
     known_format = date_format or training_format
     pattern = None if known_format in ORDERS else known_format
-    if not (pattern or file_format.missing_values) and (plain := _plain_dates(column)) is not None:
-        return _days(plain), None
+    if not (pattern or file_format.missing_values) and (plain := _plain_dates(column, known_format)):
+        return plain
     text = as_text(column, file_format.missing_values)
     text = text[~text.str.lower().isin(MISSING_NUMBER)]
     # A clock time is taken as written. `minutes_to_offset` brings the times of several zones to one clock.
@@ -135,16 +136,22 @@ def read_dates(
     return as_days(pd.concat([typed, dates]), column.index), pattern or order
 
 
-def _plain_dates(column: pd.Series) -> np.ndarray | None:
-    """Return the dates of a column that has no time zone, and is typed or is all like 2024-12-31 23:59."""
+def _plain_dates(column: pd.Series, order: str | None) -> tuple[np.ndarray, str | None] | None:
+    """Return what `read_dates` does for a column with no time zone that is typed or like 2024-12-31 23:59.
+
+    If the `order` of day and month is known, the year may also come last. Any other column gives None.
+    """
     if pd.api.types.is_datetime64_dtype(column.dtype):
-        return column.to_numpy()
+        return _days(column.to_numpy()), None
     if isinstance(column.dtype, pd.StringDtype):
-        cells = arrow_text(column)
-        cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        written = arrow_text(column)
+        cells = written = pc.if_else(pc.equal(written, ""), None, written)
+        if order:
+            cells = pc.replace_substring_regex(written, _PLAIN_YEAR_LAST, _to_year_first(order))
         if not pc.match_substring_regex(cells, _PLAIN).false_count:
             with suppress(pa.ArrowInvalid):  # such as 30 February, whose row is named later
-                return cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+                dates = cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
+                return _days(dates), None if cells.equals(written) else order
     return None
 
 
@@ -217,9 +224,13 @@ def _parse_any(text: pd.Series, formats: Iterable[str] = YEAR_FIRST_FORMATS) -> 
 
 def _year_first(text: pd.Series, order: str | None) -> pd.Series:
     """Rewrite 31/12/24 as 2024-12-31. `_resolve_century` later corrects a century that is added here."""
-    month_and_day = r"\2-\1" if order == "day_first" else r"\1-\2"
-    text = text.str.replace(rf"^{_DAY_AND_MONTH}(\d+)", rf"\3-{month_and_day}", regex=True)
+    text = text.str.replace(rf"^{_DAY_AND_MONTH}(\d+)", _to_year_first(order), regex=True)
     return text.str.replace(r"^(\d\d-)", r"20\1", regex=True)
+
+
+def _to_year_first(order: str | None) -> str:
+    """Return the replacement that puts the three groups of a date in that order as year, month and day."""
+    return r"\3-\2-\1" if order == "day_first" else r"\3-\1-\2"
 
 
 def _add_day_to_months(column: pd.Series, text: pd.Series) -> pd.Series:
