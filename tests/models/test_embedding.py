@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from sklearn.tree import DecisionTreeRegressor
 
-from zoo.models import MLP, PiecewiseLinear
+from zoo.models import MLP, Ensemble, PiecewiseLinear
 from zoo.models.embedding import MOST_RAMPS
 from zoo.tasks.stack import Stack
 
@@ -56,6 +56,30 @@ def test_an_mlp_with_ramps_is_the_same_alone_in_a_stack_and_after_its_embedding(
     alone = torch.stack([member(rows) for member, rows in zip(members, x, strict=True)])
     torch.testing.assert_close(Stack(members)(x), alone)
     torch.testing.assert_close(members[0].after_embedding()(members[0].embed(x[0])), alone[0])
+
+
+def test_an_ensemble_embeds_once_in_inference_until_a_member_is_changed():
+    x, embedded = torch.randn(50, 3), []
+    model = Ensemble([MLP(n_inputs=3, n_outputs=2, bins=4, input_clip=3) for _ in "ab"]).eval()
+    first, second = model.members
+    for member in model.members:
+        member.embedding.register_forward_hook(lambda *_: embedded.append(1))
+
+    def times_embedded():
+        expected = (first(x) + second(x)) / 2
+        embedded.clear()
+        with torch.inference_mode():
+            torch.testing.assert_close(model(x), expected)
+        return len(embedded)
+
+    assert times_embedded() == 1
+    with second.register_forward_hook(lambda module, inputs, outputs: -outputs):
+        assert times_embedded() == 2
+    second.input_clip = 1
+    assert times_embedded() == 2
+    second.input_clip = 3
+    second.fit_embedding(x)
+    assert times_embedded() == 2
 
 
 def test_a_stack_in_bfloat16_gives_float32_within_rounding():

@@ -20,7 +20,9 @@ def rmse(predicted, y):
 
 def test_the_basis_function_is_materns(float64):
     a, b = torch.randn(7, 3), torch.randn(5, 3)
-    np.testing.assert_allclose(matern(a, b), Matern(nu=1.5)(a.numpy(), b.numpy()), atol=1e-9)
+    widths = 0.5 + torch.rand(a.shape[1])
+    expected = Matern(widths.numpy(), nu=1.5)(a.numpy(), b.numpy())
+    np.testing.assert_allclose(matern(a, b, widths), expected, atol=1e-9)
 
 
 def test_the_likelihoods_gradient_is_autograds(float64):

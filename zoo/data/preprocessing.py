@@ -88,9 +88,10 @@ class Scaler(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         # A column that was constant in training taught nothing, so it stays at zero.
-        gain = torch.where(self.spread > 0, 1 / self.spread, 0)
-        from_median = (self._logs(x) - self.median).nan_to_num(0)
-        return torch.addcmul((self.median - self.centre) * gain, from_median, gain)
+        spread, median = self.spread, self.median
+        gain = spread.reciprocal().where(spread > 0, 0.0)
+        from_median = (self._logs(x) - median).nan_to_num(0)
+        return torch.addcmul((median - self.centre) * gain, from_median, gain)
 
     def leaves_constant(self, x: Tensor) -> Tensor:
         """Return whether each value differs from the one that its column always had in training."""

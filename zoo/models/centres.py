@@ -32,10 +32,11 @@ def needed_centres(centres: Tensor, rows: Tensor, kernel: Kernel, n_rows: int) -
         kernel: As it was learnt on them.
         n_rows: The number of all the training rows.
     """
-    count, probes = FIRST_TRY, rows[:PROBES] / kernel.widths
+    count, probes, widths = FIRST_TRY, rows[:PROBES], kernel.widths
     while count < len(centres):
-        tried = centres[:count] / kernel.widths
-        explained = whitened(matern(probes, tried), cholesky(matern(tried, tried), 1e-4)).square().sum(1)
+        tried = centres[:count]
+        factor = cholesky(matern(tried, tried, widths), 1e-4)
+        explained = whitened(matern(probes, tried, widths), factor).square().sum(1)
         # What is left of a row's variance is spread over about as many directions as there are centres.
         if kernel.amplitude * (1 - explained.mean()) * n_rows / count < kernel.noise:
             break

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.models.mlp import outputs_of_each
 from zoo.models.network import features_of, replace_head_of
 from zoo.models.spec import ModelSpec, spec_of
 
@@ -39,7 +40,7 @@ class Ensemble(nn.Module):
         return ModelSpec(input=spec_of(self.members[0]).input)
 
     def forward(self, x: Tensor) -> Tensor:
-        outputs = torch.stack([member(x) for member in self.members])
+        outputs = torch.stack(outputs_of_each(list(self.members), x))
         if not self.logits:
             return outputs.mean(0)
         return self.temperature * _logits_of_mean_probability(outputs / self.temperature)

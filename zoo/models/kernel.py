@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 from zoo.models.ridge import cholesky
 
@@ -26,30 +27,31 @@ class Kernel(NamedTuple):
         self, features: Tensor, inputs: Tensor, other_features: Tensor, other_inputs: Tensor
     ) -> Tensor:
         """Return the kernel of each row with each of the others, (rows, other rows)."""
-        return self.around(matern(features / self.widths, other_features / self.widths), inputs, other_inputs)
+        return self.around(matern(features, other_features, self.widths), inputs, other_inputs)
 
     def around(self, radial: Tensor, inputs: Tensor, other_inputs: Tensor) -> Tensor:
         """Return the kernel, given the values of its basis function, (rows, other rows)."""
         return (radial * self.amplitude).addmm_(inputs * self.slope_variances, other_inputs.T)
 
 
-def matern(rows: Tensor, centres: Tensor) -> Tensor:
+def matern(rows: Tensor, centres: Tensor, widths: Tensor) -> Tensor:
     """Return (1 + r) exp(-r) for r = √3 × distance: (..., width), (centres, width) -> (..., centres).
 
-    This basis function (Matérn, 1960) falls off more slowly than a Gaussian, which suits rough targets.
+    Along each axis, the distance is in units of its entry in `widths`, (width,). This basis function
+    (Matérn, 1960) falls off more slowly than a Gaussian, which suits rough targets.
     """
-    return _matern_and_exponential(rows, centres)[0]
+    return _matern_and_exponential(rows, centres, widths)[0]
 
 
-def _matern_and_exponential(rows: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+def _matern_and_exponential(rows: Tensor, centres: Tensor, widths: Tensor) -> tuple[Tensor, Tensor]:
     """Return (1 + r) exp(-r), and exp(-r), which its gradient needs."""
     # One product gives the squared distances, and the rest works in place: this is where the time goes.
-    extended = torch.cat([rows, rows.square().sum(-1, keepdim=True), torch.ones_like(rows[..., :1])], -1)
-    squares = centres.square().sum(-1, keepdim=True)
-    of_centres = torch.cat([-6.0 * centres, torch.full_like(squares, 3.0), 3.0 * squares], -1)
-    r = (extended @ of_centres.T).clamp_(min=1e-6).sqrt_()
+    scales = 3.0 * widths.pow(-2)
+    squares = F.linear(rows * (-2.0 * scales), centres, centres.square() @ scales)
+    r = squares.add_((rows.square() @ scales).unsqueeze(-1)).clamp_(min=1e-6).sqrt_()
     falling = r.neg().exp_()
-    return torch.addcmul(falling, falling, r), falling
+    r = r.clone() if torch.is_grad_enabled() else r  # autograd needs the root as it is
+    return r.mul_(falling).add_(falling), falling
 
 
 def learn_kernel(
@@ -113,7 +115,7 @@ def _tangent_cost(
     """
     with torch.no_grad():
         scaled = features / kernel.widths
-        radial, falling = _matern_and_exponential(scaled, scaled)
+        radial, falling = _matern_and_exponential(features, features, kernel.widths)
         covariance = kernel.around(radial, inputs, inputs)
         if shared is not None:
             covariance += shared

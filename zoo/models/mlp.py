@@ -122,9 +122,7 @@ class MLP(Network):
         return self._hidden(self._inputs(x))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self._inputs(x)
-        outputs = self.head(self._hidden(x))
-        return outputs + self.skip(x[..., : self.n_inputs]) if self.skip else outputs
+        return self._outputs(self._inputs(x))
 
     def fit_embedding(self, x: Tensor, y: Tensor | None = None) -> None:
         """Set the ramps' edges from training rows, x (rows, n_inputs) and y (rows, n_outputs)."""
@@ -148,6 +146,10 @@ class MLP(Network):
     def _inputs(self, x: Tensor) -> Tensor:
         return _dropped(x if self.reads_embedded else self.embed(x), self.input_dropout)
 
+    def _outputs(self, x: Tensor) -> Tensor:
+        outputs, skip = self.head(self._hidden(x)), self.skip
+        return outputs + skip(x[..., : self.n_inputs]) if skip else outputs
+
     def _hidden(self, x: Tensor) -> Tensor:
         layers: list[Callable[[Tensor], Tensor]] = list(self.hidden)
         scale, activation, dropout = self.scale, self.activation, self.dropout
@@ -161,6 +163,29 @@ class MLP(Network):
             else:
                 x = _dropped(activation(normalized(layer(x), norm)), dropout)
         return x
+
+
+def outputs_of_each(networks: Sequence[nn.Module], x: Tensor) -> list[Tensor]:
+    """Return each network's outputs. In inference on a CPU, MLPs that embed alike share that step."""
+    is_traced = torch.compiler.is_compiling() or not isinstance(x, Tensor)  # a graph cannot compare edges
+    if not is_traced and x.is_cpu and torch.is_inference_mode_enabled() and _embed_alike(networks):
+        mlps = cast(Sequence[MLP], networks)
+        x = mlps[0].embed(x)
+        return [mlp._outputs(_dropped(x, mlp.input_dropout)) for mlp in mlps]
+    return [network(x) for network in networks]
+
+
+def _embed_alike(networks: Sequence[nn.Module]) -> bool:
+    """Return whether all are plain MLPs with the same clipping and ramps. A user may have changed one."""
+    clips, edges = set(), []
+    for mlp in networks:
+        if type(mlp) is not MLP or mlp.training or mlp._forward_hooks or mlp._forward_pre_hooks:
+            return False
+        if not (embedding := mlp.embedding):
+            return False
+        clips.add(mlp.input_clip)
+        edges.append(cast(Iterable[Tensor], embedding._buffers.values()))
+    return len(clips) == 1 and all(all(map(torch.equal, edges[0], other)) for other in edges[1:])
 
 
 def _dropped(x: Tensor, dropout: nn.Module) -> Tensor:
@@ -192,11 +217,11 @@ class InputScale(nn.Module):
 
     def factors(self) -> Tensor:
         """Return the factor of each input and of each ramp."""
-        factors = 1.0 + self.GAIN * self.change
-        if self.owners is None:
+        factors, owners = 1.0 + self.GAIN * self.change, self.owners
+        if owners is None:
             return factors
         # Each way sums its gradient in a fixed order on only one kind of device.
-        return factors[..., self.owners] if self.owners.is_cuda else factors.index_select(-1, self.owners)
+        return factors[..., owners] if owners.is_cuda else factors.index_select(-1, owners)
 
     def forward(self, x: Tensor) -> Tensor:
         return x * self.factors()

@@ -97,7 +97,7 @@ class RBFNetwork(Network):
         They are divided by their number, so that a step of gradient descent on all of them at once is gentle.
         """
         check_width(x, self.n_inputs)
-        return matern(self._embedded(x) / self.widths, self.centres / self.widths).div_(self.head.in_features)
+        return matern(self._embedded(x), self.centres, self.widths).div_(self.head.in_features)
 
     def forward(self, x: Tensor) -> Tensor:
         # The units' terms are large and nearly cancel, which half precision would turn into noise.

@@ -150,8 +150,9 @@ def for_each_row(data: UserData, examples: Examples, answers: pd.DataFrame) -> p
 
 
 def indexed_like(data: UserData, answers: pd.DataFrame) -> pd.DataFrame:
-    """Give the answers the index of the user's frame, or else count them from 0."""
-    return answers.set_axis(data.index if isinstance(data, pd.DataFrame) else range(len(answers)))
+    """Give the answers, in place, the index of the user's frame, or else count them from 0."""
+    answers.index = data.index if isinstance(data, pd.DataFrame) else range(len(answers))
+    return answers
 
 
 def _labelled_like(data: UserData, rows: pd.DataFrame) -> pd.DataFrame:
