@@ -73,6 +73,23 @@ def test_the_models_keys_apply_to_the_members(default):
     assert error(default, table(1000, seed=1)) < 0.2
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "changes", "steps"),
+    [
+        (749, {}, 20),
+        (750, {}, 40),
+        (749, {"blend": ["linear"]}, 40),
+        (749, {"stages.train.batch_size": "full"}, 40),
+    ],
+)
+def test_mlps_beside_an_rbf_network_take_half_the_steps_on_few_rows(monkeypatch, n_rows, changes, steps):
+    monkeypatch.setattr("zoo.training.stages.default_steps", lambda n_rows: 40)
+    monkeypatch.setattr("zoo.models.rbf.STEPS", 2)
+    keys = {"stages.train.epochs": None, "stages.train.budget": 1, "stages.train.batch_size": 600}
+    run = trained(table(n_rows), **keys | {"model.hidden_sizes": [4], "eval.coverage": 0} | changes)
+    assert run.curves["train"][0].epochs[-1] == steps  # an epoch is one step
+
+
 def test_the_saved_default_holds_no_training_row(default):
     rows = default.transform(table()).numpy()
     for name, tensor in default.state().tensors.items():

@@ -10,7 +10,8 @@ from torch import Tensor
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy, Poisson, SquaredError
-from zoo.models import Blend
+from zoo.models import MLP, Blend, RBFNetwork
+from zoo.models.kernel import FEW_ROWS
 from zoo.models.registry import class_of, model_spec, registered_name
 from zoo.predictor.fitted_model import BlendPart, SupervisedModel
 from zoo.resolving import with_tasks
@@ -30,6 +31,15 @@ def why_unblended(settings: Settings, is_classes: bool) -> str | None:
     if isinstance(loss, CrossEntropy if is_classes else SquaredError | Poisson):
         return None
     return f"it has the loss {stage.loss}" if stage.loss else "it gives no logits"
+
+
+def share_of_steps(settings: Settings, n_rows: int) -> float:
+    """Return the share of the usual steps that the main model takes, on so many training rows.
+
+    On few rows, new MLPs need only half: what more steps would add, an RBF network beside them gives.
+    """
+    is_beside_rbf = class_of(settings.model) is MLP and RBFNetwork in map(class_of, settings.blend)
+    return 0.5 if is_beside_rbf and n_rows < FEW_ROWS and not settings.source else 1.0
 
 
 def part_settings(settings: Settings, architecture: Mapping[str, Any]) -> Settings:

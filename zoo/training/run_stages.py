@@ -9,6 +9,7 @@ from zoo.data.schema import Schema
 from zoo.models.registry import class_of, model_spec, registered_name
 from zoo.settings import Settings, Stage
 from zoo.tasks.registry import refuse_unused_keys
+from zoo.training.blending import share_of_steps
 from zoo.training.context import RunContext
 from zoo.training.curve import Curve
 from zoo.training.direct import solve
@@ -60,8 +61,15 @@ def run_stages(
     # Lightning takes seconds to load. Mistakes in the data, its summary and closed forms need not wait.
     from zoo.training.stages import StageRunner
 
+    share = share_of_steps(settings, max(len(setup.rows) for setup in ensembles))
     runners = {
-        name: StageRunner(stage, settings.trainer, spec, is_untrained=not (settings.source or position))
+        name: StageRunner(
+            stage,
+            settings.trainer,
+            spec,
+            is_untrained=not (settings.source or position),
+            share_of_steps=share,
+        )
         for position, (name, stage) in enumerate(settings.stages.items())
     }
     for position, runner in enumerate(runners.values()):

@@ -80,6 +80,7 @@ class StageRunner:
         trainer: The settings under `trainer`.
         spec: What the model declares.
         is_untrained: Whether the networks are new. Layers that learn without labels then start from the data.
+        share_of_steps: Multiplies the stage's budget, unless each step takes all the rows.
     """
 
     def __init__(
@@ -88,9 +89,10 @@ class StageRunner:
         trainer: Mapping[str, Any],
         spec: ModelSpec | None = None,
         is_untrained: bool = False,
+        share_of_steps: float = 1.0,
     ) -> None:
         self.trainer, self.is_untrained = TrainerSettings(trainer), is_untrained
-        self.stage = self.trainer.applied_to(stage)
+        self.stage, self.share_of_steps = self.trainer.applied_to(stage), share_of_steps
         self.task_class: type[Task] = resolve_name(task_entry(stage, spec or ModelSpec()).location)
         self.optimization = Optimization(self.stage)
         has_line_search = self.optimization.optimizer in LINE_SEARCH or self.task_class.searches_line
@@ -189,7 +191,9 @@ class StageRunner:
         # From the rows that the steps could hold, so that members of nearly one size get one length.
         budget = default_steps((1 if is_full else steps_per_epoch * batch_size) + n_unlabelled)
         if not is_full:  # smaller batches than ours are noisier, and need more steps
-            budget = round(budget * max(1, default_batch_size(n_rows) / batch_size) ** 0.5)
+            budget = round(
+                self.share_of_steps * budget * max(1, default_batch_size(n_rows) / batch_size) ** 0.5
+            )
         if self.stage.gradient_threshold:
             budget = MOST_STEPS_TO_CONVERGE
         elif self.optimization.optimizer in LINE_SEARCH:
