@@ -20,6 +20,7 @@ from zoo.predictor.base import Predictor
 from zoo.predictor.codes import read_codes
 from zoo.predictor.examples import ExamplePredictor
 from zoo.predictor.reader import OpenedData
+from zoo.report.progress import progress_bar
 from zoo.settings import FileFormat
 
 
@@ -43,7 +44,7 @@ def write_reconstructed_images(predictor: Predictor, data: Path, file_format: Fi
     assert isinstance(predictor, ExamplePredictor) and isinstance(images, ImageSet) and form
     show_warnings(images.notes + scale_notes(form, images) + depth_notes(images))
     named = zip(names_of(images), reconstructed_images(predictor.first_member, form, images), strict=True)
-    return counted(write_images(named, out), "image")
+    return _write_images(named, out)
 
 
 def write_decoded_images(predictor: Predictor, tables: Iterable[Table], out: Path) -> str:
@@ -60,4 +61,9 @@ def write_decoded_images(predictor: Predictor, tables: Iterable[Table], out: Pat
             )
             n_earlier += len(table)
 
-    return counted(write_images(named(), out), "image")
+    return _write_images(named(), out)
+
+
+def _write_images(named: Iterable[tuple[str, Image.Image]], out: Path) -> str:
+    with progress_bar(activity="Writing the images"):
+        return counted(write_images(named, out), "image")

@@ -8,9 +8,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from zoo._utils.memory import keep_freed_memory
+
 YOUNG_OBJECTS = 20_000  # between two searches for cycles
 MANY_MODULES = 5
-LARGE_BLOCK = 31 * 2**20  # in bytes; glibc's threshold rises to 32 MB at most
 
 # An idle thread spins for milliseconds by default, and takes the core from the very thread that it waits for.
 BRIEF_SPINNING = {"GOMP_SPINCOUNT": "1000", "OPENBLAS_THREAD_TIMEOUT": "18"}
@@ -23,9 +24,7 @@ def own_process() -> Iterator[None]:
     if "OMP_WAIT_POLICY" not in os.environ:
         for name, value in BRIEF_SPINNING.items():
             os.environ.setdefault(name, value)
-    # Once a block of this size has been freed, glibc reuses smaller ones instead of asking the system anew
-    # for each tensor's pages. See M_MMAP_THRESHOLD in mallopt(3).
-    bytes(LARGE_BLOCK)
+    keep_freed_memory()
     status = None
 
     @atexit.register  # before any library's handler, so that it runs after them all

@@ -24,6 +24,7 @@ def run(options: Namespace) -> None:
     from recipes.applying import refuse_to_overwrite
     from zoo.images.writing import write_sheet
     from zoo.io.writing import check_format, write_frame
+    from zoo.report.progress import progress_bar
 
     if not (1 <= options.count <= MOST_SAMPLES and options.seed >= 0):
         raise ZooError(f"--count must be 1 to {MOST_SAMPLES:,}, and --seed 0 or more.")
@@ -36,5 +37,6 @@ def run(options: Namespace) -> None:
         raise ZooError(f"This model draws images, so the output must end in .png; got {out}.")
     refuse_to_overwrite(out, options.model)
     write = write_sheet if predictor.schema.image else write_frame
-    write(predictor.sample(options.count, options.seed), out)
+    with progress_bar(activity="Sampling"):
+        write(predictor.sample(options.count, options.seed), out)
     show(f"Sampled {counted(options.count, predictor.schema.example)}: {out}")

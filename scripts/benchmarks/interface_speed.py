@@ -4,6 +4,7 @@ Times are CPU seconds on one thread. A command is a whole process, and its floor
 """
 
 import argparse
+import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
@@ -187,6 +188,7 @@ def main() -> None:
     options = parser.parse_args()
     one_thread()
     warnings.simplefilter("ignore")
+    os.environ["ZOO_PROGRESS"] = "0"  # of the calls in this process
     zoo.train(recipe="bodyfat", settings={"stages.train.epochs": 1})  # the imports are not the first trial's
     for kind in options.kinds:
         for scale in options.scales:

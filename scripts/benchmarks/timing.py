@@ -73,7 +73,7 @@ class ProcessSeconds(NamedTuple):
 
 def process_seconds(*arguments: str, python: str = sys.executable, threads: int = 1) -> ProcessSeconds:
     """Time a whole Python process, in a folder of its own. For Linux and macOS."""
-    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads))
+    environment = os.environ | dict.fromkeys(THREAD_VARIABLES, str(threads)) | {"ZOO_PROGRESS": "1"}
     before, times, lines = resource.getrusage(resource.RUSAGE_CHILDREN), [time.perf_counter()], []
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -105,3 +105,15 @@ def test_the_command_line(zoo, signals):
     assert "80 sequences" in trained.out
     assert zoo("predict", "run", "signals.csv").code == 0
     assert len(pd.read_csv("predictions.csv")) == len(signals)
+
+
+@pytest.mark.parametrize("keys", [["data.id=id"], ["data.id=id", "model=mlp"], ["data.window=4"]])
+def test_a_number_is_predicted_from_sequences(signals, machine, tmp_path, keys):
+    whole = signals.assign(label=signals.groupby("id")["x"].transform("mean"))
+    frame = whole if "data.id=id" in keys else machine.assign(label=machine["x"].shift(1, fill_value=0))
+    result = run(frame, "stages.train.epochs=40", *keys)
+    assert result.scores.loc["model", "r2"] > 0.5
+    result.predictor.save(tmp_path / "model")
+    predictions = zoo.load(tmp_path / "model").predict(frame.drop(columns="label"))
+    assert list(predictions) == ["prediction"]
+    assert predictions["prediction"].corr(frame["label"]) > 0.7

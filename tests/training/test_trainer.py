@@ -116,8 +116,8 @@ def test_a_slurm_job_and_its_stray_checkpoint_change_nothing(homes, train, tmp_p
     assert list(Path("logs").rglob("metrics.csv"))
 
 
-@pytest.mark.parametrize("benchmark", [False, True])
-def test_the_users_cudnn_flags_hold_during_a_fit(homes, train, monkeypatch, benchmark):
+@pytest.mark.parametrize("fastest", [False, True])
+def test_the_users_cudnn_flags_hold_during_a_fit(homes, train, monkeypatch, fastest):
     cudnn, seen = torch.backends.cudnn, set()
 
     class Watch(L.Callback):
@@ -127,8 +127,8 @@ def test_the_users_cudnn_flags_hold_during_a_fit(homes, train, monkeypatch, benc
     monkeypatch.setattr(cudnn, "benchmark", False)
     precision, cudnn.conv.fp32_precision = cudnn.conv.fp32_precision, "ieee"
     try:
-        train(homes, "price", stage={"epochs": 1}, trainer={"benchmark": benchmark, "callbacks": [Watch()]})
+        train(homes, "price", stage={"epochs": 1}, trainer={"benchmark": fastest, "callbacks": [Watch()]})
     finally:
         cudnn.conv.fp32_precision = precision
-    assert seen == {(benchmark, not benchmark, "ieee")}
+    assert seen == {(fastest, not fastest, "ieee")}
     assert not cudnn.deterministic

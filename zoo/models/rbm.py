@@ -169,7 +169,8 @@ class RBM(Network, Pretrainable):
 
     def start_from(self, v: Tensor) -> None:
         """Set the visible units as independent ones would fit the rows (Hinton, 2010)."""
-        self.start_as(v.mean(0), v.var(0, correction=0), len(v))
+        mean = v.mean(0)
+        self.start_as(mean, (v - mean).square_().mean(0), len(v))  # `var` is slow down a column
 
     @torch.no_grad()
     def start_as(self, mean: Tensor, variance: Tensor, n_rows: int) -> None:

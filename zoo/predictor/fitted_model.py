@@ -1,13 +1,13 @@
 """Networks together with their fitted preprocessing."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo._utils.memory import keep_freed_memory
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.evaluation.decision import LIKELIEST
@@ -149,7 +149,7 @@ class SupervisedModel(FittedModel):
     def input_batches(self, rows: Rows, cross_fitted: bool = False) -> Iterator[Tensor]:
         """Yield the network's inputs for the rows, a batch at a time."""
         size = self._batch_rows
-        _keep_freed_memory()
+        keep_freed_memory()
         if cross_fitted and self.inputs.learns_from_targets:
             for start in range(0, len(rows), size):
                 yield self.inputs.cross_fitted(rows[start : start + size], self.dtype)
@@ -165,12 +165,3 @@ class SupervisedModel(FittedModel):
         networks = [self.networks[0], *(other.network for other in self.others)]
         n_centres = max((len(x.centres) for x in networks if isinstance(x, RBFNetwork)), default=0)
         return max(1, min(most, BATCH_VALUES // max(self.inputs.steps * self.inputs.width, n_centres // 2)))
-
-
-@cache
-def _keep_freed_memory() -> None:
-    """Free one large block, after which glibc keeps smaller ones for reuse (see `man mallopt`).
-
-    Otherwise each batch gets its memory from the system anew, which takes as long as an RBF network's sums.
-    """
-    torch.empty(16 * 2**20, dtype=torch.uint8, device="cpu")

@@ -25,6 +25,7 @@ class SequenceProblem(TableProblem):
     """Its baselines are a table's, on a summary of each sequence."""
 
     reader_class = SequenceReader
+    has_intervals = False  # their width is modelled on the inputs of one row
 
     @classmethod
     def prepare(

@@ -22,6 +22,7 @@ from lightning.pytorch.plugins.environments import (
 from lightning.pytorch.strategies import DDPStrategy
 
 from zoo._utils.logs import errors_only
+from zoo._utils.memory import keep_freed_memory
 from zoo._utils.processes import environment, is_distributed, is_launched
 from zoo.errors import ZooError, check_arguments
 from zoo.settings import Stage
@@ -177,6 +178,7 @@ def fit(
     resume: Path | None,
 ) -> None:
     """Run the fit, from the checkpoint `resume` if given. Ctrl-C and SIGTERM raise KeyboardInterrupt."""
+    keep_freed_memory()
     handler = signal.getsignal(signal.SIGINT)
     trainer.precision_plugin.convert_module(task)  # or a checkpoint's float64 weights would be rounded
     try:
