@@ -22,4 +22,4 @@ by_kind:
   images:
     model: { hidden_sizes: [256, 256] }
     stages:
-      pretrain: { optimizer: { lr: 0.003 }, bfloat16: true }
+      pretrain: { optimizer: { lr: 0.003 } }

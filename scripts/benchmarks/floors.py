@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ from workloads import HORIZON, SERIES_LENGTH, Workload
 from zoo.run import Run
 
 TIMED_STEPS = 30  # of a plain loop, whose steps all cost the same
+TIMED_TREES, DEFAULT_TREES = (10, 110), 1000  # of CatBoost
 BATCH_SIZES = (64, 256, 1024)  # the network's floor is at the best of them
 
 
@@ -56,7 +57,10 @@ def one_peer_fit(workload: Workload) -> Floor:
         return Floor("tf-idf", cpu_seconds(lambda: words.fit(x["note"], y)), "pandas, sklearn.linear_model")
     categories = x.select_dtypes(exclude="number").columns
     peer = make_peer("CatBoost", not pd.api.types.is_numeric_dtype(y), categories)
-    return Floor("CatBoost", cpu_seconds(lambda: peer.fit(x, y)), "pandas, catboost")
+    # Its trees all cost about the same, and a thousand of them take minutes on some of the tables.
+    few, more = (cpu_seconds(partial(peer.copy().set_params(iterations=n).fit, x, y)) for n in TIMED_TREES)
+    per_tree = (more - few) / (TIMED_TREES[1] - TIMED_TREES[0])
+    return Floor("CatBoost", more + per_tree * (DEFAULT_TREES - TIMED_TREES[1]), "pandas, catboost")
 
 
 def training(workload: Workload, run: Run, one_fit: Floor | None) -> Floor:
