@@ -28,7 +28,7 @@ import zoo
 from zoo.estimators import ZooClassifier, ZooRegressor
 from zoo.tasks import Energy, Reconstruction, Supervised
 
-EXPLAINED_ROWS = 100
+EXPLAINED_CELLS = 2000
 
 
 class Timing(NamedTuple):
@@ -89,9 +89,11 @@ class Trial:
         yield Timing("predict", cpu_seconds(lambda: predictor.predict(data)), self.network)
         if self.is_table:
             yield self._one_row()
-            seconds = cpu_seconds(lambda: predictor.explain(data[:EXPLAINED_ROWS]))
+            n_inputs = len(self.workload.frame.columns) - 1
+            rows = data[: min(100, 1 + EXPLAINED_CELLS // n_inputs)]
+            seconds = cpu_seconds(lambda: predictor.explain(rows))
             # The least that any method needs: each row once more for each input.
-            passes = (len(self.workload.frame.columns) - 1) * EXPLAINED_ROWS / len(data)
+            passes = n_inputs * len(rows) / len(data)
             yield Timing("explain", seconds, Floor("a pass an input", passes * self.network.seconds))
 
     def estimators(self) -> Iterator[Timing]:
