@@ -6,7 +6,7 @@ from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
 
 from zoo.models import RBFNetwork, ridge
-from zoo.models.kernel import LEAST_NOISE, Kernel, _tangent_cost, matern
+from zoo.models.kernel import Kernel, _tangent_cost, matern
 
 
 def wavy(n_rows, n_inputs=3, noise=0.1):
@@ -81,11 +81,12 @@ def test_it_learns_which_inputs_matter_and_foretells_its_own_error():
     assert rmse(left_out, y) == pytest.approx(rmse(model(new), truth), rel=0.3)
 
 
-def test_its_fewer_steps_on_few_rows_still_reach_a_small_noise():
-    x, y = wavy(150, 2, noise=0.0)
-    model = RBFNetwork(n_inputs=2, n_outputs=1)
-    model.fit(x, y)
-    assert model.noise < 2 * LEAST_NOISE
+def test_its_widths_shrink_far_enough_for_a_fine_pattern_on_few_rows():
+    x = torch.tensor(np.random.default_rng(1).uniform(-1, 1, (1450, 4)), dtype=torch.get_default_dtype())
+    truth = ((12 * x[:, 0]).sin() * (6 * x[:, 1]).cos())[:, None] * 2
+    model = RBFNetwork(n_inputs=4, n_outputs=1)
+    model.fit(x[:450] * 3**0.5, truth[:450] + 0.2 * torch.randn(450, 1))
+    assert rmse(model(x[450:] * 3**0.5), truth[450:]) < 0.5  # a constant has 1
 
 
 def test_no_centre_is_a_row_even_of_copies():

@@ -9,7 +9,6 @@ from torch.nn import functional as F
 from zoo.models.ridge import cholesky
 
 SAMPLE = 400  # rows in one step
-FEW_ROWS = 750  # of fewer, a sample holds so many that half the steps at twice the rate do as well
 PRIOR = 1.5  # times the squared logs of the widths, which holds them near their kind's
 LEAST_NOISE = 1e-3  # as a share of the target's variance
 NUMBER, RAMP, FLAG = range(3)  # the kinds of features, whose widths start from a common one
@@ -77,13 +76,11 @@ def learn_kernel(
         kinds: Each feature's kind, (features,).
         blocks: Numbers from 0, equal for features that share a width, (features,).
         n_columns: Of the table. Widths start wider with more of them, so that distances stay near 1.
-        steps: Of the optimiser. Few rows take half as many.
+        steps: Of the optimiser.
         weights: Each row's chance of being in a sample, (rows,).
         groups: Equal numbers for rows that may share a deviation, as one subject's do, (rows,).
         generator: For the samples.
     """
-    stride = 2 if len(y) < FEW_ROWS else 1
-    steps //= stride
     with torch.inference_mode(False), torch.enable_grad():
         relevance = y.new_zeros(int(blocks.max()) + 1, requires_grad=True)
         by_kind = y.new_tensor(START, requires_grad=True)
@@ -97,7 +94,7 @@ def learn_kernel(
 
         optimizer = torch.optim.Adam([relevance, by_kind, log_variances], betas=(0.8, 0.95), fused=True)
         for step in range(steps):
-            optimizer.param_groups[0]["lr"] = stride * (0.25 * (1 - step / steps) + 0.02)
+            optimizer.param_groups[0]["lr"] = 0.25 * (1 - step / steps) + 0.02
             rows = torch.multinomial(weights.cpu(), min(SAMPLE, len(y)), generator=generator).to(y.device)
             # Without the groups' own deviations, narrow widths would pay, by telling the subjects apart.
             shared = None if groups is None else log_variances[3].exp() * (groups[rows, None] == groups[rows])

@@ -11,7 +11,6 @@ from zoo.data.rows import Rows
 from zoo.errors import ZooError
 from zoo.losses import CrossEntropy, Poisson, SquaredError
 from zoo.models import MLP, Blend, RBFNetwork
-from zoo.models.kernel import FEW_ROWS
 from zoo.models.registry import class_of, model_spec, registered_name
 from zoo.predictor.fitted_model import BlendPart, SupervisedModel
 from zoo.resolving import with_tasks
@@ -20,6 +19,7 @@ from zoo.tasks.stage_loss import make_loss
 from zoo.training.members import EnsembleSetup
 
 FEWEST_ROWS, MOST_ROWS = 10, 20_000  # that are left out, to calibrate on
+SMALL_TABLE = 750  # training rows
 
 
 def why_unblended(settings: Settings, is_classes: bool) -> str | None:
@@ -39,7 +39,7 @@ def share_of_steps(settings: Settings, n_rows: int) -> float:
     On few rows, new MLPs need only half: what more steps would add, an RBF network beside them gives.
     """
     is_beside_rbf = class_of(settings.model) is MLP and RBFNetwork in map(class_of, settings.blend)
-    return 0.5 if is_beside_rbf and n_rows < FEW_ROWS and not settings.source else 1.0
+    return 0.5 if is_beside_rbf and n_rows < SMALL_TABLE and not settings.source else 1.0
 
 
 def part_settings(settings: Settings, architecture: Mapping[str, Any]) -> Settings:
