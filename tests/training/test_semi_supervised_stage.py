@@ -113,7 +113,8 @@ def test_a_table_trains_on_blank_and_withheld_labels_but_on_no_scored_row_or_its
 
 
 def test_the_baseline_is_what_the_labels_alone_would_give(homes):
-    settings = [*TABLE, "model=mlp"]
+    # The baseline trains alone and the plain run in a stack, and only a stack would round to bfloat16.
+    settings = [*TABLE, "model=mlp", "stages.train.bfloat16=false"]
     assert "There are no unlabelled rows" in pose(compose(settings), homes).dataset.notes[-1]
     homes.loc[60:, "colour"] = None
     (baseline, _) = pipeline.fit_all(pose(compose(settings), homes)).ablations
