@@ -2,8 +2,8 @@
 
 import atexit
 import gc
-import io
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +12,7 @@ from zoo._utils.memory import keep_freed_memory
 
 YOUNG_OBJECTS = 20_000  # between two searches for cycles
 MANY_MODULES = 5
+MOST_OPEN_FILES = 1024
 
 # An idle thread spins for milliseconds by default, and takes the core from the very thread that it waits for.
 BRIEF_SPINNING = {"GOMP_SPINCOUNT": "1000", "OPENBLAS_THREAD_TIMEOUT": "18"}
@@ -25,14 +26,16 @@ def own_process() -> Iterator[None]:
         for name, value in BRIEF_SPINNING.items():
             os.environ.setdefault(name, value)
     keep_freed_memory()
-    status = None
+    status, inherited = None, _open_for_writing()
 
     @atexit.register  # before any library's handler, so that it runs after them all
     def skip_teardown() -> None:
         """Taking a million objects apart one by one would cost a second."""
-        _flush_files()
-        if isinstance(status, int):  # Python itself reports any other end
-            with suppress(OSError):  # and output that could not be written
+        gc.unfreeze()
+        # Python itself must close a file that a user's callback has left open, and report any other end.
+        if isinstance(status, int) and _open_for_writing() <= inherited:
+            with suppress(OSError):  # it also reports output that could not be written
+                sys.stderr.flush()
                 sys.stdout.flush()
                 os._exit(status)
 
@@ -58,10 +61,13 @@ def _spare_imports_from_collection() -> None:
     gc.callbacks.append(freeze_after_imports)
 
 
-def _flush_files() -> None:
-    """Write out the standard streams, and any file that a user's callback or model has left open."""
-    gc.unfreeze()
-    kinds = {io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom}
-    for file in [each for each in gc.get_objects() if type(each) in kinds]:
-        with suppress(OSError, ValueError):  # it is closed, or its disk is full
-            file.flush()
+def _open_for_writing() -> set[tuple[int, int]]:
+    """Return the descriptor and the inode of each file or pipe that is open for writing."""
+    files = set()
+    for descriptor in range(MOST_OPEN_FILES):
+        with suppress(OSError):  # it is closed, or open for reading alone
+            file = os.fstat(descriptor)
+            if stat.S_ISREG(file.st_mode) or stat.S_ISFIFO(file.st_mode):
+                os.write(descriptor, b"")
+                files.add((descriptor, file.st_ino))
+    return files

@@ -1,3 +1,4 @@
+import gzip
 import subprocess
 import sys
 
@@ -13,8 +14,6 @@ class Cycle:
 
 with own_process():
     atexit.register(print, "handler", end="")
-    left_open = open("log.txt", "w")
-    left_open.write("the last line")
     import asyncio
     gc.collect()
     garbage = weakref.ref(Cycle())
@@ -32,7 +31,22 @@ def test_a_quick_end_loses_no_status_handler_or_output_and_garbage_is_still_coll
         [sys.executable, "-c", PROGRAM, end], cwd=tmp_path, capture_output=True, text=True
     )
     assert (result.returncode, result.stdout) == (status, "True None\nhandler"), result.stderr
-    assert (tmp_path / "log.txt").read_text() == "the last line"
+
+
+@pytest.mark.parametrize("opener", [open, gzip.open], ids=["plain", "compressed"])
+def test_a_file_that_was_left_open_is_written_to_its_end(tmp_path, opener):
+    end = f"import {opener.__module__} as files; log = files.open('log', 'wt'); log.write('the last line')"
+    subprocess.run([sys.executable, "-c", PROGRAM, end], cwd=tmp_path, check=True)
+    with opener(tmp_path / "log", "rt") as log:
+        assert log.read() == "the last line"
+
+
+def test_a_file_that_is_only_read_does_not_bring_the_teardown_back(tmp_path):
+    end = "font = open(sys.executable, 'rb'); Cycle.__del__ = lambda _, write=sys.stdout.write: write('!')"
+    result = subprocess.run(
+        [sys.executable, "-c", PROGRAM, end], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert result.stdout == "True None\nhandler"
 
 
 def test_output_that_cannot_be_written_is_a_failure(tmp_path, monkeypatch):
