@@ -11,7 +11,7 @@ import pandas as pd
 import zoo
 from recipes.console import show_warnings
 from recipes.run_folder import RECORD, Record
-from zoo.data.schema import SET_ASIDE
+from zoo.data.matching import SET_ASIDE
 from zoo.errors import ZooError, ZooWarning, counted
 from zoo.io.writing import check_format, write_frames
 from zoo.predictor.reader import OpenedData

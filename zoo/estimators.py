@@ -16,9 +16,9 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from zoo import pipeline
 from zoo.config import load_settings
+from zoo.data.column import UNSEEN
 from zoo.data.dataset import FEWEST_ROWS, Dataset, ExampleDataset
 from zoo.data.row_weights import read_weights
-from zoo.data.schema import UNSEEN
 from zoo.errors import ZooError, ZooWarning, listed
 from zoo.io.cells import find_column
 from zoo.io.sparse import dense_frame, dense_frames

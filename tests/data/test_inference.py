@@ -4,7 +4,7 @@ import pytest
 
 import zoo
 from zoo.data.inference import infer_schema, infer_targets
-from zoo.data.schema import read_ids
+from zoo.data.matching import read_ids
 from zoo.errors import ZooError
 from zoo.io.table import Table
 from zoo.prepare import prepare

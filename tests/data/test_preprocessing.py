@@ -3,9 +3,10 @@ import pytest
 import torch
 from sklearn import preprocessing as sk
 
+from zoo.data.column import UNSEEN, Column
 from zoo.data.preprocessing import Scaler, TablePreprocessor
 from zoo.data.rows import Rows
-from zoo.data.schema import UNSEEN, Column, Schema
+from zoo.data.schema import Schema
 
 X = np.random.default_rng(0).lognormal(size=(30, 3))
 

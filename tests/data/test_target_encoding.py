@@ -4,11 +4,12 @@ import torch
 from scipy.sparse import csr_array
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 
+from zoo.data.column import Column
 from zoo.data.grouping import Grouping
 from zoo.data.ngrams import N_BUCKETS, VECTORIZERS, hashed_ngrams
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.data.sparse_ridge import _Ridge
 
 N_LEVELS, N_ROWS = 500, 3000

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from zoo.data.schema import Column, Schema
+from zoo.data.column import Column
+from zoo.data.schema import Schema
 from zoo.evaluation.catches import catches
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 import torch
 
+from zoo.data.column import Column
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.evaluation.importance import _sensitivities, permutation_importance
 
 N_ROWS, N_NUMBERS = 400, 40

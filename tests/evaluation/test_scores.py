@@ -4,7 +4,8 @@ import pytest
 from scipy import stats
 from sklearn import metrics as sk
 
-from zoo.data.schema import Column, Schema
+from zoo.data.column import Column
+from zoo.data.schema import Schema
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.metrics import ClassMetrics, RegressionMetrics
 from zoo.evaluation.scores import exact_interval, score

@@ -9,7 +9,8 @@ import torch
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
-from zoo.data.schema import Column, Schema
+from zoo.data.column import Column
+from zoo.data.schema import Schema
 from zoo.images.image_set import ImageSet
 from zoo.io.table import Table
 from zoo.prepare import pose

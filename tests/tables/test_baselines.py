@@ -6,9 +6,10 @@ import torch
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
+from zoo.data.column import Column
 from zoo.data.grouping import Grouping
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.tables import baselines, boosting
 from zoo.tables.boosting import _coarsened
 from zoo.tables.reader import TableReader

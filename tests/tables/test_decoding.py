@@ -7,8 +7,9 @@ import pandas as pd
 import pytest
 
 import zoo as library
+from zoo.data.column import Column
 from zoo.data.preprocessing import TablePreprocessor
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.errors import ZooError
 from zoo.io.table import Table
 from zoo.tables.decoding import decoded_rows

@@ -12,9 +12,10 @@ from sklearn import metrics
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LinearRegression
 
+from zoo.data.column import Column
 from zoo.data.preprocessing import Scaler
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.errors import ZooError, ZooWarning
 from zoo.evaluation.confusion import confusion_table
 from zoo.evaluation.decision import Costs

@@ -5,10 +5,11 @@ import pytest
 import torch
 from scipy import stats
 
+from zoo.data.column import Column
 from zoo.data.grouping import Grouping
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.predictor.fitted_model import SupervisedModel
 from zoo.training.conformal import Scores, fit_intervals, rows_needed
 from zoo.training.left_out import LeftOut

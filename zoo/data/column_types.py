@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from zoo._utils.limits import check_size
+from zoo.data.column import UNSEEN, Column
 from zoo.data.ngrams import ngrams_to_keep
 from zoo.data.preprocessing import MOST_LEVELS
 from zoo.data.prose import holds_names, reads_as_text
-from zoo.data.schema import UNSEEN, Column
 from zoo.errors import ZooError, listed
 from zoo.io.cells import (
     MISSING_NUMBER,

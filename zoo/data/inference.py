@@ -5,7 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from zoo.data.schema import UNSEEN, Column, Schema, match_columns
+from zoo.data.column import UNSEEN, Column
+from zoo.data.matching import match_columns
+from zoo.data.schema import Schema
 from zoo.data.target_types import TargetTyper
 from zoo.errors import ZooError, listed
 from zoo.io.cells import (

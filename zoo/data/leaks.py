@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.blocks import column_blocks
+from zoo.data.column import Column
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.errors import joined
 
 # The share of the target's variation that must be explained. The more often honest inputs explain it in

@@ -15,10 +15,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from zoo.data.column import Column
 from zoo.data.grouping import Grouping
 from zoo.data.ngrams import N_BUCKETS
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.data.score_softmax import ScoreSoftmax
 from zoo.data.splits import group_order
 

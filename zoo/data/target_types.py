@@ -9,9 +9,9 @@ import pandas as pd
 
 from zoo._utils.limits import check_size
 from zoo.data.classes import default_positive
+from zoo.data.column import UNSEEN, Column
 from zoo.data.column_types import FEW, MAY_BE_LABELS, ColumnTyper
 from zoo.data.counts import is_count
-from zoo.data.schema import UNSEEN, Column
 from zoo.errors import ZooError, choose, counted, listed, suggestion
 from zoo.io.cells import (
     TRUTH,

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 
 from zoo.data.blocks import column_blocks
-from zoo.data.schema import Schema, match_columns, read_columns
+from zoo.data.column import read_columns
+from zoo.data.matching import match_columns
+from zoo.data.schema import Schema
 from zoo.errors import ZooError
 from zoo.io.cells import printable
 from zoo.io.table import Table

@@ -4,7 +4,9 @@ import numpy as np
 from scipy.special import bdtrc
 
 from zoo.data.blocks import column_blocks
-from zoo.data.schema import FAR, Column, Schema, match_columns, read_columns
+from zoo.data.column import FAR, Column, read_columns
+from zoo.data.matching import match_columns
+from zoo.data.schema import Schema
 from zoo.io.table import Table
 
 MOST_WILD = 0.02  # the share of a column, at either end; more are a part of the data

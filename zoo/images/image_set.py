@@ -13,8 +13,9 @@ import pandas as pd
 import torch
 from PIL import Image
 
+from zoo.data.column import UNSEEN, Column
 from zoo.data.rows import Rows
-from zoo.data.schema import UNSEEN, Column, ImageForm
+from zoo.data.schema import ImageForm
 from zoo.errors import ZooError, counted, listed, suggestion
 from zoo.images.pixel_file import PixelFile
 from zoo.images.reading import FORMATS, ImageSource, pixels_of_each

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import SET_ASIDE
+from zoo.data.matching import SET_ASIDE
 from zoo.errors import ZooError, counted
 from zoo.io.cells import describe_cell, find_column
 from zoo.io.table import Table

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 from torch import nn
 
-from zoo.data.schema import Column, Schema
+from zoo.data.column import Column
+from zoo.data.schema import Schema
 from zoo.errors import counted, listed
 from zoo.evaluation.assessment import Assessment, metric_name
 from zoo.evaluation.metrics import LOWER_IS_BETTER

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 import torch
 
+from zoo.data.matching import needed_column, read_ids
 from zoo.data.rows import Examples, Rows
-from zoo.data.schema import Schema, SequenceForm, needed_column, read_ids
+from zoo.data.schema import Schema, SequenceForm
 from zoo.errors import ZooError, counted
 from zoo.io.cells import match_key
 from zoo.io.table import Table

@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 import scipy
 
-from zoo.data.schema import FAR
+from zoo.data.column import FAR
 
 MEMORIES = (1.0, 0.9, 0.8, 0.65, 0.5, 0.3)  # the weight of one cycle in the next one's seasonal pattern
 SMOOTHINGS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.7, 0.85, 1.0)

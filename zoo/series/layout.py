@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from zoo.data.schema import Schema, match_columns, needed_column, read_ids
+from zoo.data.matching import match_columns, needed_column, read_ids
+from zoo.data.schema import Schema
 from zoo.errors import ZooError, counted, listed
 from zoo.io.cells import find_column, match_key
 from zoo.io.table import Table

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from zoo.data.schema import FAR, Schema
+from zoo.data.column import FAR
+from zoo.data.schema import Schema
 from zoo.errors import counted, listed
 from zoo.series.history import Series
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from zoo.data.column_types import IDENTIFIER, ROW_NUMBERS, ColumnTyper
 from zoo.data.inference import infer_schema
-from zoo.data.schema import Schema, match_columns
+from zoo.data.matching import match_columns
+from zoo.data.schema import Schema
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError, listed
 from zoo.io.cells import find_column, find_columns, printable

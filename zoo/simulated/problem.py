@@ -10,8 +10,9 @@ import pandas as pd
 from torch import Tensor, nn
 
 from zoo._utils.seeding import seeded
+from zoo.data.column import Column
 from zoo.data.dataset import Dataset
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.data.splits import EvaluationProtocol, Split
 from zoo.errors import ZooError, choose, counted
 from zoo.evaluation.assessment import Assessment

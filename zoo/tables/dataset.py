@@ -13,9 +13,10 @@ from zoo.data.inference import Inference, infer_schema
 from zoo.data.leaks import find_leaks
 from zoo.data.row_weights import read_weights, weight_column, without_weightless
 from zoo.data.rows import Examples, Rows
-from zoo.data.schema import WILD, Schema
+from zoo.data.schema import Schema
 from zoo.data.split_reason import explain_split
 from zoo.data.splits import make_protocol
+from zoo.data.surprises import WILD
 from zoo.data.totals import refuse_totals_row
 from zoo.data.wild_cells import set_limits
 from zoo.errors import ZooError, counted

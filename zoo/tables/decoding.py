@@ -7,9 +7,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from zoo.data.column import Column
+from zoo.data.matching import match_columns
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema, match_columns
+from zoo.data.schema import Schema
 from zoo.io.cells import TRUTH, find_column, match_key
 from zoo.io.clock import DAY
 from zoo.io.dates import date_features, utc_offsets

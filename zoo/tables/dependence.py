@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import torch
 
+from zoo.data.column import Column
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.io.dates import CYCLES, date_features
 from zoo.predictor.fitted_model import SupervisedModel
 

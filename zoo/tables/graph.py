@@ -7,8 +7,9 @@ from itertools import zip_longest
 import torch
 from torch import Tensor
 
+from zoo.data.column import UNSEEN
 from zoo.data.ngrams import MOST_REPEATS, N_BUCKETS, VECTORIZERS
-from zoo.data.schema import UNSEEN, Schema
+from zoo.data.schema import Schema
 from zoo.io.dates import CYCLES
 from zoo.predictor.onnx import EXAMPLE_ROWS, Graph
 

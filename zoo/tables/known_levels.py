@@ -9,9 +9,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from zoo.data.column import UNSEEN, Column
 from zoo.data.preprocessing import TablePreprocessor
 from zoo.data.rows import Rows
-from zoo.data.schema import UNSEEN, Column
 from zoo.evaluation.held_out import HeldOut
 from zoo.evaluation.level_scores import LevelScores
 from zoo.evaluation.scores import make_metrics

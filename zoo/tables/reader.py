@@ -11,10 +11,11 @@ import torch
 
 from zoo.data.copies import join_near_copies
 from zoo.data.grouping import linked
+from zoo.data.matching import match_columns, needed_column
 from zoo.data.preprocessing import Preprocessor, TablePreprocessor
 from zoo.data.row_weights import read_weights, without_weightless
 from zoo.data.rows import Examples, Rows
-from zoo.data.schema import Schema, match_columns, needed_column
+from zoo.data.schema import Schema
 from zoo.data.totals import refuse_totals_row
 from zoo.errors import ZooError
 from zoo.io.cells import find_column, match_key

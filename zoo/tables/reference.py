@@ -7,10 +7,11 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from zoo.data.column import Column
 from zoo.data.ngrams import N_BUCKETS
 from zoo.data.preprocessing import Scaler, TablePreprocessor
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.io.dates import date_features
 from zoo.predictor.fitted_model import SupervisedModel
 

@@ -9,8 +9,9 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
+from zoo.data.column import Column
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.io.clock import DAY
 from zoo.report.figures import BLUE, GREY, WIDE, Size, dots, legend_beside, name_ticks, truncate
 from zoo.tables.dependence import Dependence, column_values, place_in_cycle, sampled

@@ -11,8 +11,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from zoo.data.column import Column
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.io.table import Table
 
 PEOPLE = set(

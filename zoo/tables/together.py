@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from zoo.data.column import Column
 from zoo.data.inference import Inference
 from zoo.data.rows import Rows
-from zoo.data.schema import Column, Schema
+from zoo.data.schema import Schema
 from zoo.errors import ZooError, listed
 from zoo.io.cells import find_columns
 from zoo.io.dates import looks_like_dates

@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from zoo.data.column import UNSEEN
 from zoo.data.rows import Rows
-from zoo.data.schema import UNSEEN, Schema
+from zoo.data.schema import Schema
 from zoo.data.splits import subsample_rows
 from zoo.errors import ZooError, suggestion
 from zoo.settings import Settings

@@ -8,10 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.data.column import UNSEEN
 from zoo.data.copies import is_varied
 from zoo.data.dataset import ExampleDataset
 from zoo.data.rows import Rows
-from zoo.data.schema import UNSEEN, Schema
+from zoo.data.schema import Schema
 from zoo.errors import ZooError, counted
 from zoo.io.cells import find_column
 from zoo.models import DBN, RBM, Backbone, ConvNet, Network
