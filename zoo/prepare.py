@@ -8,6 +8,7 @@ import pandas as pd
 from zoo import kinds
 from zoo.data.dataset import Dataset
 from zoo.errors import ZooError
+from zoo.images.named_sets import IMAGE_SETS
 from zoo.models.registry import model_spec
 from zoo.problems.problem import Problem
 from zoo.resolving import with_tasks
@@ -26,6 +27,9 @@ def pose(settings: Settings, data: pd.DataFrame | Dataset | None = None) -> Prob
     """
     source = kinds.load(settings.source) if settings.source else None
     settings = with_tasks(adopted(settings, source) if source else settings)
+    is_named = data is None and not settings.data.path
+    if is_named and settings.data.name in IMAGE_SETS and settings.data.kind != "images":
+        raise ZooError(f"The data set {settings.data.name} holds images. Add kind=images.")
     restores = bool(settings.data.clean_path) or not model_spec(settings.model).has_code
     problem_class = kinds.problem_class(settings.data.kind, settings.last_stage.is_supervised, restores)
     if (reads := model_spec(settings.model).input) not in problem_class.model_inputs:

@@ -10,6 +10,7 @@ from PIL import Image
 import zoo as library
 from recipes.config import compose
 from zoo import pipeline
+from zoo.errors import ZooError
 from zoo.images import image_set
 from zoo.images.pixel_file import PixelFile
 from zoo.prepare import pose, prepare
@@ -85,6 +86,13 @@ def split_in_two(photos):
     shutil.move(photos, "all")
     for name in ("train", "test"):
         shutil.copytree("all", photos / name)
+
+
+def test_a_named_set_of_images_under_a_recipe_for_tables_is_told_the_key_that_reads_it():
+    words = ["recipe=rbm", "data=digits"]
+    with pytest.raises(ZooError, match=r"digits holds images\. Add kind=images"):
+        prepare(compose(words))
+    assert prepare(compose([*words, "kind=images"])).schema.image
 
 
 @pytest.mark.parametrize(
