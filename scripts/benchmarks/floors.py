@@ -24,6 +24,12 @@ from zoo.run import Run
 TIMED_STEPS = 30  # of a plain loop, whose steps all cost the same
 TIMED_TREES, DEFAULT_TREES = (10, 110), 1000  # of CatBoost
 BATCH_SIZES = (64, 256, 1024)  # the network's floor is at the best of them
+GIBBS_STEPS = 1000  # of a sample
+EXPORT = """
+import sys, torch
+graph = torch.load(sys.argv[1], weights_only=False)
+torch.onnx.export(graph, tuple(graph.example().values()), "model.onnx", dynamic_shapes=(graph.free_axes(),))
+"""
 
 
 class Floor(NamedTuple):
@@ -118,3 +124,16 @@ def network(forward: Callable[[Tensor], object], ready: Tensor) -> Floor:
         return cpu_seconds(lambda: [forward(batch) for batch in ready.split(batch_size)])
 
     return Floor("network", min(map(seconds, BATCH_SIZES)))
+
+
+def export(graph: nn.Module, folder: Path) -> Floor:
+    """Run torch's exporter on a ready graph, as a whole process."""
+    torch.save(graph.eval(), folder / "graph.pt")
+    return Floor("torch.onnx", process_seconds("-c", EXPORT, str(folder / "graph.pt")).cpu)
+
+
+@torch.inference_mode()
+def gibbs_chains(predictor: Any, count: int) -> Floor:
+    rbm = predictor.model.networks[0]
+    states = torch.rand(count, rbm.n_visible).round()
+    return Floor("Gibbs steps", GIBBS_STEPS * cpu_seconds(lambda: rbm.gibbs_step(states)))

@@ -29,6 +29,7 @@ from zoo.estimators import ZooClassifier, ZooRegressor
 from zoo.tasks import Energy, Reconstruction, Supervised
 
 EXPLAINED_CELLS = 2000
+IMAGES_FOR_A_SAMPLE = 10  # which takes a thousand Gibbs steps
 
 
 class Timing(NamedTuple):
@@ -41,16 +42,18 @@ class Timing(NamedTuple):
 class Trial:
     """One workload on disk, with a method for each group of interfaces. `train` comes first."""
 
-    def __init__(self, workload: Workload, folder: Path) -> None:
+    def __init__(self, workload: Workload, new_data: Workload, folder: Path) -> None:
         self.workload, self.folder = workload, folder
-        self.path = workload.write(folder)
+        (folder / "new").mkdir()
+        self.path, self.new_path = workload.write(folder), new_data.write(folder / "new")
         self.reading = floors.reading(self.path)
         self.keys = [f"{key}={value}" for key, value in workload.keys.items()]
         self.is_table, self.is_series = workload.recipe == "table", workload.recipe == "series"
 
-    def command(self, floor: Floor, *words: object, name: str = "") -> Timing:
+    def command(self, floor: Floor, *words: object, name: str = "", reading: float | None = None) -> Timing:
         cost = process_seconds("-m", "recipes", *map(str, words))
-        return Timing(name or f"zoo {words[0]}", cost.cpu, floor.plus(self.reading).as_script(), cost.silence)
+        floor = floor.plus(self.reading if reading is None else reading).as_script()
+        return Timing(name or f"zoo {words[0]}", cost.cpu, floor, cost.silence)
 
     def train(self) -> Iterator[Timing]:
         workload, runs = self.workload, []
@@ -70,6 +73,7 @@ class Trial:
         model, output = self.folder / "model", ["-o", self.folder / "output.csv"]
         recipe = f"recipe={self.workload.recipe}"
         yield self.command(self.training, "train", recipe, f"data.path={self.path}", *self.keys)
+        yield self.command(self.training, "finetune", model, f"data.path={self.new_path}")
         if self.is_series:
             yield self.command(self.network, "forecast", model, self.path, *output)
             words = "forecast", "forecaster", self.path, *self.keys, *output
@@ -104,9 +108,11 @@ class Trial:
             yield Timing("estimator.predict", cpu_seconds(lambda: estimator.predict(x)), self.network)
 
     def onnx(self) -> Iterator[Timing]:
-        """Time the exported graph beside the same graph in torch, on its example inputs, repeated."""
+        """Time exporting, and then the graph beside the same in torch, on its example inputs, repeated."""
         predictor: Any = zoo.load("forecaster") if self.is_series else self.predictor
-        predictor.export(self.folder / "model.onnx")
+        model = "forecaster" if self.is_series else self.folder / "model"
+        cost = process_seconds("-m", "recipes", "export", str(model), "-o", str(self.folder / "model.onnx"))
+        yield Timing("zoo export", cost.cpu, floors.export(predictor.graph(), self.folder), cost.silence)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(self.folder / "model.onnx", options)
@@ -135,16 +141,23 @@ class Trial:
         yield _epoch(Energy(rbm), _FreeEnergyGap(deepcopy(rbm)), lambda gap, _: gap, rows, labels)
 
     def without_labels(self) -> Iterator[Timing]:
-        """Time encoding and reconstructing, with the shipped autoencoder of images."""
+        """Time the shipped autoencoder and Boltzmann machine of images."""
         if self.workload.recipe != "images":
             return
         name, data = "autoencoder-mnist", self.workload.data
-        coder = zoo.load(name)
+        coder: Any = zoo.load(name)
         network = self._network(coder)
         yield Timing("encode", cpu_seconds(lambda: coder.encode(data)), network)
         yield self.command(network, "encode", name, self.path, "-o", self.folder / "codes.csv")
         writing = cpu_seconds(lambda: self.workload.write(self.folder / "copy"))
         yield self.command(network.plus(writing), "reconstruct", name, self.path, "-o", self.folder / "back")
+        codes = torch.tensor(pd.read_csv(self.folder / "codes.csv").filter(like="code_").to_numpy()).float()
+        decoder = floors.network(coder.model.networks[0].decode, codes).plus(writing)
+        words = "decode", name, self.folder / "codes.csv", "-o", self.folder / "decoded"
+        yield self.command(decoder, *words, reading=floors.reading(self.folder / "codes.csv"))
+        count = len(data) // IMAGES_FOR_A_SAMPLE
+        chains = floors.gibbs_chains(zoo.load("rbm-mnist"), count)
+        yield self.command(chains, "sample", "rbm-mnist", "-n", count, reading=0)
 
     def _network(self, predictor: Any) -> Floor:
         if not self.is_series:
@@ -195,7 +208,7 @@ def main() -> None:
     for kind in options.kinds:
         for scale in options.scales:
             with tempfile.TemporaryDirectory() as folder:
-                trial = Trial(WORKLOADS[kind](scale), Path(folder))
+                trial = Trial(WORKLOADS[kind](scale), WORKLOADS[kind](scale, draw=1), Path(folder))
                 print(f"{kind}: {trial.workload.size}")
                 for group in ["train", *options.groups]:
                     for interface, seconds, floor, silence in getattr(trial, group)():

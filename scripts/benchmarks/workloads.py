@@ -1,4 +1,7 @@
-"""Inputs of each kind for `interface_speed.py`. Each maker takes a scale: 1 is small, and 10 is large."""
+"""Inputs of each kind for `interface_speed.py`.
+
+Each maker takes a scale: 1 is small, and 10 is large. Another `draw` gives new data of the same form.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -40,8 +43,8 @@ class Workload:
         return folder / "data"
 
 
-def long(scale: int) -> Workload:
-    rng, n = np.random.default_rng(SEED), 2000 * scale
+def long(scale: int, draw: int = 0) -> Workload:
+    rng, n = np.random.default_rng(SEED + draw), 2000 * scale
     frame = pd.DataFrame(rng.gamma(2, size=(n, 14)).round(3)).add_prefix("x")
     for name, n_levels in {"shop": 30, "brand": 8, "channel": 3, "tier": 4}.items():
         frame[name] = [f"{name} {level}" for level in rng.integers(n_levels, size=n)]
@@ -51,8 +54,8 @@ def long(scale: int) -> Workload:
     return Workload(f"{n:,} × 20", frame.assign(y=(signal + rng.normal(0, 0.5, n)).round(3)))
 
 
-def wide(scale: int) -> Workload:
-    rng, width = np.random.default_rng(SEED), 500 * scale
+def wide(scale: int, draw: int = 0) -> Workload:
+    rng, width = np.random.default_rng(SEED + draw), 500 * scale
     factors = rng.normal(size=(100, 8))
     values = factors @ rng.normal(size=(8, width)) + 2 * rng.normal(size=(100, width))
     frame = pd.DataFrame(values.round(3)).add_prefix("gene")
@@ -60,16 +63,16 @@ def wide(scale: int) -> Workload:
     return Workload(f"100 × {width:,}", pd.concat([frame, pd.Series(target, name="y")], axis=1))
 
 
-def classes(scale: int) -> Workload:
-    rng, n = np.random.default_rng(SEED), 600 * scale
+def classes(scale: int, draw: int = 0) -> Workload:
+    rng, n = np.random.default_rng(SEED + draw), 600 * scale
     labels = rng.integers(30, size=n)
     values = rng.normal(size=(30, 12))[labels] + rng.normal(size=(n, 12))
     frame = pd.DataFrame(values.round(3)).add_prefix("x").assign(y=[f"kind {label}" for label in labels])
     return Workload(f"{n:,} rows, 30 classes", frame)
 
 
-def text(scale: int) -> Workload:
-    rng, n = np.random.default_rng(SEED), 500 * scale
+def text(scale: int, draw: int = 0) -> Workload:
+    rng, n = np.random.default_rng(SEED + draw), 500 * scale
     words = ["".join(rng.choice(list("etaoinshrdlu"), rng.integers(3, 9))) for _ in range(3000)]
     chances = rng.gamma(3, size=(4, len(words))) / np.arange(1, len(words) + 1)  # Zipf's law, by topic
     topics = rng.integers(4, size=n)
@@ -77,35 +80,38 @@ def text(scale: int) -> Workload:
     return Workload(f"{n:,} × 25 words", pd.DataFrame({"note": notes, "y": [f"topic {t}" for t in topics]}))
 
 
-def series(scale: int) -> Workload:
-    rng, n, months = np.random.default_rng(SEED), 100 * scale, np.arange(SERIES_LENGTH)
+def series(scale: int, draw: int = 0) -> Workload:
+    rng, n, months = np.random.default_rng(SEED + draw), 100 * scale, np.arange(SERIES_LENGTH)
     season = rng.uniform(0, 0.3, (n, 1)) * np.sin(2 * np.pi * (months / 12 + rng.random((n, 1))))
     drift, noise = rng.normal(size=(2, n, SERIES_LENGTH))
     sales = np.exp(rng.normal(5, 1, (n, 1)) + season + 0.02 * drift.cumsum(1) + 0.05 * noise)
     dates = pd.date_range("2015", periods=SERIES_LENGTH, freq="MS")
-    index = pd.MultiIndex.from_product([[f"item {i}" for i in range(n)], dates], names=["item", "month"])
+    index = pd.MultiIndex.from_product(
+        [[f"item {draw * n + i}" for i in range(n)], dates], names=["item", "month"]
+    )
     keys = {"data.target": "y", "data.time": "month", "data.id": "item"}
     frame = pd.DataFrame({"y": sales.ravel().round(1)}, index).reset_index()
     return Workload(f"{n:,} × {SERIES_LENGTH} months", frame, "series", keys)
 
 
-def sequences(scale: int) -> Workload:
-    rng, n, steps = np.random.default_rng(SEED), 200 * scale, np.arange(SEQUENCE_LENGTH)
+def sequences(scale: int, draw: int = 0) -> Workload:
+    rng, n, steps = np.random.default_rng(SEED + draw), 200 * scale, np.arange(SEQUENCE_LENGTH)
     gaits = rng.integers(3, size=n)
     waves = np.sin((0.3 + 0.15 * gaits)[:, None, None] * steps[:, None] + 6 * rng.random((n, 1, 3)))
     frame = pd.DataFrame((waves + rng.normal(0, 0.5, waves.shape)).reshape(-1, 3).round(3)).add_prefix("x")
-    frame["clip"] = np.repeat([f"clip {i}" for i in range(n)], SEQUENCE_LENGTH)
+    frame["clip"] = np.repeat([f"clip {draw * n + i}" for i in range(n)], SEQUENCE_LENGTH)
     frame["y"] = np.repeat([f"gait {gait}" for gait in gaits], SEQUENCE_LENGTH)
     keys = {"data.target": "y", "data.id": "clip"}
     return Workload(f"{n:,} × {SEQUENCE_LENGTH} steps", frame, "sequences", keys)
 
 
-def images(scale: int) -> Workload:
+def images(scale: int, draw: int = 0) -> Workload:
     n, clothes = 300 * scale, IMAGE_SETS["fashion_mnist"]()[0]
-    pictures = [Image.fromarray(np.asarray(pixels)) for pixels in clothes.images[-n:]]
-    return Workload(f"{n:,} of 28 × 28", pictures, "images", {}, list(clothes.labels[-n:]))
+    taken = slice(len(clothes) - (draw + 1) * n, len(clothes) - draw * n)
+    pictures = [Image.fromarray(np.asarray(pixels)) for pixels in clothes.images[taken]]
+    return Workload(f"{n:,} of 28 × 28", pictures, "images", {}, list(clothes.labels[taken]))
 
 
-WORKLOADS: dict[str, Callable[[int], Workload]] = {
+WORKLOADS: dict[str, Callable[..., Workload]] = {
     make.__name__: make for make in (long, wide, classes, text, series, sequences, images)
 }
