@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from zoo.models.ridge import cholesky
+from zoo.models.screening import explained_shares
 
 SAMPLE = 400  # rows in one step
 PRIOR = 1.5  # times the squared logs of the widths, which holds them near their kind's
@@ -82,7 +83,11 @@ def learn_kernel(
         generator: For the samples.
     """
     with torch.inference_mode(False), torch.enable_grad():
-        relevance = y.new_zeros(int(blocks.max()) + 1, requires_grad=True)
+        relevance = y.new_zeros(int(blocks.max()) + 1)
+        if n_columns > len(y):  # from an even start, no one input has a gradient to speak of
+            shares = explained_shares(inputs, y)
+            relevance = (n_columns * relevance.index_add(0, blocks[: len(shares)], shares)).log1p() / 2
+        relevance.requires_grad_()
         by_kind = y.new_tensor(START, requires_grad=True)
         log_variances = y.new_tensor([0.0, -2, -2, -2], requires_grad=True)  # radial, linear, noise, groups
 
