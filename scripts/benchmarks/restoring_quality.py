@@ -53,7 +53,7 @@ def photographs(folder: Path) -> None:
     cases = {
         "from haze": (foggy, "clear", "restore", HAZE),
         "from pairs": (foggy, "foggy", "restore", {"data.clean_path": str(folder / "train/clear")}),
-        "dense, from haze": (foggy, "clear", "denoising_autoencoder", DENSE | HAZE),
+        "dense, from haze": (foggy, "clear", "autoencoder", DENSE | HAZE),
         "Gaussian noise": (noisy, "clear", "restore", {f"{NOISE}.name": "gaussian", f"{NOISE}.level": 0.1}),
     }
     for name, (spoilt, training, recipe, settings) in cases.items():
