@@ -6,6 +6,7 @@ python scripts/benchmarks/restoring_quality.py FOLDER      with the photographs 
 import argparse
 import tempfile
 import warnings
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +51,7 @@ def photographs(folder: Path) -> None:
         for name in ("clear", "foggy")
     )
     noisy = (clear + np.random.default_rng(0).normal(0, 25.5, clear.shape)).clip(0, 255).astype(np.uint8)
-    cases = {
+    cases: dict[str, tuple[np.ndarray, str, str, Mapping[str, object]]] = {
         "from haze": (foggy, "clear", "restore", HAZE),
         "from pairs": (foggy, "foggy", "restore", {"data.clean_path": str(folder / "train/clear")}),
         "dense, from haze": (foggy, "clear", "autoencoder", DENSE | HAZE),

@@ -5,11 +5,13 @@ import pandas as pd
 import torch
 from torch import Tensor
 
+from zoo.data.blocks import joined
 from zoo.data.grouping import connected, linked
 from zoo.data.rows import Rows
 
 FEW_COPIES = 0.005  # of the rows, or of the rarest class; fewer cannot move a score
 MANY_REPLICATES = 0.1  # of the rows; fewer with equal inputs are taken for coincidences
+BLOCK = 4096  # examples that distances are taken to at once
 MOST_NEAR_COPIES = 40  # the neighbours that are looked at; longer chains are linked step by step
 WIDEST_GAP = 0.7  # once there are near copies, missing one costs more than joining two strangers
 LOOKED_AT = 500
@@ -84,18 +86,22 @@ def join_near_copies(
         in_chains: Whether copies may grow apart step by step, as the frames of a moving camera do.
     """
     _, representatives, group_numbers = np.unique(groups, return_index=True, return_inverse=True)
-    vectors, targets, n = vectors[representatives], targets[representatives], len(representatives)
+    targets, n = targets[representatives], len(representatives)
     if n < 3:
         return groups
     sample = torch.arange(0, n, 1 + n // LOOKED_AT)
-    typical_distance = torch.pdist(vectors[sample]).median()
+    typical_distance = torch.pdist(vectors[representatives[sample.numpy()]]).median()
     classes = targets[:, 0].nan_to_num().long() if targets.shape[1] else torch.zeros(n, dtype=torch.long)
     largest = (classes.bincount()[classes] // 3).clamp(2, MOST_NEAR_COPIES)
     sizes = torch.arange(1, min(MOST_NEAR_COPIES + 1, n))  # of a group that ends before each neighbour
+    blocks = torch.from_numpy(representatives).split(BLOCK)
 
     def partners_of(queries: Tensor, gap: float) -> Tensor:
         """Return each query's nearest neighbours, with itself in place of those that are no near copies."""
-        distances, neighbours = torch.cdist(vectors[queries], vectors).topk(len(sizes) + 1, largest=False)
+        own = vectors[representatives[queries.numpy()]]
+        # In blocks, since cdist makes two copies of what it is given.
+        to_all = torch.cat([torch.cdist(own, vectors[block]) for block in blocks], 1)
+        distances, neighbours = to_all.topk(len(sizes) + 1, largest=False)
         within, beyond = distances[:, :-1], distances[:, 1:].clamp(max=0.7 * typical_distance)
         is_edge = (within < gap * beyond) & (sizes <= largest[queries, None])
         is_inside = sizes <= (is_edge * sizes).amax(1, keepdim=True)
@@ -105,7 +111,7 @@ def join_near_copies(
         return neighbours[:, :-1].where(is_inside, queries[:, None])
 
     def partners(queries: Tensor, gap: float) -> Tensor:
-        return torch.cat([partners_of(part, gap) for part in queries.split(1 + 10_000_000 // n)])
+        return joined((partners_of(part, gap) for part in queries.split(1 + 4_000_000 // n)), len(queries))
 
     if (partners(sample, gap) < sample[:, None]).any(1).float().mean() < fewest:
         return groups

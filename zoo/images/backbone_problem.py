@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from zoo.data.blocks import joined
 from zoo.data.dataset import ExampleDataset
 from zoo.data.preprocessing import TargetTransform
 from zoo.errors import ZooError
@@ -55,7 +56,7 @@ class BackboneProblem(ImageProblem):
     def thumbnails(self) -> torch.Tensor:
         """Of all the images, (images, values)."""
         shrink = self.reader.preprocessor()
-        return torch.cat([shrink(pixels, pixels) for pixels in self.dataset.rows.pixel_batches()])
+        return joined((shrink(x, x) for x in self.dataset.rows.pixel_batches()), len(self.dataset.rows))
 
     def fit_baselines(self, training_set: np.ndarray, quick: bool) -> dict[str, SupervisedModel]:
         schema, rows = self.dataset.schema, self.dataset.rows

@@ -1,10 +1,10 @@
 """Finding images that are nearly equal, such as the frames of one scene or a photograph saved twice."""
 
 import numpy as np
-import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from zoo.data.blocks import joined
 from zoo.data.copies import copy_groups, join_near_copies
 from zoo.data.rows import Rows
 
@@ -13,7 +13,7 @@ THUMBNAIL = 12  # pixels a side; so small that noise and a slight shift hardly s
 
 def scene_groups(rows: Rows) -> np.ndarray:
     """Give the same number to copies, and to images that lie much nearer to each other than to any other."""
-    thumbnails = torch.cat([_thumbnails(images) for images in rows.pixel_batches()])
+    thumbnails = joined(map(_thumbnails, rows.pixel_batches()), len(rows))
     copies = copy_groups(rows, has_classes=rows.targets.shape[1] > 0)
     return join_near_copies(copies, thumbnails, rows.targets, gap=0.5, fewest=0.1, in_chains=True)
 

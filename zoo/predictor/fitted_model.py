@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo._utils.memory import keep_freed_memory
+from zoo.data.blocks import joined
 from zoo.data.preprocessing import Preprocessor, TargetTransform
 from zoo.data.rows import Rows
 from zoo.evaluation.decision import LIKELIEST
@@ -127,7 +128,7 @@ class SupervisedModel(FittedModel):
         Rows of the training data need `cross_fitted` inputs, if their predictions stand in for new rows'.
         """
         self.ensure_eval()
-        return np.concatenate([self.from_inputs(x).numpy() for x in self.input_batches(rows, cross_fitted)])
+        return joined(map(self.from_inputs, self.input_batches(rows, cross_fitted)), len(rows)).numpy()
 
     @torch.inference_mode()
     def predict_with_intervals(self, rows: Rows) -> tuple[np.ndarray, tuple[np.ndarray, np.ndarray] | None]:
@@ -135,8 +136,8 @@ class SupervisedModel(FittedModel):
         if not self.intervals:
             return self.predict(rows), None
         self.ensure_eval()
-        batches = [torch.stack(self.with_intervals(x)).numpy() for x in self.input_batches(rows)]
-        predicted, low, high = np.concatenate(batches, 1)
+        batches = (torch.stack(self.with_intervals(x), 1) for x in self.input_batches(rows))
+        predicted, low, high = joined(batches, len(rows)).numpy().swapaxes(0, 1)
         return predicted, (low, high)
 
     def with_intervals(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:

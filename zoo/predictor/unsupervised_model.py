@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo._utils.seeding import seeded
+from zoo.data.blocks import joined
 from zoo.data.preprocessing import Preprocessor
 from zoo.data.rows import Rows
 from zoo.errors import ZooError
@@ -115,7 +116,7 @@ class UnsupervisedModel(FittedModel):
         measures = {"reconstruction_error": self.encode(rows)[1]}
         if not self.has_likelihood:
             return measures
-        energies = torch.cat([self.rbm.free_energy(v) for v in self.states(rows)])
+        energies = joined(map(self.rbm.free_energy, self.states(rows)), len(rows))
         return {"log_likelihood": (-energies.double() - self.log_partition).numpy(), **measures}
 
     @torch.no_grad()
