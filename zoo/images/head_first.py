@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from zoo._utils.limits import check_size
+from zoo.data.blocks import joined
 from zoo.data.rows import Rows
 from zoo.data.schema import Schema
 from zoo.errors import counted
@@ -107,7 +108,8 @@ class _HeadFirst:
             return self._keep_head("The body stays as it was: fine-tuning diverged. Try a lower rate.")
         model = SupervisedModel(setup.inputs, [self.network], setup.targets).eval()
         with torch.no_grad():
-            outputs = torch.cat([self.network(x) for x in model.input_batches(self.rows[setup.rows[judges]])])
+            rows = self.rows[setup.rows[judges]]
+            outputs = joined(map(self.network, model.input_batches(rows)), len(rows))
         after = mistakes(outputs, probe.classes)
         result = (
             f"on {counted(len(judges), 'training image')} that were set aside, it made "

@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from zoo.data.blocks import joined
 from zoo.data.classes import rare_class_indices
 from zoo.data.preprocessing import TargetTransform
 from zoo.data.rows import Rows
@@ -159,7 +160,7 @@ def _left_out_outputs(settings: Settings, rows: Rows, setup: EnsembleSetup) -> T
         member = SupervisedModel(setup.inputs, [network], setup.targets).eval()
         if len(held):
             batches = member.input_batches(rows[setup.rows[held]], cross_fitted=True)
-            sums[held] += torch.cat([network(x) for x in batches])
+            sums[held] += joined(map(network, batches), len(held))
             counts[held] += 1
     return sums / counts
 
