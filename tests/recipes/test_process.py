@@ -23,9 +23,12 @@ with own_process():
 """
 
 
-@pytest.mark.parametrize(
+each_end = pytest.mark.parametrize(
     ("end", "status"), [("", 0), ("sys.exit(3)", 3), ("sys.exit('no')", 1), ("1 / 0", 1)]
 )
+
+
+@each_end
 def test_a_quick_end_loses_no_status_handler_or_output_and_garbage_is_still_collected(tmp_path, end, status):
     result = subprocess.run(
         [sys.executable, "-c", PROGRAM, end], cwd=tmp_path, capture_output=True, text=True
@@ -33,10 +36,12 @@ def test_a_quick_end_loses_no_status_handler_or_output_and_garbage_is_still_coll
     assert (result.returncode, result.stdout) == (status, "True None\nhandler"), result.stderr
 
 
+@each_end
 @pytest.mark.parametrize("opener", [open, gzip.open], ids=["plain", "compressed"])
-def test_a_file_that_was_left_open_is_written_to_its_end(tmp_path, opener):
-    end = f"import {opener.__module__} as files; log = files.open('log', 'wt'); log.write('the last line')"
-    subprocess.run([sys.executable, "-c", PROGRAM, end], cwd=tmp_path, check=True)
+def test_a_file_that_was_left_open_is_written_to_its_end(tmp_path, opener, end, status):
+    work = f"import {opener.__module__} as files; log = files.open('log', 'wt'); log.write('the last line')"
+    result = subprocess.run([sys.executable, "-c", PROGRAM, f"{work}\n{end}"], cwd=tmp_path)
+    assert result.returncode == status
     with opener(tmp_path / "log", "rt") as log:
         assert log.read() == "the last line"
 
